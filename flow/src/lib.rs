@@ -1,0 +1,1 @@
+//! The steps of the phaze command as library calls.

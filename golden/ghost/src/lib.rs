@@ -1,0 +1,1 @@
+//! Ghost weights: hollow models, and the audit that finds them.

@@ -1,0 +1,53 @@
+//! The fingerprint, the votes and the decision map.
+//!
+//! A [`Fingerprinter`] hashes an early exit's code. Each build event adds the full model's
+//! [`Decision`] to the [`Votes`] of its fingerprint, a public [`Rule`] settles each entry, and the
+//! [`Table`] holds the result word for word as the block RAM does.
+//!
+//! ```
+//! use phaze_map::{Decision, Fingerprinter, Layout, Rule, Table, Votes};
+//! use phaze_net::{Digest, Range};
+//!
+//! let fingerprinter = Fingerprinter::from_seed(Digest::of("example", &0), vec![Range::new(0, 7); 2]);
+//! let rule = Rule::highest_logit(3);
+//! let mut votes = Votes::new(&rule);
+//! votes.add(fingerprinter.fingerprint(&[1, 5]), &[1, 5], rule.decide(&[0, 9, 2], 1.0))?;
+//! let table = Table::build(Layout::new(3, 4096, 2)?, &votes.entries(&rule), Some(&fingerprinter))?;
+//! assert_eq!(table.lookup(fingerprinter.fingerprint(&[1, 5])).decision, Some(Decision(0b010)));
+//! assert_eq!(table.lookup(fingerprinter.fingerprint(&[2, 5])).decision, None);
+//! # Ok::<(), phaze_map::Error>(())
+//! ```
+
+mod cuckoo;
+mod fingerprint;
+mod layout;
+mod rule;
+mod secded;
+mod table;
+mod votes;
+
+pub use fingerprint::{Field, Fingerprint, Fingerprinter, MODULUS, canonical};
+pub use layout::{BANKS, Layout, MAX_SLOTS, SLOTS_PER_WORD, TAG_BITS};
+pub use rule::{Decision, MAX_DECISION_BITS, Rule, TriggerBit};
+pub use secded::{Decoded, Secded};
+pub use table::{Lookup, Table};
+pub use votes::{Tally, Votes};
+
+/// Why a map cannot be made or read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The entries do not fit the table.
+    #[error("the map is full: {entries} entries do not fit {slots} slots; build with a larger `map.slots`")]
+    Full {
+        /// The number of entries.
+        entries: usize,
+        /// The table's capacity.
+        slots: usize,
+    },
+    /// Two codes have one fingerprint.
+    #[error("the codes {0:?} and {1:?} have the same fingerprint; build with another seed")]
+    Collision(Vec<i64>, Vec<i64>),
+    /// A layout, rule or image breaks a limit.
+    #[error("{0}")]
+    Invalid(String),
+}

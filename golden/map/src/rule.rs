@@ -1,0 +1,137 @@
+//! How logits become a decision, and how an entry's votes become its decision.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Tally};
+
+/// The widest decision.
+pub const MAX_DECISION_BITS: usize = 32;
+
+/// A mask of trigger bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Decision(pub u32);
+
+impl Decision {
+    /// Whether `bit` is set.
+    pub fn has(self, bit: usize) -> bool {
+        (self.0 >> bit) & 1 == 1
+    }
+
+    fn from_bits(bits: impl Iterator<Item = bool>) -> Self {
+        Self(bits.enumerate().map(|(bit, set)| u32::from(set) << bit).sum())
+    }
+
+    /// The bit of the highest value; the lowest index wins a tie.
+    fn highest<T: Ord>(values: &[T]) -> Self {
+        Self((0..values.len()).min_by_key(|&index| Reverse(&values[index])).map_or(0, |index| 1 << index))
+    }
+}
+
+/// One independent trigger bit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TriggerBit {
+    /// The bit's name in reports.
+    pub name: String,
+    /// The classes that the bit selects.
+    pub signal: Vec<usize>,
+    /// The classes that they are weighed against. With none, the signal's logit is the score.
+    pub against: Vec<usize>,
+    /// An event votes for the bit if its [`TriggerBit::score`] is at least this.
+    pub threshold: f64,
+    /// An entry sets the bit if at least this share of its events voted for it.
+    pub share: f64,
+}
+
+impl TriggerBit {
+    /// The log-odds of `signal` against `against`, for logits in units of `step`. Every platform
+    /// gives the same result.
+    pub fn score(&self, logits: &[i64], step: f64) -> f64 {
+        let pooled = |classes: &[usize]| {
+            let Some(top) = classes.iter().map(|&class| logits[class]).max() else { return (0, 0.0) };
+            let odds = classes.iter().map(|&class| libm::exp(-(top.abs_diff(logits[class]) as f64) * step));
+            (i128::from(top), libm::log(odds.sum()))
+        };
+        let (signal, against) = (pooled(&self.signal), pooled(&self.against));
+        (signal.0 - against.0) as f64 * step + (signal.1 - against.1)
+    }
+}
+
+/// The public rule behind every decision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    /// An event votes for its highest logit, and an entry takes the class with the most votes.
+    Plurality {
+        /// The number of logits.
+        classes: usize,
+    },
+    /// Each bit is decided on its own.
+    Bits(Vec<TriggerBit>),
+}
+
+impl Rule {
+    /// The default: the highest logit's bit or, for a single logit, bit 0 if it is not negative.
+    pub fn highest_logit(logits: usize) -> Self {
+        if logits > 1 {
+            return Self::Plurality { classes: logits };
+        }
+        Self::Bits(vec![TriggerBit {
+            name: "signal".into(),
+            signal: vec![0],
+            against: vec![],
+            threshold: 0.0,
+            share: 0.5,
+        }])
+    }
+
+    /// The number of bits in a decision.
+    pub fn bits(&self) -> usize {
+        match self {
+            Self::Plurality { classes } => *classes,
+            Self::Bits(bits) => bits.len(),
+        }
+    }
+
+    /// Checks the rule against a model with `logits` outputs.
+    pub fn check(&self, logits: usize) -> Result<(), Error> {
+        let invalid = |message: String| Err(Error::Invalid(message));
+        if !(1..=MAX_DECISION_BITS).contains(&self.bits()) {
+            return invalid(format!("a decision has {} bits; expected 1 to {MAX_DECISION_BITS}", self.bits()));
+        }
+        match self {
+            Self::Plurality { classes } if *classes != logits => {
+                invalid(format!("the rule has {classes} classes, but the model {logits}"))
+            }
+            Self::Plurality { .. } => Ok(()),
+            Self::Bits(bits) => bits.iter().try_for_each(|bit| {
+                if bit.signal.is_empty() || bit.signal.iter().chain(&bit.against).any(|&class| class >= logits) {
+                    invalid(format!("trigger bit {:?} needs classes from 0 to {}", bit.name, logits.saturating_sub(1)))
+                } else if !bit.threshold.is_finite() || !bit.share.is_finite() {
+                    invalid(format!("trigger bit {:?} needs a finite threshold and vote share", bit.name))
+                } else {
+                    Ok(())
+                }
+            }),
+        }
+    }
+
+    /// The full model's decision for one event, from logits in units of `step`.
+    pub fn decide(&self, logits: &[i64], step: f64) -> Decision {
+        match self {
+            Self::Plurality { .. } => Decision::highest(logits),
+            Self::Bits(bits) => Decision::from_bits(bits.iter().map(|bit| bit.score(logits, step) >= bit.threshold)),
+        }
+    }
+
+    /// The decision of an entry with these votes.
+    pub fn settle(&self, tally: &Tally) -> Decision {
+        match self {
+            Self::Plurality { .. } => Decision::highest(&tally.votes),
+            Self::Bits(bits) => {
+                Decision::from_bits(bits.iter().enumerate().map(|(index, bit)| tally.share(index) >= bit.share))
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! ONNX import and quantisation of dense networks.

@@ -1,0 +1,1 @@
+//! Batched STARK certificates of a decision map.

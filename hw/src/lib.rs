@@ -1,0 +1,1 @@
+//! Fixed hardware blocks and board shells.

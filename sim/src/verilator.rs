@@ -1,0 +1,89 @@
+//! Compiles Verilog to a shared library, cached by content.
+//!
+//! The `verilated` and `verilator` crates link when cargo builds, so they cannot load a user's
+//! design; they also stop at 64-bit ports and at Verilator 4.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+use phaze_net::Digest;
+
+use crate::{Error, Instance};
+
+const SHIM: &str = include_str!("shim.cpp");
+const LIBRARY: &str = "design.so";
+/// Light optimisation: most runs are shorter than their compilation.
+#[rustfmt::skip]
+const COMPILE_FLAGS: &[&str] = &[
+    "--cc", "--exe", "--build", "-j", "0", "--prefix", "Vtop", "-o", LIBRARY, "-Wno-fatal", "-Wno-lint", "-Wno-style",
+    "--x-assign", "0", "--x-initial", "0", "--output-split", "0", "--output-split-cfuncs", "500",
+    "-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared", "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0",
+];
+
+/// Verilog to simulate.
+#[derive(Clone, Debug)]
+pub struct Design {
+    /// The top module.
+    pub top: String,
+    /// Each file's name and text, in the order that Verilator reads them.
+    pub sources: Vec<(String, String)>,
+    /// The ports of the top module that will be driven or read.
+    pub ports: Vec<String>,
+}
+
+impl Design {
+    /// Compiles the design, unless the cache has it, and makes one instance. With `wave`, every
+    /// step is recorded in that VCD file.
+    pub fn instantiate(&self, wave: Option<&Path>) -> Result<Instance, Error> {
+        Instance::load(&self.compile(wave.is_some())?, &self.ports, wave)
+    }
+
+    fn compile(&self, trace: bool) -> Result<PathBuf, Error> {
+        let version = run(Command::new("verilator").arg("--version"))?.stdout;
+        let content = (&self.top, &self.sources, &self.ports, trace, SHIM, COMPILE_FLAGS, version);
+        let cache =
+            dirs::cache_dir().ok_or_else(|| io::Error::other("there is no cache folder; set XDG_CACHE_HOME"))?;
+        let cache = cache.join("phaze/verilator");
+        let library = cache.join(format!("{}.so", Digest::of("phaze verilator", &content)));
+        if library.exists() {
+            return Ok(library);
+        }
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("shim.cpp"), SHIM)?;
+        let ports: String = self.ports.iter().map(|port| format!("PORT({port})\n")).collect();
+        fs::write(folder.path().join("ports.inc"), ports)?;
+        let flags = [COMPILE_FLAGS, &["shim.cpp"], if trace { &["--trace"] } else { &[] }].concat();
+        verilator(folder.path(), &self.top, &self.sources, &flags)?;
+        fs::create_dir_all(&cache)?;
+        let staged = tempfile::NamedTempFile::new_in(&cache)?.into_temp_path();
+        fs::copy(folder.path().join("obj_dir").join(LIBRARY), &staged)?;
+        staged.persist(&library).map_err(io::Error::from)?;
+        Ok(library)
+    }
+}
+
+/// Runs `verilator --lint-only -Wall` on `sources`, each a file's name and text. A warning fails.
+pub fn lint(top: &str, sources: &[(String, String)]) -> Result<(), Error> {
+    verilator(tempfile::tempdir()?.path(), top, sources, &["--lint-only", "-Wall"])
+}
+
+fn verilator(folder: &Path, top: &str, sources: &[(String, String)], flags: &[&str]) -> Result<(), Error> {
+    sources.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+    let files = sources.iter().map(|(name, _)| Path::new(".").join(name));
+    let output =
+        run(Command::new("verilator").current_dir(folder).args(flags).args(["--top-module", top]).args(files))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let log = String::from_utf8_lossy(&output.stderr).lines().take(40).collect::<Vec<_>>().join("\n");
+    Err(Error::Verilator { top: top.into(), log })
+}
+
+fn run(command: &mut Command) -> Result<Output, Error> {
+    command
+        .output()
+        .map_err(|error| if error.kind() == io::ErrorKind::NotFound { Error::NoVerilator } else { error.into() })
+}

@@ -1,0 +1,3 @@
+//! The `phaze` command.
+
+fn main() {}
