@@ -1,5 +1,6 @@
 //! Drives a design under Verilator and compares it with the golden model.
 
+pub mod device;
 mod instance;
 mod verilator;
 
