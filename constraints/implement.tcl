@@ -1,0 +1,20 @@
+# Places and routes the synthesised design and writes its reports. Exits with 1 if timing fails.
+proc implement {top} {
+    opt_design
+    place_design
+    phys_opt_design
+    route_design
+    write_checkpoint -force $top.dcp
+    report_utilization -file utilization.rpt
+    report_timing_summary -file timing.rpt
+    report_cdc -file cdc.rpt
+
+    foreach check {setup hold} {
+        set slack [get_property SLACK [get_timing_paths -$check -max_paths 1]]
+        puts "${check}_slack_ns $slack"
+        if {![string is double -strict $slack] || $slack < 0} {
+            puts stderr "$top fails $check timing; see timing.rpt"
+            exit 1
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Every register and field.
+
+use crate::{Field, Kind::*, Register};
+
+macro_rules! fields {
+    ($(#[doc = $about:literal] $module:ident { $(#[doc = $doc:literal] $name:ident = $shift:literal, $bits:literal;)+ })+) => {$(
+        #[doc = $about]
+        pub mod $module {
+            use super::Field;
+            $(
+                #[doc = $doc]
+                pub const $name: Field =
+                    Field { name: stringify!($name), shift: $shift, bits: $bits, doc: $doc.trim_ascii() };
+            )+
+            /// All of them, lowest first.
+            pub const FIELDS: &[Field] = &[$($name),+];
+        }
+    )+};
+}
+
+macro_rules! registers {
+    ($(#[doc = $doc:literal] $name:ident = $address:literal, $words:literal, $kind:expr $(, $fields:ident)?;)+) => {
+        $(
+            #[doc = $doc]
+            pub const $name: Register = Register {
+                name: stringify!($name),
+                address: $address,
+                words: $words,
+                kind: $kind,
+                fields: [$($fields::FIELDS,)? &[]][0],
+                doc: $doc.trim_ascii(),
+            };
+        )+
+        /// Every register, by rising address.
+        pub const REGISTERS: &[Register] = &[$($name),+];
+    };
+}
+
+fields! {
+    /// The fields of [`STATUS`].
+    status {
+        /// A map is answering. While this is low, every event is a miss.
+        MAP_ENABLED = 0, 1;
+        /// The last word of the standby copy was the last one written, so a switch will be taken.
+        STANDBY_FULL = 1, 1;
+        /// An event or a result is still in the stream.
+        STREAM_BUSY = 2, 1;
+    }
+    /// The fields of [`COMMAND`].
+    command {
+        /// Makes the standby copy and its label the running ones, in one cycle.
+        SWITCH_MAP = 0, 1;
+        /// Stops answering from the map. The label stays.
+        DISABLE_MAP = 1, 1;
+        /// Copies all counts, as of one cycle, to the counter registers.
+        LATCH_COUNTERS = 2, 1;
+        /// Moves `MISS_DATA` back to the oldest kept miss.
+        REWIND_MISSES = 3, 1;
+        /// Frees the misses that were read in full.
+        RELEASE_MISSES = 4, 1;
+    }
+    /// The fields of a 128-bit result record.
+    result {
+        /// The event's fingerprint.
+        FINGERPRINT = 0, 64;
+        /// The map's decision, or the default for a miss.
+        DECISION = 64, 32;
+        /// The map knew the fingerprint.
+        HIT = 96, 1;
+        /// It did not.
+        MISS = 97, 1;
+        /// An input sat at a limit of its format.
+        SATURATED = 98, 1;
+        /// A word that was read had one flipped bit.
+        CORRECTED = 99, 1;
+        /// A word that was read had two. The event is a miss.
+        UNCORRECTABLE = 100, 1;
+    }
+}
+
+registers! {
+    /// 0x50485a01: `PHZ` and the version of this register map.
+    MAGIC = 0x00, 1, Status;
+    /// The width of an event.
+    EVENT_BITS = 0x01, 1, Status;
+    /// The width of the user's tag.
+    TAG_BITS = 0x02, 1, Status;
+    /// The width of a decision.
+    DECISION_BITS = 0x03, 1, Status;
+    /// How many copies of the map there are: 1 or 2.
+    MAP_COPIES = 0x04, 1, Status;
+    /// Cycles from the input register to the decision register.
+    LATENCY = 0x05, 1, Status;
+    /// The trigger's clock, in kHz.
+    CLOCK_KHZ = 0x06, 1, Status;
+    /// How many events may be sent before their results are taken.
+    RESULT_DEPTH = 0x07, 1, Status;
+    /// The build identity. A map fits only the build that it was made for.
+    IDENTITY = 0x08, 8, Status;
+    /// The state of the map and the stream.
+    STATUS = 0x10, 1, Status, status;
+    /// Actions. The write completes when they have taken effect.
+    COMMAND = 0x11, 1, Command, command;
+    /// The decision given with a miss.
+    DEFAULT_DECISION = 0x12, 1, Setting { bits: 32, initial: 0 };
+    /// 1 repairs single flips in the running map in the background.
+    SCRUB = 0x13, 1, Setting { bits: 1, initial: 1 };
+    /// 1 discards the results and any half-sent event in the DMA streams.
+    FLUSH = 0x14, 1, Setting { bits: 1, initial: 0 };
+    /// 1 makes `MAP_DATA` read the running copy, and 0 the standby copy.
+    MAP_READ_RUNNING = 0x15, 1, Setting { bits: 1, initial: 0 };
+    /// Moves `MAP_DATA` to the start of this word of the map.
+    MAP_INDEX = 0x16, 1, Position;
+    /// The map's words, each in 32-bit parts, lowest first. Writes never reach a copy that is answering.
+    MAP_DATA = 0x17, 1, Port { writable: true };
+    /// Keeps one miss in this many. 0 keeps none.
+    MISS_PRESCALE = 0x18, 1, Setting { bits: 16, initial: 1 };
+    /// How many misses are kept.
+    MISS_COUNT = 0x19, 1, Status;
+    /// The kept misses, oldest first: each is the event with its tag above it, in 32-bit parts, lowest first.
+    MISS_DATA = 0x1a, 1, Port { writable: false };
+    /// The capacity of one copy of the map.
+    MAP_SLOTS = 0x1b, 1, Status;
+    /// The digest of the running map; zero before the first load.
+    MAP_DIGEST = 0x40, 8, Label { standby: false };
+    /// The commitment to its full model; zero if it is uncertified.
+    COMMITMENT = 0x48, 8, Label { standby: false };
+    /// The digest of its certificate; zero if it is uncertified.
+    CERTIFICATE = 0x50, 8, Label { standby: false };
+    /// `MAP_DIGEST` after the next switch.
+    STANDBY_MAP_DIGEST = 0x60, 8, Label { standby: true };
+    /// `COMMITMENT` after the next switch.
+    STANDBY_COMMITMENT = 0x68, 8, Label { standby: true };
+    /// `CERTIFICATE` after the next switch.
+    STANDBY_CERTIFICATE = 0x70, 8, Label { standby: true };
+    /// Clock cycles.
+    CYCLES = 0x80, 2, Counter;
+    /// Events answered.
+    EVENTS = 0x82, 2, Counter;
+    /// Hits.
+    HITS = 0x84, 2, Counter;
+    /// Misses.
+    MISSES = 0x86, 2, Counter;
+    /// Events with an input at a limit of its format.
+    SATURATIONS = 0x88, 2, Counter;
+    /// Look-ups that corrected a single flip.
+    CORRECTED = 0x8a, 2, Counter;
+    /// Look-ups that met a double flip, and so missed.
+    UNCORRECTABLE = 0x8c, 2, Counter;
+    /// Words that the scrubber repaired.
+    SCRUB_REPAIRS = 0x8e, 2, Counter;
+    /// Times that the scrubber passed a word beyond repair. Load the map again.
+    SCRUB_FAILURES = 0x90, 2, Counter;
+    /// Misses that passed the prescale and found the buffer full.
+    MISSES_DROPPED = 0x92, 2, Counter;
+    /// For each decision bit, the answers that set it, default decisions included.
+    DECISION_COUNTS = 0xc0, 64, Counter;
+}
