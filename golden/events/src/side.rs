@@ -1,0 +1,90 @@
+//! Files that go with the events, row for row: labels, weights and another model's scores.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use crate::columns::Finder;
+use crate::table::{Block, Request, Role, Table};
+use crate::{Labels, Result, Source, fail, files, labels};
+
+/// Another model's outputs on the events.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scores {
+    /// The columns' names, if the file has them.
+    pub names: Option<Vec<String>>,
+    /// The number of scores per event.
+    pub width: usize,
+    /// Row after row; all finite.
+    pub values: Vec<f32>,
+}
+
+/// Whether `text`, as `FILE[:NAME]`, is a file that exists. If not, it may name a column.
+pub fn names_a_file(text: &str) -> bool {
+    files::split(Path::new(text)).0.is_file()
+}
+
+/// Reads `FILE[:NAME]` as whole numbers, names or one-hot rows. `NAME` is an array or a column.
+pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
+    files::with_table(file.as_ref(), None, |table| {
+        let texts = having(table, Role::Text);
+        let chosen = Some(having(table, Role::Feature)).filter(|numbers| !numbers.is_empty()).unwrap_or(texts);
+        if chosen.is_empty() {
+            fail!("it has no column of labels");
+        }
+        let mut request = Request::default();
+        labels::request(&table.columns, &chosen, &mut request)?;
+        let (mut collector, width) = (labels::Collector::default(), request.numbers.len());
+        table.stream(&request, |block, before| {
+            (0..block.rows)
+                .try_for_each(|row| collector.push(block, before, row, &block.numbers[row * width..][..width]))
+        })?;
+        Ok(collector.labels)
+    })
+}
+
+/// Reads `FILE[:NAME]` as one finite weight per event. Weights may be negative.
+pub fn read_weights(file: impl AsRef<Path>) -> Result<Vec<f64>> {
+    files::with_table(file.as_ref(), Some(1), |table| {
+        let numbers = having(table, Role::Feature);
+        if numbers.len() != 1 {
+            fail!("it has {} columns of numbers; expected one of weights. Choose it as FILE:NAME", numbers.len());
+        }
+        let title = [Finder::new(&table.columns).title(numbers[0])];
+        let mut weights = Vec::new();
+        table.stream(&Request { numbers, text: None }, |block, before| {
+            check_finite(block, before, &title)?;
+            weights.extend(&block.numbers);
+            Ok(())
+        })?;
+        Ok(weights)
+    })
+}
+
+/// Reads `FILE[:NAME]` as a matrix with a row per event and a column per class.
+pub fn read_scores(file: impl AsRef<Path>) -> Result<Scores> {
+    let mut values = Vec::new();
+    let layout = Source::new([file.as_ref()]).walk(Default::default(), |rows| {
+        rows.reserve(&mut values)?;
+        values.extend(rows.features().flatten().map(|&value| value as f32));
+        Ok(())
+    })?;
+    Ok(Scores { names: layout.names, width: layout.width, values })
+}
+
+fn having(table: &Table, role: Role) -> Vec<usize> {
+    table.columns.iter().positions(|column| column.role == role).collect()
+}
+
+/// Refuses NaN, and what is infinite as a float32. `titles` name the block's columns.
+pub fn check_finite(block: &Block, before: usize, titles: &[String]) -> Result<()> {
+    let finite = |value: &f64| (*value as f32).is_finite();
+    // Without an early exit, the usual case vectorises.
+    if block.numbers.iter().fold(true, |all, value| all & finite(value)) {
+        return Ok(());
+    }
+    let index = block.numbers.iter().take_while(|value| finite(value)).count();
+    let what = if block.numbers[index].is_nan() { "missing or NaN" } else { "infinite as a float32" };
+    let (place, title) = (block.place(before, index / titles.len()), &titles[index % titles.len()]);
+    fail!("{place}, {title}: the value is {what}; expected a finite number. Drop or fill such events")
+}

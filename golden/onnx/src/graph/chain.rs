@@ -1,0 +1,139 @@
+//! Builds the chain of layers while the graph runs on symbols.
+//!
+//! Each activation adds a layer, after which symbols speak of that layer's outputs. A symbol that
+//! is still needed then, such as the stream of a skip connection, is carried through the layer.
+
+use std::cell::Cell;
+
+use phaze_net::{MAX_FAN_IN, Range, Rounding};
+
+use super::OTHER_MODELS;
+use super::linear::{self, Linear};
+use crate::float::round;
+use crate::{Activation, Dense, FloatNetwork, MAX_WEIGHTS, Quantiser, Result, fail};
+
+pub struct Chain {
+    layers: Vec<Dense>,
+    /// The number of units that symbols speak of.
+    width: usize,
+    weights: usize,
+    /// How many more numbers folding may compute. This keeps a small file from taking much memory.
+    budget: Cell<usize>,
+    /// How many values were carried through a layer.
+    pub carried: usize,
+}
+
+impl Chain {
+    /// An empty chain on `width` features, for a file that stores `stored` numbers.
+    pub fn new(width: usize, stored: usize) -> Self {
+        let budget = Cell::new((1 << 25) + 32 * stored.min(MAX_WEIGHTS / 4));
+        Self { layers: Vec::new(), width, weights: 0, budget, carried: 0 }
+    }
+
+    /// Accounts for a tensor of `shape` before it is made.
+    pub fn spend(&self, shape: &[usize]) -> Result<()> {
+        let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length.max(1)));
+        match self.budget.get().checked_sub(count) {
+            Some(left) => self.budget.set(left),
+            None => fail!("folding it needs far more numbers than the file stores, which exceeds the limit"),
+        }
+        Ok(())
+    }
+
+    fn dense(&mut self, sums: &[Linear], activation: Activation) -> Result<Dense> {
+        self.weights += sums.len() * self.width;
+        if !(1..=MAX_FAN_IN).contains(&sums.len()) || self.weights > MAX_WEIGHTS {
+            fail!(
+                "a layer of {} neurons brings it to {} weights; the limits are 1 to {MAX_FAN_IN} neurons and \
+                 {MAX_WEIGHTS} weights. {OTHER_MODELS}",
+                sums.len(),
+                self.weights
+            );
+        }
+        self.spend(&[sums.len(), self.width])?;
+        let weights = linear::matrix(sums, 0..std::mem::replace(&mut self.width, sums.len()));
+        let layer = Dense { weights, bias: sums.iter().map(|sum| sum.constant).collect(), activation };
+        if !layer.weights.iter().chain(&layer.bias).all(|value| value.abs() < f64::from(f32::MAX)) {
+            fail!("a weight or bias of layer {} is NaN or infinite; check the training", self.layers.len());
+        }
+        Ok(layer)
+    }
+
+    fn push(&mut self, sums: &[Linear], activation: Activation) -> Result<()> {
+        let layer = self.dense(sums, activation)?;
+        self.layers.push(layer);
+        Ok(())
+    }
+
+    fn is_never_negative(&self, symbol: &Linear) -> bool {
+        let Some(layer) = self.layers.last() else { return false };
+        let unsigned = |unit: usize| layer.quantiser().is_none_or(|quantiser| !quantiser.ranges[unit].signed());
+        symbol.constant >= 0.0 && symbol.terms().all(|(unit, coefficient)| coefficient >= 0.0 && unsigned(unit))
+    }
+
+    /// The ReLU of each of `sums`. The `live` symbols are rewritten to keep their meaning.
+    pub fn relu(&mut self, mut sums: Vec<Linear>, live: Vec<&mut Linear>) -> Result<Vec<Linear>> {
+        if sums.iter().all(|sum| self.is_never_negative(sum)) {
+            return Ok(sums);
+        }
+        let outputs = (0..sums.len()).map(Linear::unit).collect();
+        self.carried += live.len();
+        for symbol in live {
+            // x = relu(x) - relu(-x)
+            let signs: &[f64] = if self.is_never_negative(symbol) { &[1.0] } else { &[1.0, -1.0] };
+            let carried = Linear::new(sums.len(), signs, 0.0);
+            sums.extend(signs.iter().map(|&sign| symbol.affine(sign, 0.0)));
+            *symbol = carried;
+        }
+        self.push(&sums, Activation::Relu)?;
+        Ok(outputs)
+    }
+
+    /// Each of `sums`, rounded and clamped to its range. The `live` symbols keep their meaning.
+    pub fn quantise(
+        &mut self,
+        (mut sums, mut ranges): (Vec<Linear>, Vec<Range>),
+        rounding: Rounding,
+        live: Vec<&mut Linear>,
+    ) -> Result<Vec<Linear>> {
+        let outputs = (0..sums.len()).map(Linear::unit).collect();
+        let after_relu = self.layers.last().is_some_and(|layer| layer.activation == Activation::Relu);
+        if after_relu && live.is_empty() && sums.iter().all(|sum| sum.single().is_some()) {
+            self.absorb_relu(&mut sums, &mut ranges, rounding)?;
+        } else if !live.is_empty() {
+            // Only integers pass through a quantiser unchanged.
+            let Some(previous) = self.layers.last().and_then(Dense::quantiser) else {
+                fail!("a skip connection that is not quantised passes a quantiser. {OTHER_MODELS}");
+            };
+            self.carried += self.width;
+            live.into_iter().for_each(|symbol| symbol.start += sums.len());
+            sums.extend((0..self.width).map(Linear::unit));
+            ranges.extend(&previous.ranges);
+        }
+        for (sum, range) in sums.iter_mut().zip(&mut ranges).filter(|(_, range)| range.span() == 0) {
+            (*sum, *range) = (Linear::constant(range.lo as f64), Range::new(range.lo, range.lo + 1));
+        }
+        self.push(&sums, Activation::Quantised(Quantiser { ranges, rounding }))?;
+        Ok(outputs)
+    }
+
+    /// Takes back the newest layer, whose ReLU becomes one bound of each range.
+    fn absorb_relu(&mut self, sums: &mut [Linear], ranges: &mut [Range], rounding: Rounding) -> Result<()> {
+        let layer = self.layers.pop().expect("there is a ReLU layer");
+        self.width = layer.weights.ncols();
+        self.weights -= layer.weights.len();
+        self.spend(&[sums.len(), self.width])?;
+        for (sum, range) in sums.iter_mut().zip(ranges) {
+            let (unit, gain) = sum.single().expect("each sum reads one neuron");
+            let at_zero = range.clamp_value(round(sum.constant, rounding));
+            *range = if gain >= 0.0 { Range::new(at_zero, range.hi) } else { Range::new(range.lo, at_zero) };
+            *sum = Linear::new(0, layer.weights.row(unit).to_vec(), layer.bias[unit]).affine(gain, sum.constant);
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, logits: &[Linear]) -> Result<FloatNetwork> {
+        self.push(logits, Activation::None)?;
+        Ok(FloatNetwork { layers: self.layers })
+    }
+}
