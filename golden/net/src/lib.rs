@@ -18,16 +18,19 @@
 
 mod batch;
 mod digest;
+mod digits;
 mod events;
 mod format;
 mod layer;
 mod model;
 mod network;
+pub mod packing;
 pub mod random;
 mod range;
 
 pub use batch::Evaluator;
 pub use digest::Digest;
+pub use digits::signed_digits;
 pub use events::Events;
 pub use format::{Feature, Format, Quantised};
 pub use layer::{Layer, Neuron, Rounding};

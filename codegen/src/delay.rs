@@ -1,0 +1,114 @@
+//! How long each operation takes, routing included.
+
+use serde::{Deserialize, Serialize};
+
+use crate::netlist::{Bit, Netlist, Node, Op};
+
+/// The FPGA family whose delays place the registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    /// Lattice ECP5-5G. Fitted to paths routed by nextpnr.
+    #[default]
+    Ecp5,
+    /// AMD UltraScale+, speed grade -2. An estimate that Vivado has not checked.
+    UltraScale,
+}
+
+/// Delays in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Delays {
+    /// From the clock to a register's output.
+    pub clock_to_output: f64,
+    /// From the last logic into a register.
+    pub setup: f64,
+    /// One level of look-up tables, with the wire before it.
+    logic: f64,
+    /// The inputs of one look-up table.
+    table_inputs: f64,
+    /// Through one bit of an adder, with the wire before it.
+    adder: f64,
+    /// Along an adder's carry chain, per bit.
+    carry: f64,
+    /// Added each time that the number of a wire's loads doubles.
+    fanout: f64,
+    /// From the last logic into a block RAM's address.
+    pub memory_setup: f64,
+    /// From the clock to a block RAM's word.
+    memory: f64,
+    /// The address bits of one block RAM; deeper memories need multiplexers.
+    memory_address_bits: usize,
+}
+
+impl Family {
+    /// The family's delay model.
+    pub fn delays(self) -> Delays {
+        match self {
+            Self::Ecp5 => Delays {
+                clock_to_output: 0.5,
+                setup: 0.3,
+                logic: 0.85,
+                table_inputs: 4.0,
+                adder: 1.35,
+                carry: 0.03,
+                fanout: 0.15,
+                memory_setup: 1.5,
+                memory: 3.0,
+                memory_address_bits: 10,
+            },
+            Self::UltraScale => Delays {
+                clock_to_output: 0.1,
+                setup: 0.1,
+                logic: 0.35,
+                table_inputs: 6.0,
+                adder: 0.55,
+                carry: 0.005,
+                fanout: 0.05,
+                memory_setup: 0.6,
+                memory: 1.0,
+                memory_address_bits: 12,
+            },
+        }
+    }
+}
+
+impl Delays {
+    /// The time that a wire with `loads` readers adds.
+    pub fn wire(&self, loads: usize) -> f64 {
+        self.fanout * (loads.max(1) as f64).log2()
+    }
+
+    /// When each bit of `node` settles, given when each bit that it reads does. Small gates take
+    /// part of a level, since synthesis packs them together.
+    pub fn arrivals(&self, netlist: &Netlist, node: &Node, ready: impl Fn(Bit) -> f64) -> Vec<f64> {
+        let levels = |inputs: usize| self.logic * (inputs as f64).log(self.table_inputs);
+        let latest = |bits: &mut dyn Iterator<Item = Bit>| bits.map(&ready).fold(0.0, f64::max);
+        let each_bit = 0..node.width;
+        match &node.op {
+            Op::Input { .. } | Op::Register { .. } => vec![self.clock_to_output; node.width],
+            Op::Memory { memory, .. } => {
+                let blocks = 1 << netlist.memories[memory.0].address_bits.saturating_sub(self.memory_address_bits);
+                vec![self.memory + levels(blocks); node.width]
+            }
+            Op::Add { left, right, .. } => {
+                let ripple = |carry: &mut f64, (&left, &right): (&Bit, &Bit)| {
+                    *carry = (*carry + self.carry).max(ready(left).max(ready(right)));
+                    Some(*carry + self.adder)
+                };
+                left.iter().zip(right).scan(0.0, ripple).collect()
+            }
+            Op::Gate { operands, .. } => each_bit
+                .map(|bit| latest(&mut operands.iter().map(|bits| bits[bit])) + levels(operands.len()))
+                .collect(),
+            Op::Mux { select, high, low } => {
+                let inputs =
+                    |bit: usize| [*select, high[bit], low[bit]].into_iter().filter(|bit| bit.driver().is_some());
+                each_bit.map(|bit| latest(&mut inputs(bit)) + levels(inputs(bit).count().max(1))).collect()
+            }
+            Op::Table { select, .. } => {
+                vec![latest(&mut select.iter().copied()) + levels(select.len().max(2)); node.width]
+            }
+            Op::Sum { .. } => unreachable!("adder sharing comes before timing"),
+        }
+    }
+}

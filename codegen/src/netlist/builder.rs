@@ -1,0 +1,191 @@
+//! Adds nodes to a netlist, folding constants on the way.
+
+use std::collections::HashMap;
+
+use super::{Bit, Gate, Memory, MemoryId, Netlist, Node, NodeId, Op, Output, Signal, Span, StageId, Timing};
+
+/// The inputs of a gate that fits one look-up table of the smallest FPGA.
+const GATE_INPUTS: usize = 4;
+
+/// A netlist under construction.
+pub struct Builder {
+    netlist: Netlist,
+    stage: StageId,
+    label: String,
+    /// How many nodes have each label.
+    labels: HashMap<String, usize>,
+}
+
+impl Builder {
+    /// An empty netlist.
+    pub fn new() -> Self {
+        Self::like(&Netlist::default())
+    }
+
+    /// A netlist with the stages and memories of `original`, and no nodes yet.
+    pub fn like(original: &Netlist) -> Self {
+        let netlist =
+            Netlist { stages: original.stages.clone(), memories: original.memories.clone(), ..Netlist::default() };
+        Self { netlist, stage: StageId(0), label: String::new(), labels: HashMap::new() }
+    }
+
+    /// The finished netlist.
+    pub fn finish(self) -> Netlist {
+        self.netlist
+    }
+
+    /// The nodes so far.
+    pub fn netlist(&self) -> &Netlist {
+        &self.netlist
+    }
+
+    /// Starts a stage, which takes the nodes that follow.
+    pub fn stage(&mut self, name: &str) -> StageId {
+        self.netlist.stages.push(name.into());
+        self.place(StageId(self.netlist.stages.len() - 1), name);
+        self.stage
+    }
+
+    /// Puts the nodes that follow in `stage`, and names them after `name`.
+    pub fn place(&mut self, stage: StageId, name: &str) {
+        (self.stage, self.label) = (stage, name.into());
+    }
+
+    /// Names the nodes that follow after their stage and `part`.
+    pub fn label(&mut self, part: impl std::fmt::Display) {
+        self.label = format!("{}_{part}", self.netlist.stages[self.stage.0]);
+    }
+
+    /// Adds a node as it is, and returns its bits.
+    pub fn push(&mut self, op: Op, width: usize, span: Option<Span>) -> Vec<Bit> {
+        let mut name = self.label.clone();
+        while let Some(count) = self.labels.get_mut(&name) {
+            *count += 1;
+            name = format!("{name}_{count}");
+        }
+        self.labels.insert(name.clone(), 0);
+        let node = NodeId(self.netlist.nodes.len());
+        self.netlist.nodes.push(Node { op, width, span, stage: self.stage, name });
+        (0..width).map(|index| Bit::Wire { node, index, inverted: false }).collect()
+    }
+
+    /// Adds an input port.
+    pub fn input(&mut self, name: &str, width: usize) -> Vec<Bit> {
+        self.label = name.into();
+        self.push(Op::Input { valid: false }, width, None)
+    }
+
+    /// Adds an input port that says whether the others hold an event.
+    pub fn valid_input(&mut self, name: &str) -> Bit {
+        self.label = name.into();
+        self.push(Op::Input { valid: true }, 1, None)[0]
+    }
+
+    /// Adds an output port.
+    pub fn output(&mut self, name: &str, bits: &[Bit], timing: Timing) {
+        self.netlist.outputs.push(Output { name: name.into(), bits: bits.to_vec(), timing });
+    }
+
+    /// Adds a block RAM.
+    pub fn memory(&mut self, memory: Memory) -> MemoryId {
+        self.netlist.memories.push(memory);
+        MemoryId(self.netlist.memories.len() - 1)
+    }
+
+    /// `constant + sum(weight * value)`.
+    pub fn sum<'a>(&mut self, terms: impl IntoIterator<Item = (&'a Signal, i128)>, mut constant: i128) -> Signal {
+        let mut varying = Vec::new();
+        for (signal, weight) in terms {
+            if weight == 0 || signal.span().lo == signal.span().hi {
+                constant += weight * signal.span().lo;
+            } else {
+                varying.push((signal.clone(), weight));
+            }
+        }
+        match varying.as_slice() {
+            [] => Signal::constant(constant),
+            [(signal, 1)] if constant == 0 => signal.clone(),
+            _ => {
+                let span = Span::of_sum(varying.iter().map(|(signal, weight)| (signal.span(), *weight)), constant);
+                Signal::new(&self.push(Op::Sum { terms: varying, constant }, span.width(), Some(span)), span)
+            }
+        }
+    }
+
+    /// One adder whose result the caller knows to lie in `span`. Low bits that meet only zeros
+    /// pass by it.
+    pub fn add(&mut self, left: &Signal, right: &Signal, subtract: bool, span: Span) -> Signal {
+        let (left, right) = (left.low_bits(span.width()), right.low_bits(span.width()));
+        let passes = |(&left, &right): (&Bit, &Bit)| match (left, right) {
+            (bit, Bit::ZERO) => Some(bit),
+            (Bit::ZERO, bit) if !subtract => Some(bit),
+            _ => None,
+        };
+        let mut bits: Vec<Bit> = left.iter().zip(&right).map_while(passes).collect();
+        let low = bits.len();
+        if low < span.width() && span.lo < span.hi {
+            let op = Op::Add { left: left[low..].to_vec(), right: right[low..].to_vec(), subtract };
+            bits.extend(self.push(op, span.width() - low, Some(span.shift_right(low))));
+        }
+        Signal::new(&bits, span)
+    }
+
+    /// `gate` over any number of bits, as a tree of small gates.
+    pub fn gate(&mut self, gate: Gate, bits: impl IntoIterator<Item = Bit>) -> Bit {
+        let (constants, wires): (Vec<Bit>, Vec<Bit>) = bits.into_iter().partition(|bit| bit.driver().is_none());
+        let constant = gate.apply(constants.into_iter().map(|bit| bit == Bit::ONE));
+        if wires.is_empty() || (gate, constant) == (Gate::And, false) || (gate, constant) == (Gate::Or, true) {
+            return Bit::Const(constant);
+        }
+        let operands = wires.into_iter().map(|bit| vec![bit]).collect();
+        self.bitwise(gate, operands)[0].invert_if(gate == Gate::Xor && constant)
+    }
+
+    /// `gate`, bit by bit, over one or more words of equal width.
+    pub fn bitwise(&mut self, gate: Gate, mut operands: Vec<Vec<Bit>>) -> Vec<Bit> {
+        while operands.len() > 1 {
+            let size = operands.len().div_ceil(operands.len().div_ceil(GATE_INPUTS));
+            let join = |group: &[Vec<Bit>]| match group {
+                [only] => only.clone(),
+                _ => self.push(Op::Gate { gate, operands: group.to_vec() }, group[0].len(), None),
+            };
+            operands = operands.chunks(size).map(join).collect();
+        }
+        operands.swap_remove(0)
+    }
+
+    /// `high` if `select` is set, else `low`.
+    pub fn mux(&mut self, select: Bit, high: Vec<Bit>, low: Vec<Bit>) -> Vec<Bit> {
+        match select {
+            Bit::ONE => high,
+            _ if select == Bit::ZERO || high == low => low,
+            _ => {
+                let width = low.len();
+                self.push(Op::Mux { select, high, low }, width, None)
+            }
+        }
+    }
+
+    /// The constant `row(i)`, where `i` is the unsigned value of the few bits in `select`.
+    pub fn table(&mut self, select: &[Bit], row: impl FnMut(usize) -> i128) -> Signal {
+        let rows: Vec<i128> = (0..1 << select.len()).map(row).collect();
+        let span = rows
+            .iter()
+            .fold(Span { lo: rows[0], hi: rows[0] }, |s, &row| Span { lo: s.lo.min(row), hi: s.hi.max(row) });
+        if span.lo == span.hi {
+            return Signal::constant(span.lo);
+        }
+        Signal::new(&self.push(Op::Table { select: select.to_vec(), rows }, span.width(), Some(span)), span)
+    }
+
+    /// Any yes-or-no function of a few bits.
+    pub fn predicate(&mut self, select: &[Bit], holds: impl Fn(usize) -> bool) -> Bit {
+        self.table(select, |row| holds(row).into()).bit(0)
+    }
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,94 @@
+//! What a user chooses about the hardware.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Family};
+
+/// How the hardware computes the fingerprint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    /// A sum of table rows, one for each few code bits: the faster and smaller.
+    #[default]
+    Barycentric,
+    /// Estrin's tree, as in the PHAZE paper.
+    Estrin,
+}
+
+impl Engine {
+    /// Both engines.
+    pub const ALL: [Self; 2] = [Self::Barycentric, Self::Estrin];
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Barycentric => "barycentric",
+            Self::Estrin => "estrin",
+        })
+    }
+}
+
+impl FromStr for Engine {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let engine = Self::ALL.into_iter().find(|engine| text.eq_ignore_ascii_case(&engine.to_string()));
+        engine.ok_or_else(|| Error::Option("the fingerprint engine must be barycentric or estrin".into()))
+    }
+}
+
+/// The slot that a core is generated for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// Starts the name of every module.
+    pub name: String,
+    /// The clock that the registers are placed for.
+    pub clock_mhz: f64,
+    /// The latency in cycles that the core must have. A shorter core is padded.
+    pub max_latency: Option<usize>,
+    /// The fingerprint engine.
+    pub engine: Engine,
+    /// Whose delays place the registers.
+    pub family: Family,
+    /// The width of the user's tag, which travels with each event.
+    pub tag_bits: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (engine, family) = Default::default();
+        Self { name: "trigger".into(), clock_mhz: 80.0, max_latency: None, engine, family, tag_bits: 12 }
+    }
+}
+
+impl Options {
+    /// The clock's period in nanoseconds.
+    pub fn period(&self) -> f64 {
+        1000.0 / self.clock_mhz
+    }
+
+    /// Checks each setting's limits.
+    pub fn check(&self) -> Result<(), Error> {
+        let word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let identifier =
+            self.name.starts_with(|first: char| first.is_ascii_alphabetic()) && self.name.split('_').all(word);
+        let problem = if !identifier || self.name.len() > 48 {
+            format!(
+                "`name` is {:?}; expected up to 48 letters and digits, a letter first, with single underscores between",
+                self.name
+            )
+        } else if !(1.0..=1000.0).contains(&self.clock_mhz) {
+            format!("`clock_mhz` is {}; expected 1 to 1000", self.clock_mhz)
+        } else if self.max_latency.is_some_and(|cycles| !(1..=1000).contains(&cycles)) {
+            "`max_latency` must be 1 to 1000 cycles".into()
+        } else if !(1..=64).contains(&self.tag_bits) {
+            format!("`tag_bits` is {}; expected 1 to 64", self.tag_bits)
+        } else {
+            return Ok(());
+        };
+        Err(Error::Option(problem))
+    }
+}

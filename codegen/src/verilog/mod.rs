@@ -1,0 +1,154 @@
+//! The Verilog printer: a module for each stage, and a top module that joins them.
+
+mod expression;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use crate::netlist::{Bit, Netlist, NodeId, Op, StageId};
+use expression::{dimension, operand};
+
+/// Each module's file name and text, the top module's last. Modules are called `{prefix}_{stage}`,
+/// and the top one `{prefix}_core`, with `header` as its opening comment.
+pub fn print(netlist: &Netlist, prefix: &str, header: &[String]) -> Vec<(String, String)> {
+    let stages = stages(netlist);
+    let mut files: Vec<(String, String)> =
+        stages.iter().map(|stage| stage.module(netlist).file(&stage.name(netlist, prefix))).collect();
+    files.push(top(netlist, &stages, prefix, header).file(&format!("{prefix}_core")));
+    files
+}
+
+#[derive(Default)]
+struct Module {
+    header: Vec<String>,
+    ports: Vec<String>,
+    body: Vec<String>,
+}
+
+impl Module {
+    fn file(self, name: &str) -> (String, String) {
+        let header = self.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).join("\n");
+        let body = self.body.iter().map(|line| format!("  {line}").trim_end().to_owned()).join("\n");
+        let ports = self.ports.join(",\n  ");
+        let text = format!(
+            "{header}\n`default_nettype none\n\nmodule {name} (\n  {ports}\n);\n{body}\nendmodule\n\n`default_nettype wire\n"
+        );
+        (format!("{name}.v"), text)
+    }
+
+    /// Tells the linter that these bits are left unread on purpose.
+    fn ignore(&mut self, netlist: &Netlist, bits: &[Bit]) {
+        let nodes = bits.chunk_by(|a, b| a.driver().map(|d| d.0) == b.driver().map(|d| d.0));
+        let operands: Vec<String> = nodes.map(|bits| operand(netlist, bits)).collect();
+        if !operands.is_empty() {
+            self.body.extend([String::new(), "wire unused = &{".into()]);
+            self.body.extend(operands.chunks(4).map(|line| format!("  {},", line.join(", "))));
+            self.body.push("  1'b0};".into());
+        }
+    }
+}
+
+/// The nodes of one stage, and those that cross its boundary.
+#[derive(Default)]
+struct Stage {
+    id: usize,
+    nodes: Vec<NodeId>,
+    inputs: BTreeSet<NodeId>,
+    outputs: BTreeSet<NodeId>,
+    /// The bits that its nodes read.
+    read: BTreeSet<(NodeId, usize)>,
+}
+
+fn stages(netlist: &Netlist) -> Vec<Stage> {
+    let mut stages: BTreeMap<StageId, Stage> = BTreeMap::new();
+    let home =
+        |id: NodeId| Some(netlist.node(id)).filter(|node| !matches!(node.op, Op::Input { .. })).map(|node| node.stage);
+    let mut exported: BTreeSet<NodeId> = output_drivers(netlist).map(|(node, _)| node).collect();
+    for (id, node) in netlist.iter().filter(|&(id, _)| home(id).is_some()) {
+        let stage = stages.entry(node.stage).or_insert_with(|| Stage { id: node.stage.0, ..Stage::default() });
+        let drivers = node.op.drivers();
+        let foreign = drivers.iter().map(|&(driver, _)| driver).filter(|&driver| home(driver) != Some(node.stage));
+        stage.inputs.extend(foreign.inspect(|&driver| _ = exported.insert(driver)));
+        stage.read.extend(drivers);
+        stage.nodes.push(id);
+    }
+    let with_outputs = |stage: Stage| Stage {
+        outputs: stage.nodes.iter().copied().filter(|id| exported.contains(id)).collect(),
+        ..stage
+    };
+    stages.into_values().map(with_outputs).collect()
+}
+
+fn output_drivers(netlist: &Netlist) -> impl Iterator<Item = (NodeId, usize)> {
+    netlist.outputs.iter().flat_map(|output| &output.bits).filter_map(|bit| bit.driver())
+}
+
+fn unread(netlist: &Netlist, nodes: impl Iterator<Item = NodeId>, read: &BTreeSet<(NodeId, usize)>) -> Vec<Bit> {
+    let bits = nodes.flat_map(|node| (0..netlist.node(node).width).map(move |index| (node, index)));
+    bits.filter(|bit| !read.contains(bit)).map(|(node, index)| Bit::Wire { node, index, inverted: false }).collect()
+}
+
+fn declaration(netlist: &Netlist, id: NodeId, kind: &str) -> String {
+    format!("{kind} {}{}", dimension(netlist.node(id).width), netlist.node(id).name)
+}
+
+impl Stage {
+    fn name(&self, netlist: &Netlist, prefix: &str) -> String {
+        format!("{prefix}_{}", netlist.stages[self.id])
+    }
+
+    /// `clk` and `rst`, as far as the stage needs them.
+    fn controls(&self, netlist: &Netlist) -> Vec<&'static str> {
+        let any = |test: fn(&Op) -> bool| self.nodes.iter().any(|&id| test(&netlist.node(id).op));
+        let needed = [("clk", any(Op::clocked)), ("rst", any(|op| matches!(op, Op::Register { reset: true, .. })))];
+        needed.into_iter().filter(|&(_, needed)| needed).map(|(name, _)| name).collect()
+    }
+
+    fn module(&self, netlist: &Netlist) -> Module {
+        let kind = |id: NodeId| if expression::procedural(netlist.node(id)) { "reg " } else { "wire" };
+        let mut module = Module::default();
+        module.header.push(format!("The {} stage. Generated by phaze; do not edit.", netlist.stages[self.id]));
+        module.header.push("A name that ends in _qN is a register, read in cycle N after the inputs.".into());
+        module.ports.extend(self.controls(netlist).iter().map(|name| format!("input  wire {name}")));
+        module.ports.extend(self.inputs.iter().map(|&id| declaration(netlist, id, "input  wire")));
+        module.ports.extend(self.outputs.iter().map(|&id| declaration(netlist, id, &format!("output {}", kind(id)))));
+        let memories = self.nodes.iter().filter_map(|&id| match netlist.node(id).op {
+            Op::Memory { memory, .. } => Some(memory.0),
+            _ => None,
+        });
+        module.body.extend(memories.unique().flat_map(|memory| expression::memory(&netlist.memories[memory])));
+        let local = || self.nodes.iter().copied().filter(|id| !self.outputs.contains(id));
+        module.body.extend(local().map(|id| declaration(netlist, id, kind(id)) + ";"));
+        module.body.push(String::new());
+        module.body.extend(self.nodes.iter().flat_map(|&id| expression::statement(netlist, netlist.node(id))));
+        module.ignore(netlist, &unread(netlist, self.inputs.iter().copied().chain(local()), &self.read));
+        module
+    }
+}
+
+fn top(netlist: &Netlist, stages: &[Stage], prefix: &str, header: &[String]) -> Module {
+    let mut module = Module { header: header.to_vec(), ..Module::default() };
+    module.ports.extend(["input  wire clk".into(), "input  wire rst".into()]);
+    module.ports.extend(netlist.inputs().map(|(id, _)| declaration(netlist, id, "input  wire")));
+    module.ports.extend(
+        netlist.outputs.iter().map(|output| format!("output wire {}{}", dimension(output.bits.len()), output.name)),
+    );
+    let crossing = || stages.iter().flat_map(|stage| &stage.outputs).copied();
+    module.body.extend(crossing().map(|id| declaration(netlist, id, "wire") + ";"));
+    for stage in stages {
+        let wires = stage.inputs.iter().chain(&stage.outputs).map(|&id| netlist.node(id).name.as_str());
+        let pins =
+            stage.controls(netlist).into_iter().chain(wires).map(|name| format!(".{name}({name})")).join(",\n    ");
+        module.body.push(String::new());
+        module.body.push(format!("{} u_{} (\n    {pins}\n  );", stage.name(netlist, prefix), netlist.stages[stage.id]));
+    }
+    module.body.push(String::new());
+    module.body.extend(
+        netlist.outputs.iter().map(|output| format!("assign {} = {};", output.name, operand(netlist, &output.bits))),
+    );
+    let passed_on: BTreeSet<NodeId> = stages.iter().flat_map(|stage| &stage.inputs).copied().collect();
+    let rest = netlist.inputs().map(|(id, _)| id).chain(crossing()).filter(|id| !passed_on.contains(id));
+    module.ignore(netlist, &unread(netlist, rest, &output_drivers(netlist).collect()));
+    module
+}
