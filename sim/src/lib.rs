@@ -1,10 +1,37 @@
 //! Drives a design under Verilator and compares it with the golden model.
+//!
+//! [`Design`] compiles any Verilog and loads it into this process. [`compare`] is the test bench of
+//! a trigger core; it drives a [`VerilatedCore`] and the netlist interpreter alike.
+//!
+//! ```
+//! use phaze_codegen::{Options, compile, netlist::Interpreter};
+//! use phaze_map::{Golden, Layout, Table};
+//! use phaze_net::{EarlyExit, random};
+//!
+//! let mut rng = random::seeded(1);
+//! let features = random::features(&mut rng, 3);
+//! let early_exit = EarlyExit { network: random::network(&mut rng, &features, &[2], 3, false), trunk: 0 };
+//! let table = Table::build(Layout::new(5, 16, 1)?, &Default::default(), None)?;
+//! let core = compile(&features, &early_exit, table.layout(), &Options::default())?;
+//! let events = random::events(&mut rng, early_exit.network.inputs(), 20);
+//! let mut netlist = Interpreter::new(&core.pipeline.netlist);
+//! let seen = phaze_sim::compare(&mut netlist, &Golden::new(&early_exit, &table), core.tag_bits, &events, &|_| ())?;
+//! assert!(seen.passed());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod bench;
 pub mod device;
 mod instance;
+mod pins;
+mod scoreboard;
 mod verilator;
 
+pub use bench::{Comparison, compare};
 pub use instance::{Instance, Port};
+pub use phaze_map::Golden;
+pub use pins::{Pin, Pins, VerilatedCore};
+pub use scoreboard::{Mismatch, Stage};
 pub use verilator::{Design, lint};
 
 /// Why a simulation could not run.
@@ -21,6 +48,9 @@ pub enum Error {
         /// The end of what it printed.
         log: String,
     },
+    /// There was nothing to compare.
+    #[error("there are no events to simulate")]
+    NoEvents,
     /// The compiled design could not be loaded.
     #[error("cannot load the compiled design: {0}")]
     Load(#[from] libloading::Error),

@@ -48,8 +48,8 @@ pub fn map(builder: &mut Builder, layout: Layout, key: &[Bit], select: Bit, port
         let memory = builder.memory(Memory { name: format!("bank{bank}"), address_bits: address.len(), width });
 
         builder.label(format_args!("bank{bank}_port"));
-        let chosen = port_bank.iter().enumerate().map(|(index, bit)| bit.invert_if((bank >> index) & 1 == 0));
-        let write = Some((builder.gate(Gate::And, chosen.chain([port.write])), port.word.clone()));
+        let chosen = builder.equals(port_bank, bank as i128);
+        let write = Some((builder.gate(Gate::And, [chosen, port.write]), port.word.clone()));
         read_words.push(builder.push(
             Op::Memory { memory, address: in_copy(port_address, port.copy), write },
             width,
@@ -124,8 +124,7 @@ fn read_slot(
     let found = [[!some, !in_tag], [!nonzero, !several]].map(|case| builder.gate(Gate::And, case));
 
     let decision = (MARKED_TAG..columns.len()).map(|bit| {
-        let matching = syndrome.iter().enumerate().map(|(row, s)| s.invert_if((columns[bit] >> row) & 1 == 0));
-        let flipped = builder.gate(Gate::And, matching);
+        let flipped = builder.equals(&syndrome, columns[bit].into());
         builder.gate(Gate::Xor, [codeword[start + bit], flipped])
     });
     let decision = decision.collect();

@@ -32,7 +32,7 @@ pub fn core(early_exit: &EarlyExit, layout: Layout, options: &Options) -> Netlis
         word: builder.input("map_write_word", layout.word_bits() as usize),
     };
     builder.label("saturated");
-    let saturated = saturated(&mut builder, &event);
+    let saturated = saturated(&mut builder, &event, early_exit.network.inputs());
     builder.label("gate");
     let live = builder.gate(Gate::And, [valid, enable]);
     let default = builder.bitwise(Gate::And, vec![vec![valid; default.len()], default]);
@@ -102,15 +102,9 @@ fn network(builder: &mut Builder, network: &Network, event: Vec<Signal>) -> (Sta
     })
 }
 
-/// Whether some feature sits at a limit of its format. Zero is a common value, so it never counts.
-fn saturated(builder: &mut Builder, event: &[Signal]) -> Bit {
-    let limits = event.iter().flat_map(|value| [value.span().lo, value.span().hi].map(|limit| (value, limit)));
-    let at_limit = limits.filter(|&(_, limit)| limit != 0).map(|(value, limit)| {
-        builder.gate(
-            Gate::And,
-            value.bits().iter().enumerate().map(|(index, bit)| bit.invert_if((limit >> index) & 1 == 0)),
-        )
-    });
-    let at_limit: Vec<Bit> = at_limit.collect();
+/// Whether some feature sits at a limit of its format.
+fn saturated(builder: &mut Builder, event: &[Signal], ranges: &[Range]) -> Bit {
+    let limits = event.iter().zip(ranges).flat_map(|(value, range)| range.limits().map(move |limit| (value, limit)));
+    let at_limit: Vec<Bit> = limits.map(|(value, limit)| builder.equals(value.bits(), limit.into())).collect();
     builder.gate(Gate::Or, at_limit)
 }

@@ -141,6 +141,11 @@ impl Builder {
         self.bitwise(gate, operands)[0].invert_if(gate == Gate::Xor && constant)
     }
 
+    /// Whether `bits` are the low bits of `value`.
+    pub fn equals(&mut self, bits: &[Bit], value: i128) -> Bit {
+        self.gate(Gate::And, bits.iter().enumerate().map(|(index, bit)| bit.invert_if((value >> index) & 1 == 0)))
+    }
+
     /// `gate`, bit by bit, over one or more words of equal width.
     pub fn bitwise(&mut self, gate: Gate, mut operands: Vec<Vec<Bit>>) -> Vec<Bit> {
         while operands.len() > 1 {

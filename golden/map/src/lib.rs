@@ -20,6 +20,7 @@
 
 mod cuckoo;
 mod fingerprint;
+mod golden;
 mod layout;
 mod rule;
 mod secded;
@@ -27,6 +28,7 @@ mod table;
 mod votes;
 
 pub use fingerprint::{Field, Fingerprint, Fingerprinter, MODULUS, canonical};
+pub use golden::{Answer, Golden};
 pub use layout::{BANKS, Layout, MAX_SLOTS, SLOTS_PER_WORD, TAG_BITS};
 pub use rule::{Decision, MAX_DECISION_BITS, Rule, TriggerBit};
 pub use secded::{Decoded, Secded};

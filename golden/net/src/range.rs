@@ -58,6 +58,11 @@ impl Range {
         value.max(self.lo).min(self.hi)
     }
 
+    /// The bounds at which an input counts as saturated. Zero is a common value, so it never does.
+    pub fn limits(self) -> impl Iterator<Item = i64> {
+        [self.lo, self.hi].into_iter().filter(|&limit| limit != 0)
+    }
+
     pub(crate) fn fits_i32(self) -> bool {
         self.lo <= self.hi && i32::try_from(self.lo).is_ok() && i32::try_from(self.hi).is_ok()
     }

@@ -1,0 +1,162 @@
+//! The golden model, the netlist interpreter and Verilator must agree on any trigger.
+
+use std::collections::BTreeMap;
+
+use phaze_codegen::{Core, Engine, Options, compile, netlist::Interpreter};
+use phaze_map::{Decision, Fingerprinter, Golden, Layout, Table};
+use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Network, Neuron, Range, Rounding, random};
+use phaze_sim::{Comparison, Error, Stage, VerilatedCore, compare, lint};
+use rand::Rng;
+
+struct Case {
+    early_exit: EarlyExit,
+    table: Table,
+    events: Events,
+    core: Core,
+}
+
+impl Case {
+    /// Maps about half of the events' codes to random decisions.
+    fn new(features: &[Feature], network: Network, layout: Layout, options: &Options, count: usize) -> Self {
+        let mut rng = random::seeded(7);
+        let early_exit = EarlyExit { network, trunk: 0 };
+        let events = random::events(&mut rng, early_exit.network.inputs(), count);
+        let fingerprinter = Fingerprinter::new(&early_exit);
+        let keys = events.rows().step_by(2).map(|event| fingerprinter.fingerprint(&early_exit.network.evaluate(event)));
+        let decision = |key| (key, Decision(rng.random::<u32>() >> (32 - layout.decision_bits())));
+        let entries: BTreeMap<_, _> = keys.take(layout.slots() * 3 / 4).map(decision).collect();
+        let table = Table::build(layout, &entries, None).unwrap();
+        Self { core: compile(features, &early_exit, layout, options).unwrap(), early_exit, table, events }
+    }
+
+    fn random(seed: u64, count: usize) -> Self {
+        let mut rng = random::seeded(seed);
+        let inputs = rng.random_range(1..7);
+        let features = random::features(&mut rng, inputs);
+        let widths: Vec<usize> = (0..rng.random_range(1..4)).map(|_| rng.random_range(1..7)).collect();
+        let network = random::network(&mut rng, &features, &widths, [2, 3, 5, 8, 16][seed as usize % 5], false);
+        let layout = Layout::new([5, 8, 1, 32, 10][rng.random_range(0..5)], 64, rng.random_range(1..=2)).unwrap();
+        let (engine, clock_mhz) = (Engine::ALL[seed as usize % 2], [40.079, 80.0, 160.0][seed as usize % 3]);
+        Self::new(&features, network, layout, &Options { engine, clock_mhz, ..Options::default() }, count)
+    }
+
+    fn interpret(&self) -> Comparison {
+        let golden = Golden::new(&self.early_exit, &self.table);
+        compare(&mut Interpreter::new(&self.core.pipeline.netlist), &golden, self.core.tag_bits, &self.events, &|_| ())
+            .unwrap()
+    }
+
+    fn verilate(&self, sources: Vec<(String, String)>) -> Result<Comparison, Error> {
+        let mut core = VerilatedCore::new(&self.core.top(), sources, None)?;
+        compare(&mut core, &Golden::new(&self.early_exit, &self.table), self.core.tag_bits, &self.events, &|_| ())
+    }
+
+    fn assert_agrees(&self, seen: &Comparison) {
+        assert!(seen.passed(), "{seen:?}");
+        assert_eq!((seen.latency_cycles, seen.interval_cycles), (Some(self.core.latency as u64), Some(1)));
+    }
+
+    fn assert_agrees_everywhere(&self) {
+        lint(&self.core.top(), &self.core.sources()).unwrap_or_else(|error| panic!("{error}"));
+        self.assert_agrees(&self.interpret());
+        self.assert_agrees(&self.verilate(self.core.sources()).unwrap());
+    }
+}
+
+#[test]
+fn random_triggers_agree_in_the_interpreter() {
+    for seed in 100..190 {
+        let case = Case::random(seed, 40);
+        case.assert_agrees(&case.interpret());
+    }
+}
+
+#[test]
+fn random_triggers_agree_under_verilator_and_pass_its_lint() {
+    (0..6).for_each(|seed| Case::random(seed, 200).assert_agrees_everywhere());
+}
+
+fn unnamed(formats: &[(u32, bool)]) -> Vec<Feature> {
+    formats
+        .iter()
+        .map(|&(width, signed)| Feature { name: None, format: Format::fixed(width, 0, signed).unwrap() })
+        .collect()
+}
+
+fn one_layer(features: &[Feature], weights: Vec<i16>, neurons: Vec<Neuron>) -> Network {
+    let inputs = features.iter().map(|feature| feature.format.range).collect();
+    Network::new(inputs, vec![Layer { weights, neurons, rounding: Rounding::HalfEven }]).unwrap()
+}
+
+#[test]
+fn widths_around_word_sizes_and_unused_inputs_agree() {
+    let mut features = unnamed(&[(1, true), (31, false), (32, true), (9, true)]);
+    features[0].name = Some("verilator lint_off\nendmodule */ \\".into());
+    let wide = Neuron { clamp: Range::of_bits(32, true), ..Neuron::IDENTITY };
+    let neurons =
+        vec![wide, Neuron { shift: 30, multiplier: -1023, ..wide }, Neuron { clamp: Range::new(0, 1), ..wide }];
+    let network = one_layer(&features, vec![1, 1, 1, 0, -5, i16::MAX, i16::MIN, 0, -1, 0, 0, 0], neurons);
+    Case::new(&features, network, Layout::new(5, 64, 2).unwrap(), &Options::default(), 200).assert_agrees_everywhere();
+}
+
+#[test]
+fn an_all_zero_layer_agrees() {
+    let features = unnamed(&[(4, true), (4, false)]);
+    let network =
+        one_layer(&features, vec![0; 2], vec![Neuron { bias: 3, clamp: Range::new(0, 7), ..Neuron::IDENTITY }]);
+    Case::new(&features, network, Layout::new(1, 16, 1).unwrap(), &Options::default(), 20).assert_agrees_everywhere();
+}
+
+/// Passes an 8-bit input on as the code.
+fn identity_case(layout: Layout, options: &Options, count: usize) -> Case {
+    let features = unnamed(&[(8, false)]);
+    let network =
+        one_layer(&features, vec![1], vec![Neuron { bias: 77, clamp: Range::new(0, 511), ..Neuron::IDENTITY }]);
+    Case::new(&features, network, layout, options, count)
+}
+
+#[test]
+fn a_changed_constant_in_the_verilog_is_caught_at_its_stage() {
+    let case = identity_case(Layout::new(5, 64, 2).unwrap(), &Options::default(), 50);
+    let changed = case.core.sources().into_iter().map(|(name, text)| (name, text.replace("'b1001101;", "'b1001111;")));
+    let seen = case.verilate(changed.collect()).unwrap();
+    assert_eq!(seen.mismatches, 50);
+    assert_eq!(seen.first_mismatch.map(|first| (first.event, first.stage)), Some((0, Stage::Code)));
+}
+
+#[test]
+fn a_slot_is_padded_or_refused() {
+    let (layout, slot) =
+        (Layout::new(5, 16, 2).unwrap(), |cycles| Options { max_latency: Some(cycles), ..Options::default() });
+    let case = identity_case(layout, &slot(40), 10);
+    assert_eq!(case.core.latency, 40);
+    case.assert_agrees(&case.interpret());
+    let refusal =
+        |options| compile(&unnamed(&[(8, false)]), &case.early_exit, layout, &options).unwrap_err().to_string();
+    assert!(refusal(slot(1)).contains("but `max_latency` is 1"));
+    assert!(refusal(Options { clock_mhz: 900.0, ..Options::default() }).contains("the clock is too fast"));
+}
+
+#[test]
+fn comparing_nothing_is_an_error() {
+    let case = identity_case(Layout::new(5, 16, 1).unwrap(), &Options::default(), 0);
+    let golden = Golden::new(&case.early_exit, &case.table);
+    let result = compare(&mut Interpreter::new(&case.core.pipeline.netlist), &golden, 12, &case.events, &|_| ());
+    assert!(matches!(result, Err(Error::NoEvents)));
+}
+
+/// The hardware compares tags without correcting them first, so try keys next to a stored one too.
+#[test]
+fn flipped_bits_give_the_golden_answers() {
+    for decision_bits in [5, 8] {
+        let mut case = identity_case(Layout::new(decision_bits, 16, 1).unwrap(), &Options::default(), 12);
+        let (layout, clean) = (case.table.layout(), case.table.words().to_vec());
+        let (secded, bits) = (layout.secded(), layout.word_bits());
+        let flips = (0..bits).map(|bit| 1 << bit | 1 << (bit * 5 % bits)).chain((0..bits).map(|bit| 1 << bit));
+        let other_tag = (0..24).flat_map(|bit| [secded.encode(1 << bit), secded.encode(1 << bit) ^ 1 << bit]);
+        for change in flips.chain(other_tag) {
+            case.table = Table::from_words(layout, clean.iter().map(|word| word ^ change).collect()).unwrap();
+            case.assert_agrees(&case.interpret());
+        }
+    }
+}
