@@ -1,1 +1,120 @@
 //! Batched STARK certificates of a decision map.
+//!
+//! A [`Prover`] commits to a model, and proves the logits of a [`Job`]'s events, thousands to a proof.
+//! From the certificate alone, [`verify`] checks every proof, recomputes every fingerprint and rebuilds
+//! the map. The proofs are not zero-knowledge. `docs/proofs.md` gives the protocol and its argument.
+//!
+//! ```
+//! use phaze_map::{Layout, Rule};
+//! use phaze_net::{EarlyExit, Model, random};
+//! use phaze_proof::{Job, Prover, verify};
+//!
+//! let rng = &mut random::seeded(1);
+//! let features = random::features(rng, 4);
+//! let early_exit = EarlyExit { network: random::network(rng, &features, &[2], 4, false), trunk: 0 };
+//! let model = Model { network: random::network(rng, &features, &[8, 3], 8, true), features, logit_step: 1.0 };
+//! let events = random::events(rng, model.network.inputs(), 100);
+//!
+//! let scratch = tempfile::tempdir()?;
+//! let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
+//! let prover = Prover::new(&model, &early_exit)?;
+//! prover.certify(&Job::new(&events, &work), Layout::new(3, 256, 2)?, &Rule::highest_logit(3), &folder, |_| ())?;
+//!
+//! let verified = verify(&folder)?;
+//! assert_eq!(verified.certificate.commitment(), prover.commitment());
+//! assert_eq!(verified.votes.events(), 100);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod activations;
+mod architecture;
+mod batch;
+mod certificate;
+mod circuit;
+#[cfg(test)]
+mod dishonest;
+mod field;
+mod job;
+mod prover;
+mod slot;
+mod stark;
+mod store;
+mod verify;
+mod weights;
+mod witness;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+pub use certificate::{Certificate, Segment};
+pub use job::{Job, Progress, Shard};
+pub use prover::{Prover, check_provable};
+pub use stark::Security;
+pub use verify::{Verified, set_map, verify};
+pub use witness::{Sums, weighted_sums};
+
+/// Why a certificate cannot be made or trusted.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The certificate was read, and is wrong.
+    #[error("the certificate is invalid: {}: {flaw}", path.display())]
+    Invalid {
+        /// The file or folder at fault.
+        path: PathBuf,
+        /// What is wrong with it.
+        flaw: String,
+    },
+    /// A file or folder cannot be read or written, or is no certificate at all.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system reported.
+        cause: io::Error,
+    },
+    /// The model is outside what a proof can cover.
+    #[error("the model cannot be proved: {0}")]
+    Unprovable(String),
+    /// The job's events, settings or folders cannot be used.
+    #[error("{0}")]
+    Refused(String),
+    /// Some parts of the job are not proved yet.
+    #[error("{missing} of {parts} parts are not proved yet, such as {}; run every shard first", first.display())]
+    Incomplete {
+        /// How many are missing.
+        missing: usize,
+        /// How many the job has.
+        parts: usize,
+        /// The first that is missing.
+        first: PathBuf,
+    },
+    /// The votes give no map under the layout and rule that were asked for.
+    #[error(transparent)]
+    Map(#[from] phaze_map::Error),
+}
+
+impl Error {
+    fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Io { path: path.into(), cause }
+    }
+
+    fn invalid(path: &Path) -> impl FnOnce(String) -> Self {
+        |flaw| Self::Invalid { path: path.into(), flaw }
+    }
+}
+
+/// A result whose error is a flaw in words, for the caller to place and to classify.
+type Checked<T> = Result<T, String>;
+
+/// Returns a formatted flaw unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($message)+));
+        }
+    };
+}
+pub(crate) use ensure;

@@ -1,0 +1,140 @@
+//! The public part of a model: everything but the committed layers' weights and biases.
+
+use phaze_net::{Digest, EarlyExit, Evaluator, Feature, Layer, MAX_FAN_IN, Model, Range, Rounding};
+use serde::{Deserialize, Serialize};
+
+use crate::{Checked, ensure};
+
+/// What a neuron does with its biased sum.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Activation {
+    pub multiplier: i64,
+    pub shift: u32,
+    pub clamp: Range,
+}
+
+impl Activation {
+    pub fn clamped(&self) -> bool {
+        self.clamp != Range::ALL
+    }
+}
+
+/// A committed layer.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outline {
+    /// Every weight fits this many bytes, with its sign.
+    pub weight_bytes: u32,
+    /// So does every bias.
+    pub bias_bytes: u32,
+    pub rounding: Rounding,
+    pub neurons: Vec<Activation>,
+}
+
+impl Outline {
+    fn of(layer: &Layer) -> Self {
+        let bytes = |magnitudes: i64| (Range::new(-1, magnitudes).bits()).div_ceil(8);
+        let weights = layer.weights.iter().fold(0, |all, &weight| all | weight ^ (weight >> 15));
+        let biases = layer.neurons.iter().fold(0, |all, neuron| all | neuron.bias ^ (neuron.bias >> 63));
+        let neurons =
+            layer.neurons.iter().map(|n| Activation { multiplier: n.multiplier, shift: n.shift, clamp: n.clamp });
+        Self {
+            weight_bytes: bytes(weights.into()),
+            bias_bytes: bytes(biases),
+            rounding: layer.rounding,
+            neurons: neurons.collect(),
+        }
+    }
+
+    /// What is added to a weight to make it unsigned, which is also its greatest magnitude.
+    pub fn weight_offset(&self) -> i64 {
+        1 << (8 * self.weight_bytes - 1)
+    }
+
+    /// The same for a bias.
+    pub fn bias_offset(&self) -> i64 {
+        1 << (8 * self.bias_bytes - 1)
+    }
+
+    /// The greatest magnitude of a biased sum of `inputs`, for any weights that pass registration.
+    pub fn sum_bound(&self, inputs: &[Range]) -> u64 {
+        inputs.iter().map(|input| input.magnitude()).sum::<u64>() * self.weight_offset() as u64
+            + self.bias_offset() as u64
+    }
+
+    fn check(&self, fan_in: usize, last: bool) -> Checked<()> {
+        ensure!(fan_in <= MAX_FAN_IN && !self.neurons.is_empty(), "it has too many inputs or no neurons");
+        ensure!((1..=2).contains(&self.weight_bytes), "its weights do not have one or two bytes");
+        ensure!((1..=7).contains(&self.bias_bytes), "its biases do not have one to seven bytes");
+        let word = Range::of_bits(32, true);
+        for (index, neuron @ Activation { multiplier, shift, clamp }) in self.neurons.iter().enumerate() {
+            ensure!(*multiplier != 0, "neuron {index}: the multiplier is zero");
+            let proper = clamp.lo < clamp.hi && word.contains(clamp.lo) && word.contains(clamp.hi) && *shift <= 56;
+            let logit = last && !neuron.clamped() && *shift == 0;
+            ensure!(proper || logit, "neuron {index}: the clamp or the shift is out of range");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Architecture {
+    pub features: Vec<Feature>,
+    pub logit_step: f64,
+    pub early_exit: EarlyExit,
+    /// The model's layers after the early exit's trunk.
+    pub layers: Vec<Outline>,
+}
+
+impl Architecture {
+    pub fn of(model: &Model, early_exit: &EarlyExit) -> Checked<Self> {
+        model.check().map_err(|error| error.to_string())?;
+        let (layers, trunk) = (model.network.layers(), early_exit.trunk);
+        let shared = layers.get(..trunk).is_some_and(|own| early_exit.network.layers().starts_with(own));
+        ensure!(shared, "the early exit's trunk is not the model's first {trunk} layers");
+        let layers = layers[trunk..].iter().map(Outline::of).collect();
+        Ok(Self {
+            features: model.features.clone(),
+            logit_step: model.logit_step,
+            early_exit: early_exit.clone(),
+            layers,
+        })
+    }
+
+    /// Checks the rules of the integer layer, which a stored architecture need not keep.
+    pub fn check(&self) -> Checked<()> {
+        ensure!(self.logit_step > 0.0 && self.logit_step.is_finite(), "the logits' step is not positive");
+        self.early_exit.check(&self.features).map_err(|error| format!("the early exit: {error}"))?;
+        for (index, (layer, fan_in)) in self.layers.iter().zip(self.widths()).enumerate() {
+            let checked = layer.check(fan_in, index + 1 == self.layers.len());
+            checked.map_err(|flaw| format!("layer {}: {flaw}", self.early_exit.trunk + index))?;
+        }
+        Ok(())
+    }
+
+    /// Identifies the model whose weights have the Merkle `root`.
+    pub fn commitment(&self, root: Digest) -> Digest {
+        Digest::of("phaze commitment 1", &(self, root))
+    }
+
+    /// The ranges of the first committed layer's inputs.
+    pub fn inputs(&self) -> &[Range] {
+        self.early_exit.network.ranges_after(self.early_exit.trunk)
+    }
+
+    /// The first committed layer's inputs for `events`, which must lie in their ranges.
+    pub fn trunk_outputs(&self, events: &[i32]) -> Vec<i64> {
+        match &self.early_exit.network.layers()[..self.early_exit.trunk] {
+            [] => events.iter().map(|&value| value.into()).collect(),
+            trunk => Evaluator::new(trunk).evaluate(events),
+        }
+    }
+
+    /// The fan-in of each committed layer, then the number of logits.
+    pub fn widths(&self) -> impl Iterator<Item = usize> {
+        [self.inputs().len()].into_iter().chain(self.layers.iter().map(|layer| layer.neurons.len()))
+    }
+
+    pub fn logits(&self) -> usize {
+        self.layers.last().map_or(self.inputs().len(), |layer| layer.neurons.len())
+    }
+}

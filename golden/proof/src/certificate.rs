@@ -1,0 +1,175 @@
+//! What a certificate says: one committed model, and a chain of segments of events.
+
+use std::{
+    collections::BTreeSet,
+    io,
+    path::{Path, PathBuf},
+};
+
+use phaze_net::{Digest, EarlyExit, Events, Feature};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Checked, Error,
+    architecture::Architecture,
+    batch::{Batch, Place},
+    ensure, store,
+};
+
+/// Events that were added together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Segment {
+    /// The commitment to the model.
+    pub commitment: Digest,
+    /// The digest of the certificate that this segment extends, unless it is the first.
+    pub parent: Option<Digest>,
+    /// The events' [`Events::digest`].
+    pub events: Digest,
+    /// How many events there are.
+    pub count: usize,
+    /// How many each batch holds; the last holds the rest.
+    pub batch_size: usize,
+}
+
+impl Segment {
+    /// Identifies the certificate that ends with this segment. Every proof of the segment hashes it.
+    pub fn digest(&self) -> Digest {
+        Digest::of("phaze segment 1", self)
+    }
+
+    /// The number of batches.
+    pub fn batches(&self) -> usize {
+        self.count.div_ceil(self.batch_size)
+    }
+
+    pub(crate) fn places(&self) -> impl Iterator<Item = Place> + use<> {
+        let (segment, Self { count, batch_size, .. }) = (self.digest(), *self);
+        (0..self.batches()).map(move |index| Place {
+            segment,
+            index,
+            events: batch_size.min(count - index * batch_size),
+        })
+    }
+}
+
+/// The content of the statement file.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Statement {
+    pub architecture: Architecture,
+    /// The Merkle root of the weight trace.
+    pub root: Digest,
+    pub segments: Vec<Segment>,
+}
+
+impl Statement {
+    pub fn check(&self) -> Checked<()> {
+        ensure!(!self.segments.is_empty(), "there are no events");
+        self.architecture.check()?;
+        let (commitment, mut parent, mut seen) = (self.architecture.commitment(self.root), None, BTreeSet::new());
+        for (index, segment) in self.segments.iter().enumerate() {
+            ensure!(segment.commitment == commitment, "segment {index} is for another model");
+            ensure!(segment.parent == parent, "segment {index} extends another certificate");
+            ensure!((1..=segment.count).contains(&segment.batch_size), "segment {index} has no events or no batches");
+            ensure!(seen.insert(segment.events), "segment {index} repeats the events of an earlier segment");
+            parent = Some(segment.digest());
+        }
+        Ok(())
+    }
+}
+
+/// A certificate folder. What it says is unproven until [`verify`](crate::verify) has checked it.
+#[derive(Clone)]
+pub struct Certificate {
+    pub(crate) folder: PathBuf,
+    pub(crate) statement: Statement,
+}
+
+impl std::fmt::Debug for Certificate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "certificate {} in {}", self.digest(), self.folder.display())
+    }
+}
+
+impl Certificate {
+    /// Reads the statement in `folder`, and no proofs.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        if !store::list(folder)?.iter().any(|path| store::is_part(path)) {
+            let problem = format!("expected a certificate folder, with a {}", store::STATEMENT);
+            return Err(Error::io(folder)(io::Error::new(io::ErrorKind::NotFound, problem)));
+        }
+        let path = folder.join(store::STATEMENT);
+        let statement: Statement = store::read(&path)?;
+        statement.check().map_err(Error::invalid(&path))?;
+        Ok(Self { folder: folder.into(), statement })
+    }
+
+    /// Where it is.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Identifies the model: its weights, its architecture, its input formats and its early exit.
+    pub fn commitment(&self) -> Digest {
+        self.segments()[0].commitment
+    }
+
+    /// Identifies the model and every segment. The map's layout and rule are no part of it.
+    pub fn digest(&self) -> Digest {
+        self.segments()[self.segments().len() - 1].digest()
+    }
+
+    /// Whether this is the certificate with the digest `earlier`, or that one with more segments.
+    pub fn extends(&self, earlier: Digest) -> bool {
+        self.segments().iter().any(|segment| segment.digest() == earlier)
+    }
+
+    /// The segments, oldest first; at least one.
+    pub fn segments(&self) -> &[Segment] {
+        &self.statement.segments
+    }
+
+    /// The model's inputs.
+    pub fn features(&self) -> &[Feature] {
+        &self.statement.architecture.features
+    }
+
+    /// The early exit.
+    pub fn early_exit(&self) -> &EarlyExit {
+        &self.statement.architecture.early_exit
+    }
+
+    /// The number of logits.
+    pub fn logits(&self) -> usize {
+        self.statement.architecture.logits()
+    }
+
+    /// The value of one unit of a logit.
+    pub fn logit_step(&self) -> f64 {
+        self.statement.architecture.logit_step
+    }
+
+    /// The stored events of each segment, checked against its digest.
+    pub fn events(&self) -> Result<Vec<Events>, Error> {
+        let read = |(index, segment): (usize, &Segment)| {
+            let mut values = Vec::new();
+            for batch in 0..segment.batches() {
+                values.extend(store::read::<Batch>(&self.batch_path(index, batch))?.opening.events);
+            }
+            self.segment_events(index, values)
+        };
+        self.segments().iter().enumerate().map(read).collect()
+    }
+
+    pub(crate) fn batch_path(&self, segment: usize, batch: usize) -> PathBuf {
+        self.folder.join(store::batch_name(segment, batch))
+    }
+
+    /// Checks that `values` are the events that the segment at `index` names.
+    pub(crate) fn segment_events(&self, index: usize, values: Vec<i32>) -> Result<Events, Error> {
+        let (segment, width) = (&self.segments()[index], self.features().len());
+        let events = (Some(values.len()) == segment.count.checked_mul(width)).then(|| Events::new(width, values));
+        let flaw =
+            || Error::invalid(&self.folder)(format!("the batches of segment {index} hold other events than it names"));
+        events.filter(|events| events.digest() == segment.events).ok_or_else(flaw)
+    }
+}

@@ -1,0 +1,126 @@
+//! The files of a certificate. Each value has exactly one encoding.
+
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Checked, Error, ensure};
+
+pub const STATEMENT: &str = "statement.bin";
+pub const REGISTRATION: &str = "registration.bin";
+pub const MAP: &str = "map.bin";
+
+/// Opens every file, and names the version of the format and of the protocol.
+const HEADER: &str = "phaze certificate 1\n";
+/// No batch that one proof can hold comes near this.
+const MAX_BYTES: u64 = 1 << 29;
+
+pub fn batch_name(segment: usize, batch: usize) -> String {
+    format!("batch-{segment:04}-{batch:06}.bin")
+}
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, HEADER.as_bytes().to_vec()).expect("a vector takes any bytes")
+}
+
+fn decode<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Checked<T> {
+    let body = bytes.strip_prefix(HEADER.as_bytes());
+    let body =
+        body.ok_or_else(|| format!("it does not start with {HEADER:?}; it is damaged or from another version"))?;
+    let value = postcard::from_bytes(body).map_err(|_| "it is damaged or cut short")?;
+    ensure!(encode(&value) == bytes, "it has stray bytes");
+    Ok(value)
+}
+
+/// Reads a file that a certificate must have.
+pub fn read<T: Serialize + DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let checked = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Err("it is missing".into()),
+        Err(error) => return Err(Error::io(path)(error)),
+        Ok(file) if !file.is_file() || file.len() > MAX_BYTES => Err("it is not a file of at most 512 MiB".into()),
+        Ok(_) => decode(&fs::read(path).map_err(Error::io(path))?),
+    };
+    checked.map_err(Error::invalid(path))
+}
+
+/// The folder that holds `path`.
+pub fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Writes a file whole or not at all.
+pub fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    let write = || -> io::Result<()> {
+        // Made by `File`, so that it gets the user's usual permissions.
+        let mut file = tempfile::Builder::new().make_in(parent(path), |path| fs::File::create_new(path))?;
+        file.write_all(&encode(value))?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(Error::io(path))
+}
+
+/// Copies a file to a folder that is not yet published.
+pub fn copy(from: &Path, to: &Path) -> Result<(), Error> {
+    let mut source = fs::File::open(from).map_err(Error::io(from))?;
+    let copy = |mut file: fs::File| io::copy(&mut source, &mut file).and_then(|_| file.sync_all());
+    fs::File::create_new(to).and_then(copy).map_err(Error::io(to))
+}
+
+/// Everything in `folder`, in order.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = paths.map_err(Error::io(folder))?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Whether `path` has a name that a certificate's files have.
+pub fn is_part(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    [STATEMENT, REGISTRATION, MAP].contains(&&*name) || name.starts_with("batch-") && name.ends_with(".bin")
+}
+
+/// Whether `path` is hidden, as what a file browser or an interrupted write leaves behind is.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// Checks that `folder` is absent, empty or a certificate, so that nothing else is lost with it.
+pub fn check_replaceable(folder: &Path) -> Result<(), Error> {
+    let present = if folder.exists() { list(folder)? } else { vec![] };
+    let certificate = present.iter().any(|path| is_part(path));
+    match present.iter().find(|path| !(path.is_file() && (is_part(path) || certificate && is_hidden(path)))) {
+        Some(other) => Err(Error::Refused(format!(
+            "{} is no part of a certificate; move it, or choose another folder",
+            other.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Makes `folder` from what `fill` puts in an empty one, whole or not at all.
+pub fn publish<T>(folder: &Path, fill: impl FnOnce(&Path) -> Result<T, Error>) -> Result<T, Error> {
+    check_replaceable(folder)?;
+    let replacing = folder.exists();
+    let stage = fs::create_dir_all(parent(folder)).and_then(|()| tempfile::tempdir_in(parent(folder)));
+    let stage = stage.map_err(Error::io(parent(folder)))?;
+    let (new, old) = (stage.path().join("new"), stage.path().join("old"));
+    fs::create_dir(&new).map_err(Error::io(&new))?;
+    let result = fill(&new)?;
+    if replacing {
+        fs::rename(folder, &old).map_err(Error::io(folder))?;
+    }
+    if let Err(error) = fs::rename(&new, folder) {
+        if replacing && fs::rename(&old, folder).is_err() {
+            return Err(Error::io(&stage.keep())(error));
+        }
+        return Err(Error::io(folder)(error));
+    }
+    Ok(result)
+}
