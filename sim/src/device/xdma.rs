@@ -1,0 +1,95 @@
+//! The DMA shell behind a model of the XDMA core and its kernel driver.
+
+use std::io;
+
+use phaze_host::{Channels, READ_MULTIPLE};
+use phaze_hw::{Description, Shell};
+use phaze_registers::BEAT_BYTES;
+
+use super::{AXI_LITE_PORTS, Error, Rig, instantiate};
+
+/// The XDMA core's clock on four PCIe 3.0 lanes.
+const DMA_MHZ: f64 = 250.0;
+#[rustfmt::skip]
+const PORTS: [&str; 11] = [
+    "clk", "axi_aclk", "axi_aresetn", "h2c_tvalid", "h2c_tready", "h2c_tdata", "h2c_tlast",
+    "c2h_tvalid", "c2h_tready", "c2h_tdata", "c2h_tlast",
+];
+
+/// Ways in which the transfers of a [`SimulatedCard`] go wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Faults {
+    /// No transfer moves more than this many beats.
+    pub most_beats: Option<usize>,
+    /// After this many more beats, in either direction, one transfer times out.
+    pub timeout_after_beats: Option<usize>,
+}
+
+/// A PCIe card under Verilator. Like the kernel driver, it refuses misaligned offsets and buffers,
+/// ends a packet with each write, returns from a read at the end of a packet, takes results only
+/// during a read, and times out when nothing moves.
+pub struct SimulatedCard {
+    /// The design and its clocks.
+    pub rig: Rig,
+    /// What is to go wrong; nothing, at first.
+    pub faults: Faults,
+}
+
+impl SimulatedCard {
+    /// A freshly configured card that holds `core`, each a file's name and text.
+    pub fn new(description: &Description, core: &[(String, String)]) -> Result<Self, Error> {
+        let instance = instantiate(Shell::Dma.project(description)?, core, &[&PORTS[..], &AXI_LITE_PORTS].concat())?;
+        let mut rig = Rig::new(instance, description.clock_mhz, "axi_aclk", DMA_MHZ);
+        rig.set("axi_aresetn", true);
+        Ok(Self { rig, faults: Faults::default() })
+    }
+
+    /// How many beats of `buffer` this transfer may move.
+    fn beats(&self, buffer: &[u8], multiple: usize) -> io::Result<usize> {
+        if !buffer.len().is_multiple_of(multiple) || !buffer.as_ptr().addr().is_multiple_of(multiple) {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        Ok((buffer.len() / BEAT_BYTES).min(self.faults.most_beats.unwrap_or(usize::MAX)))
+    }
+
+    fn count_beat(&mut self) -> io::Result<()> {
+        let left = self.faults.timeout_after_beats;
+        self.faults.timeout_after_beats = left.and_then(|left| left.checked_sub(1));
+        if left == Some(0) { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
+    }
+}
+
+impl Channels for SimulatedCard {
+    fn read_user(&mut self, offset: u32) -> io::Result<u32> {
+        self.rig.read(offset)
+    }
+
+    fn write_user(&mut self, offset: u32, word: u32) -> io::Result<()> {
+        self.rig.write(offset, word, 0xf)
+    }
+
+    fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let beats = self.beats(bytes, BEAT_BYTES)?;
+        for (index, &beat) in bytes.as_chunks().0[..beats].iter().enumerate() {
+            self.count_beat()?;
+            self.rig.set("h2c_tdata", u128::from_le_bytes(beat));
+            self.rig.set("h2c_tlast", index + 1 == beats);
+            self.rig.handshake(&["h2c_tvalid"], "h2c_tready", |_| ())?;
+        }
+        Ok(beats * BEAT_BYTES)
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let beats = self.beats(buffer, READ_MULTIPLE)?;
+        for (index, beat) in buffer.as_chunks_mut().0[..beats].iter_mut().enumerate() {
+            self.count_beat()?;
+            let sample = |rig: &Rig| (rig.get("c2h_tdata"), rig.get("c2h_tlast") == 1);
+            let (data, last) = self.rig.handshake(&["c2h_tready"], "c2h_tvalid", sample)?;
+            *beat = data.to_le_bytes();
+            if last {
+                return Ok((index + 1) * BEAT_BYTES);
+            }
+        }
+        Ok(beats * BEAT_BYTES)
+    }
+}
