@@ -44,23 +44,36 @@ impl Answer {
 #[derive(Clone, Debug)]
 pub struct Packer {
     ranges: Vec<Range>,
-    /// Each feature's first bit.
-    offsets: Vec<u32>,
+    places: Vec<Place>,
     bits: u32,
 }
 
-/// Events are packed this many at a time, a feature after another, so that the loops vectorise.
-const BLOCK: usize = 64;
+/// Where a feature lies in a record.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    offset: u32,
+    mask: u32,
+    /// How many of its bits complete a 64-bit word, or zero if it completes none.
+    completes: u32,
+}
+
+/// Events are checked this many at a time, as one flat slice, so that the loop vectorises.
+const BLOCK: usize = 32;
 
 impl Packer {
     /// A packer for one or more features with these `ranges`, which fit an `i32`.
     pub fn new(ranges: &[Range]) -> Self {
         let mut bits = 0;
         let place = |range: &Range| {
+            let (offset, room) = (bits, 64 - bits % 64);
             bits += range.bits();
-            bits - range.bits()
+            Place {
+                offset,
+                mask: u32::MAX >> (32 - range.bits()),
+                completes: if room <= range.bits() { room } else { 0 },
+            }
         };
-        Self { offsets: ranges.iter().map(place).collect(), ranges: ranges.into(), bits }
+        Self { places: ranges.iter().map(place).collect(), ranges: ranges.into(), bits }
     }
 
     /// The number of features.
@@ -89,39 +102,43 @@ impl Packer {
     pub fn pack(&self, values: &[i32], records: &mut [u8]) -> Result<(), Error> {
         let (width, words) = (self.features(), self.record_bytes() / 8);
         assert_eq!(values.len() * self.record_bytes(), records.len() * width, "each event needs one record");
-        // Each word of a record, for a whole block of events.
-        let mut columns = vec![[0u64; BLOCK]; words];
+        let repeated =
+            |bound: fn(&Range) -> i64| self.ranges.iter().map(|r| bound(r) as i32).collect::<Vec<_>>().repeat(BLOCK);
+        let (lows, highs) = (repeated(|range| range.lo), repeated(|range| range.hi));
         for (values, records) in values.chunks(BLOCK * width).zip(records.as_chunks_mut().0.chunks_mut(BLOCK * words)) {
-            columns.fill([0; BLOCK]);
-            for (feature, (range, &offset)) in self.ranges.iter().zip(&self.offsets).enumerate() {
-                let mut column = [range.lo as i32; BLOCK];
-                column.iter_mut().zip(values.chunks_exact(width)).for_each(|(value, event)| *value = event[feature]);
-                let outside = |value: i32| value.wrapping_sub(range.lo as i32) as u32 > range.span() as u32;
-                if column.iter().fold(false, |any, &value| any | outside(value)) {
-                    let Range { lo, hi } = range;
-                    return Err(Error::Invalid(format!("feature {feature} of an event is outside {lo} to {hi}")));
-                }
-                let (word, shift, mask) = (offset as usize / 64, offset % 64, u32::MAX >> (32 - range.bits()));
-                let fields = || column.iter().map(|&value| u64::from(value as u32 & mask));
-                columns[word].iter_mut().zip(fields()).for_each(|(word, field)| *word |= field << shift);
-                if shift + range.bits() > 64 {
-                    columns[word + 1].iter_mut().zip(fields()).for_each(|(word, field)| *word = field >> (64 - shift));
-                }
+            let outside = || values.iter().zip(&lows).zip(&highs).map(|((value, lo), hi)| (value < lo) | (value > hi));
+            if outside().fold(false, |any, outside| any | outside) {
+                let index = outside().take_while(|outside| !outside).count();
+                let (feature, value, lo, hi) = (index % width, values[index], lows[index], highs[index]);
+                return Err(Error::Invalid(format!("feature {feature} of an event is {value}; expected {lo} to {hi}")));
             }
-            for (word, column) in columns.iter().enumerate() {
-                records
-                    .chunks_exact_mut(words)
-                    .zip(column)
-                    .for_each(|(record, bits)| record[word] = bits.to_le_bytes());
+            records.fill([0; 8]);
+            for (event, record) in values.chunks_exact(width).zip(records.chunks_exact_mut(words)) {
+                self.pack_one(event, record);
             }
         }
         Ok(())
     }
 
+    #[inline]
+    fn pack_one(&self, event: &[i32], record: &mut [[u8; 8]]) {
+        let (mut word, mut slots) = (0, record.iter_mut());
+        let mut store = |word: u64| slots.next().map(|slot| *slot = word.to_le_bytes());
+        for (&value, place) in event.iter().zip(&self.places) {
+            let field = u64::from(value as u32 & place.mask);
+            word |= field.wrapping_shl(place.offset);
+            if place.completes != 0 {
+                store(word);
+                word = field.wrapping_shr(place.completes);
+            }
+        }
+        store(word);
+    }
+
     /// The features of the event in the low bits of `words`.
     pub fn unpack<'a>(&'a self, words: &'a [u32]) -> impl Iterator<Item = i32> + 'a {
-        self.ranges.iter().zip(&self.offsets).map(|(range, &offset)| {
-            let (field, unused) = (bits_at(words, offset) << (32 - range.bits()), 32 - range.bits());
+        self.ranges.iter().zip(&self.places).map(|(range, place)| {
+            let (field, unused) = (bits_at(words, place.offset) << (32 - range.bits()), 32 - range.bits());
             if range.signed() { field as i32 >> unused } else { (field >> unused) as i32 }
         })
     }
