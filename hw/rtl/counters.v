@@ -29,7 +29,8 @@ module phaze_counters #(
   integer i;
   always @(posedge clk) begin
     step <= step + 1'b1;
-    write_step <= write_step + 1'b1;
+    // Derived, not counted, so that a glitch on the clock cannot part the two for good.
+    write_step <= step - (ADDER_DELAY - 1'b1);
     handing_over <= &step[STEP_BITS-1:1] && !step[0];
     shifting <= step[1:0] == 2'd2;
     counts_q <= counts;

@@ -37,8 +37,7 @@ module phaze_miss_buffer #(
   phaze_prescaler prescaler (.clk(clk), .prescale(prescale), .offered(miss), .chosen(chosen));
 
   reg [BITS-1:0] entry;
-  reg [ADDRESS_BITS-1:0] head = 0;
-  reg [ADDRESS_BITS-1:0] tail = 0, cursor = 0;
+  reg [ADDRESS_BITS-1:0] head = 0, tail = 0, cursor = 0;
   reg [ADDRESS_BITS:0] held = 0, finished = 0, change = 0;
   reg [PART_BITS-1:0] part = 0;
   reg [(32<<PART_BITS)-1:0] parts;
@@ -48,7 +47,7 @@ module phaze_miss_buffer #(
   assign count = {{(31 - ADDRESS_BITS) {1'b0}}, held};
 
   always @(posedge clk) begin
-    newest <= newest + 1'b1;
+    newest <= oldest + AGE[AGE_BITS-1:0] + 1'b1;
     oldest <= oldest + 1'b1;
     entry <= {tag, answered};
     dropped <= chosen && !keep;

@@ -1,0 +1,107 @@
+//! Small random triggers, and what they should answer.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use phaze_codegen::{Options, compile};
+use phaze_host::{Answer, Certified, Device, Label, Packer, Transport, Xdma};
+use phaze_hw::Description;
+use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Table};
+use phaze_net::{Digest, EarlyExit, Events, Feature, Format, Range, random};
+use phaze_sim::device::{SimulatedCard, transport};
+
+pub type Card = Xdma<SimulatedCard>;
+
+pub struct Trigger {
+    pub description: Description,
+    pub core: Vec<(String, String)>,
+    pub ranges: Vec<Range>,
+    early_exit: EarlyExit,
+    fingerprinter: Fingerprinter,
+}
+
+impl Trigger {
+    /// A trigger whose features are signed and have these `widths`.
+    pub fn new(name: &str, widths: &[u32], tag_bits: u32, layout: Layout) -> Self {
+        let feature = |&bits: &u32| Feature { name: None, format: Format::fixed(bits, 0, true).unwrap() };
+        let features: Vec<Feature> = widths.iter().map(feature).collect();
+        let early_exit =
+            EarlyExit { network: random::network(&mut random::seeded(3), &features, &[10], 5, false), trunk: 0 };
+        let options = Options { name: name.into(), tag_bits, ..Options::default() };
+        let core = compile(&features, &early_exit, layout, &options).unwrap();
+        let description = Description::new(name, core.event_bits as u32, layout, core.latency as u32, core.identity());
+        Self {
+            description: Description { tag_bits, ..description },
+            core: core.sources(),
+            ranges: early_exit.network.inputs().into(),
+            fingerprinter: Fingerprinter::new(&early_exit),
+            early_exit,
+        }
+    }
+
+    /// Events of two beats, and two copies of a 16-slot map whose words hold two codewords.
+    pub fn standard() -> &'static Self {
+        static TRIGGER: LazyLock<Trigger> =
+            LazyLock::new(|| Trigger::new("jets", &[27, 20, 31, 9, 32, 22], 12, Layout::new(5, 16, 2).unwrap()));
+        &TRIGGER
+    }
+
+    /// Events of one beat, and one copy of a map whose words are one codeword.
+    pub fn single_copy() -> &'static Self {
+        static TRIGGER: LazyLock<Trigger> =
+            LazyLock::new(|| Trigger::new("muons", &[9, 8, 10], 3, Layout::new(8, 16, 1).unwrap()));
+        &TRIGGER
+    }
+
+    pub fn card(&self) -> Device<Card> {
+        Device::open(transport(&self.description, &self.core).unwrap()).unwrap()
+    }
+
+    pub fn load(&self, device: &mut Device<impl Transport>, table: &Table, label: Label) {
+        device.load(self.description.identity, table, label).unwrap();
+    }
+
+    pub fn events(&self, seed: u64, count: usize) -> Events {
+        random::events(&mut random::seeded(seed), &self.ranges, count)
+    }
+
+    pub fn records(&self, events: &Events) -> Vec<Vec<u8>> {
+        let packer = Packer::new(&self.ranges);
+        let mut bytes = vec![0; events.len() * packer.record_bytes()];
+        packer.pack(events.values(), &mut bytes).unwrap();
+        bytes.chunks(packer.record_bytes()).map(Vec::from).collect()
+    }
+
+    pub fn fingerprint(&self, event: &[i32]) -> Fingerprint {
+        self.fingerprinter.fingerprint(&self.early_exit.network.evaluate(event))
+    }
+
+    /// Entries for the first `count` of `events`. Every `version` gives each another decision.
+    pub fn entries(&self, events: &Events, count: usize, version: u32) -> BTreeMap<Fingerprint, Decision> {
+        let decisions = (0..).map(|index| Decision(1 + (3 * index + 7 * version) % 31));
+        events.rows().take(count).map(|event| self.fingerprint(event)).zip(decisions).collect()
+    }
+
+    /// A map of the first eight of `events`, and a label that only this `version` has.
+    pub fn map(&self, events: &Events, version: u32) -> (Table, Label) {
+        let table = Table::build(self.description.layout, &self.entries(events, 8, version), None).unwrap();
+        let digest = |what: &str| Digest::of(what, &version);
+        let certified = Certified { commitment: digest("commitment"), certificate: digest("certificate") };
+        (table, Label { map: digest("map"), certified: (version != 2).then_some(certified) })
+    }
+
+    pub fn answers(&self, table: &Table, events: &Events) -> Vec<Answer> {
+        let answer = |event: &[i32]| {
+            let fingerprint = self.fingerprint(event);
+            let lookup = table.lookup(fingerprint);
+            Answer {
+                fingerprint,
+                decision: lookup.decision.unwrap_or(Decision(0)),
+                hit: lookup.decision.is_some(),
+                saturated: event.iter().zip(&self.ranges).any(|(&value, r)| r.limits().any(|l| l == value.into())),
+                corrected: lookup.corrected,
+                uncorrectable: lookup.uncorrectable,
+            }
+        };
+        events.rows().map(answer).collect()
+    }
+}
