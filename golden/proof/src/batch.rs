@@ -15,7 +15,6 @@ use crate::{
     circuit::Circuit,
     ensure,
     field::{Q, sum},
-    slot::REACH,
     stark::{self, Claim, Committed, Security, challenge},
     weights,
     witness::Witness,
@@ -124,7 +123,6 @@ impl Batch {
         ensure!(whole(logits.len(), architecture.logits()), "it does not hold the logits of {} events", place.events);
         let inputs = Events::new(width, events.clone()).check(architecture.early_exit.network.inputs());
         inputs.map_err(|error| error.to_string())?;
-        ensure!(logits.iter().all(|logit| logit.unsigned_abs() <= REACH), "a logit is beyond 2^62");
 
         let transcript = Transcript::new(circuit, place, &self.opening)?;
         let mut reader = SliceReader::new(&self.link);

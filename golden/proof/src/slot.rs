@@ -24,8 +24,8 @@ use crate::{
     field::{Cell, F, Q, int},
 };
 
-/// `|y| + |start + remainder|` stays within this, and so does a logit.
-pub const REACH: u64 = 1 << 62;
+/// `|y| + |start + remainder|` stays within this. So does a logit, which thus equals no other `i64` in the field.
+const REACH: u64 = 1 << 62;
 /// `2^unit * excess` stays below 2 to this power. With [`REACH`], no equation can wrap around the prime.
 pub const EXCESS_BITS: u32 = 63;
 

@@ -8,10 +8,10 @@ use winter_air::proof::Queries;
 use winter_crypto::{Hasher, VectorCommitment};
 use winter_math::{
     FieldElement, StarkField,
-    fft::{self, fft_inputs::FftInputs},
+    fft::{get_inv_twiddles, get_twiddles},
 };
 
-use super::{BLOWUP, Blake3, Hash, merkle::Tree};
+use super::{BLOWUP, Blake3, Hash, fft, merkle::Tree};
 use crate::field::{Cell, Dot, F, Q};
 
 /// Columns that are stored and transformed together: one cache line.
@@ -28,26 +28,23 @@ pub struct Matrix {
 impl Matrix {
     /// The polynomials that take the value `cell(row, column)` on the trace's domain.
     pub fn from_values(rows: usize, width: usize, cell: impl Fn(usize, usize) -> F + Sync) -> Self {
-        let twiddles = fft::get_inv_twiddles::<F>(rows);
-        Self::evaluate(rows, width, F::new(rows as u64).inv(), |first| {
-            let mut block = gather(rows, first..width, &cell);
-            FftInputs::<F>::fft_in_place(&mut block[..], &twiddles);
-            FftInputs::<F>::permute(&mut block[..]);
+        let (twiddles, scale) = (get_inv_twiddles::<F>(rows), F::new(rows as u64).inv());
+        Self::evaluate(rows, width, |first| {
+            let mut block = gather(rows, first..width, &|row, column| scale * cell(row, column));
+            fft::evaluate(&mut block, &twiddles, F::ONE);
             block
         })
     }
 
     /// The polynomials with the coefficients `cell(power, column)`.
     pub fn from_coefficients(rows: usize, width: usize, cell: impl Fn(usize, usize) -> F + Sync) -> Self {
-        Self::evaluate(rows, width, F::ONE, |first| gather(rows, first..width, &cell))
+        Self::evaluate(rows, width, |first| gather(rows, first..width, &cell))
     }
 
-    fn evaluate(rows: usize, width: usize, scale: F, coefficients: impl Fn(usize) -> Block + Sync) -> Self {
-        let twiddles = fft::get_twiddles::<F>(rows);
+    fn evaluate(rows: usize, width: usize, coefficients: impl Fn(usize) -> Block + Sync) -> Self {
+        let twiddles = get_twiddles::<F>(rows);
         let on_coset = |mut block: Block, offset: F| {
-            FftInputs::<F>::shift_by_series(&mut block[..], scale, offset);
-            FftInputs::<F>::fft_in_place(&mut block[..], &twiddles);
-            FftInputs::<F>::permute(&mut block[..]);
+            fft::evaluate(&mut block, &twiddles, offset);
             block
         };
         let odd_offset = F::GENERATOR * F::get_root_of_unity((BLOWUP * rows).ilog2());

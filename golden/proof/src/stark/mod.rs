@@ -1,12 +1,13 @@
 //! The one STARK behind every proof: a weighted sum of a committed trace, with range checks and clamps.
 //!
-//! winterfell's verifier checks it. The prover drives winterfell's FFT, Merkle tree and FRI itself,
+//! winterfell's verifier checks it. The prover drives winterfell's transcript, Merkle tree and FRI itself,
 //! so that a trace is committed before its claim is known, is shared by many proofs without a copy,
 //! and is worked on by many threads without a change in the proof's bytes.
 
 mod air;
 mod auxiliary;
 mod claim;
+mod fft;
 mod matrix;
 mod merkle;
 mod prove;

@@ -13,6 +13,8 @@ use super::{BLOWUP, Blake3, Claim, Coin, OPTIONS, QUERIES, air::ClaimAir, merkle
 use crate::{Checked, ensure, field::Q};
 
 const MIN_PROVEN_BITS: u32 = 100;
+/// The flaw of a proof that gets past the checks here and still trips an assertion in winterfell.
+pub(super) const PANICKED: &str = "the STARK verifier cannot process it";
 
 /// Bits of security, by winterfell's estimates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -51,7 +53,7 @@ pub fn verify(bytes: &[u8], claim: &Claim, root: Digest) -> Checked<Security> {
     ensure!(security.proven >= MIN_PROVEN_BITS, "it has {} proven bits; expected {MIN_PROVEN_BITS}", security.proven);
     let options = AcceptableOptions::OptionSet(vec![OPTIONS]);
     let check = || winter_verifier::verify::<ClaimAir, Blake3, Coin, Tree>(proof, claim, &options);
-    let outcome = catch_unwind(AssertUnwindSafe(check)).map_err(|_| "it is malformed")?;
+    let outcome = catch_unwind(AssertUnwindSafe(check)).map_err(|_| PANICKED)?;
     outcome.map(|()| security).map_err(|error| error.to_string())
 }
 

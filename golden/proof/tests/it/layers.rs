@@ -1,0 +1,105 @@
+//! Every part of the integer layer can be proved.
+
+use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding, random};
+use phaze_proof::{Error, Job, Prover, check_provable, weighted_sums};
+
+use crate::{Case, assert_invalid, assert_refused};
+
+fn model(input_bits: u32, layers: Vec<Layer>) -> Model {
+    let format = Format::fixed(input_bits, 0, true).unwrap();
+    let features = vec![Feature { name: None, format }; layers[0].fan_in()];
+    Model { network: Network::new(vec![format.range; features.len()], layers).unwrap(), features, logit_step: 1.0 }
+}
+
+#[test]
+fn random_networks() {
+    for seed in 0..30 {
+        let widths: &[usize] = [&[5, 9, 6, 3][..], &[1, 1], &[20, 150, 4]][seed as usize % 3];
+        let case = Case::random(seed, widths, 2 + seed as u32 / 2, seed % 4 != 0);
+        check_provable(&case.model).unwrap();
+        case.assert_provable(case.events(seed, [1, 7, 40, 100, 3][seed as usize % 5]));
+    }
+}
+
+#[test]
+fn every_sum_of_small_neurons_in_both_roundings() {
+    for rounding in [Rounding::Floor, Rounding::HalfEven] {
+        for clamps in [[(0, 3), (-2, 1)], [(-3, 4), (1, 2)]] {
+            let mut neurons = Vec::new();
+            for (multiplier, shift) in [(1, 0), (1, 1), (-1, 2), (3, 3), (1, 5)] {
+                neurons.extend(clamps.map(|(lo, hi)| Neuron { bias: 0, multiplier, shift, clamp: Range::new(lo, hi) }));
+            }
+            let case = Case::new(model(8, vec![Layer { weights: vec![1; neurons.len()], neurons, rounding }]));
+            case.assert_provable(Events::new(1, (-128..128).collect()));
+        }
+    }
+}
+
+#[test]
+fn the_widest_values_beside_the_narrowest() {
+    let word = Range::of_bits(32, true);
+    for rounding in [Rounding::Floor, Rounding::HalfEven] {
+        let neurons = vec![
+            Neuron { bias: (1 << 52) - 1, multiplier: -64, shift: 56, clamp: Range::new(-7, 2) },
+            Neuron { bias: -(1 << 52), multiplier: 100, shift: 0, clamp: Range::new(0, 1) },
+            Neuron { bias: 0, multiplier: 1, shift: 15, clamp: word },
+        ];
+        let hidden = Layer { weights: vec![i16::MIN, i16::MAX, 1, 0, i16::MAX, i16::MIN], neurons, rounding };
+        let neurons =
+            vec![Neuron { multiplier: -4096, ..Neuron::IDENTITY }, Neuron { clamp: word, ..Neuron::IDENTITY }];
+        let last = Layer { weights: vec![1, 2, i16::MIN, -5, 0, 2], neurons, rounding };
+        let case = Case::new(model(32, vec![hidden, last]));
+        case.assert_provable(case.events(1, 200));
+    }
+}
+
+#[test]
+fn zero_weights_on_zero_events() {
+    let relu = Neuron { clamp: Range::new(0, 255), ..Neuron::IDENTITY };
+    let layer = |neuron| Layer { weights: vec![0; 4], neurons: vec![neuron; 2], rounding: Rounding::Floor };
+    Case::new(model(8, vec![layer(relu), layer(Neuron::IDENTITY)])).assert_provable(Events::new(2, vec![0; 6]));
+}
+
+#[test]
+fn a_multiplier_that_only_small_weights_allow_is_refused() {
+    let neurons = vec![Neuron { multiplier: 1 << 50, ..Neuron::IDENTITY }];
+    let error = check_provable(&model(8, vec![Layer { weights: vec![1], neurons, rounding: Rounding::Floor }]));
+    assert!(matches!(error, Err(Error::Unprovable(flaw)) if flaw.starts_with("layer 0, neuron 0:")));
+}
+
+#[test]
+fn a_trunk_of_any_depth_is_computed_by_the_verifier() {
+    let mut case = Case::random(3, &[4, 6, 5, 3], 8, false);
+    let (inputs, layers) = (case.model.network.inputs().to_vec(), case.model.network.layers().to_vec());
+    for trunk in 1..=3 {
+        let mut own = layers[..trunk].to_vec();
+        let neurons = vec![Neuron { shift: 2, clamp: Range::new(-8, 7), ..Neuron::IDENTITY }];
+        own.push(Layer { weights: vec![1; layers[trunk - 1].neurons.len()], neurons, rounding: Rounding::Floor });
+        case.early_exit = EarlyExit { network: Network::new(inputs.clone(), own).unwrap(), trunk };
+        case.assert_provable(case.events(1, 50));
+    }
+    let foreign = random::network(&mut random::seeded(9), &case.model.features, &[6, 2], 8, false);
+    let refused = Prover::new(&case.model, &EarlyExit { network: foreign, trunk: 1 }).err();
+    assert!(matches!(refused, Some(Error::Unprovable(flaw)) if flaw.contains("trunk")));
+}
+
+#[test]
+fn sums_from_a_narrower_model_prove_its_widened_copy() {
+    let relu = Neuron { bias: 5, shift: 3, clamp: Range::new(0, 255), ..Neuron::IDENTITY };
+    let layer = |weights, neurons| Layer { weights, neurons, rounding: Rounding::Floor };
+    let inner = model(8, vec![layer(vec![3, -2], vec![relu]), layer(vec![6], vec![Neuron::IDENTITY])]);
+    let case =
+        Case::new(model(8, vec![layer(vec![3, -2, 3, -2], vec![relu; 2]), layer(vec![4, 2], vec![Neuron::IDENTITY])]));
+    let (events, evaluator) = (case.events(1, 300), inner.network.evaluator());
+    let narrow = |events: &Events| weighted_sums(&evaluator, events);
+    let widened = |events: &Events, error: f64| {
+        let sums = narrow(events);
+        vec![sums[0].select(ndarray::Axis(0), &[0, 0]), &sums[1] + error]
+    };
+    let job = Job::new(&events, &case.work);
+    assert_refused(case.certify(&Job { sums: Some(&narrow), ..job }, "edited"), "a matrix per layer");
+    assert_invalid(case.certify(&Job { sums: Some(&|events| widened(events, 1.0)), ..job }, "edited"), "weighted sums");
+    assert!(!case.folder("edited").exists());
+    case.certify(&Job { sums: Some(&|events| widened(events, 0.0)), ..job }, "edited").unwrap();
+    case.assert_golden("edited", &[events], &case.rule());
+}

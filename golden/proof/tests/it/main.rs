@@ -1,0 +1,112 @@
+//! Certificates, through the public interface.
+
+mod chain;
+mod corruption;
+mod layers;
+mod work;
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
+use phaze_net::{EarlyExit, Events, Model, random};
+use phaze_proof::{Error, Job, Prover, Verified, verify};
+use tempfile::TempDir;
+
+/// A model, its early exit and a scratch folder.
+struct Case {
+    model: Model,
+    early_exit: EarlyExit,
+    work: PathBuf,
+    scratch: TempDir,
+}
+
+impl Case {
+    fn new(model: Model) -> Self {
+        let network = random::network(&mut random::seeded(0), &model.features, &[4], 3, false);
+        let scratch = tempfile::tempdir().unwrap();
+        Self { model, early_exit: EarlyExit { network, trunk: 0 }, work: scratch.path().join("work"), scratch }
+    }
+
+    fn random(seed: u64, widths: &[usize], bits: u32, logits: bool) -> Self {
+        let rng = &mut random::seeded(seed);
+        let features = random::features(rng, widths[0]);
+        Self::new(Model {
+            network: random::network(rng, &features, &widths[1..], bits, logits),
+            features,
+            logit_step: 0.25,
+        })
+    }
+
+    fn small() -> Self {
+        Self::random(1, &[3, 4, 2], 8, true)
+    }
+
+    fn events(&self, seed: u64, count: usize) -> Events {
+        random::events(&mut random::seeded(seed), self.model.network.inputs(), count)
+    }
+
+    fn prover(&self) -> Prover<'_> {
+        Prover::new(&self.model, &self.early_exit).unwrap()
+    }
+
+    fn rule(&self) -> Rule {
+        Rule::highest_logit(self.model.network.outputs().len())
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::new(self.rule().bits() as u32, 8192, 2).unwrap()
+    }
+
+    fn folder(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    fn job<'a>(&'a self, events: &'a Events, batch_size: usize) -> Job<'a> {
+        Job { batch_size: Some(batch_size), ..Job::new(events, &self.work) }
+    }
+
+    fn certify(&self, job: &Job, name: &str) -> Result<Verified, Error> {
+        self.prover().certify(job, self.layout(), &self.rule(), &self.folder(name), |_| ())
+    }
+
+    /// Checks a certificate's votes and map against the golden model's on these `segments`.
+    fn assert_golden(&self, name: &str, segments: &[Events], rule: &Rule) -> Verified {
+        let (fingerprinter, mut votes) = (Fingerprinter::new(&self.early_exit), Votes::new(rule));
+        for event in segments.iter().flat_map(Events::rows) {
+            let (code, logits) = (self.early_exit.network.evaluate(event), self.model.network.evaluate(event));
+            votes.add(fingerprinter.fingerprint(&code), &code, rule.decide(&logits, self.model.logit_step)).unwrap();
+        }
+        let verified = verify(&self.folder(name)).unwrap();
+        let table = Table::build(verified.table.layout(), &votes.entries(rule), Some(&fingerprinter)).unwrap();
+        assert_eq!((&verified.votes, verified.map_digest), (&votes, table.digest(rule)));
+        assert!(verified.security.proven >= 100);
+        verified
+    }
+
+    fn assert_provable(&self, events: Events) {
+        self.certify(&Job::new(&events, &self.work), "proven").unwrap();
+        self.assert_golden("proven", &[events], &self.rule());
+    }
+}
+
+fn files(folder: &Path) -> BTreeMap<OsString, Vec<u8>> {
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect()
+}
+
+#[track_caller]
+fn assert_invalid(outcome: Result<Verified, Error>, expected: &str) {
+    let error = outcome.map(drop).unwrap_err();
+    assert!(matches!(error, Error::Invalid { .. }) && error.to_string().contains(expected), "{error}");
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T, Error>, expected: &str) {
+    let error = outcome.map(drop).unwrap_err();
+    assert!(matches!(error, Error::Refused(_)) && error.to_string().contains(expected), "{error}");
+}
