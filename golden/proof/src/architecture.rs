@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Checked, ensure};
 
+/// Above this, a commitment can be long enough for a table of two-byte limbs to pay.
+const MANY_WEIGHTS: usize = 1 << 20;
+
 /// What a neuron does with its biased sum.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Activation {
@@ -31,18 +34,16 @@ pub struct Outline {
 }
 
 impl Outline {
-    fn of(layer: &Layer) -> Self {
+    /// With `pairs`, a layer of two-byte weights gets an even number of bias bytes where it can.
+    fn of(layer: &Layer, pairs: bool) -> Self {
         let bytes = |magnitudes: i64| (Range::new(-1, magnitudes).bits()).div_ceil(8);
         let weights = layer.weights.iter().fold(0, |all, &weight| all | weight ^ (weight >> 15));
         let biases = layer.neurons.iter().fold(0, |all, neuron| all | neuron.bias ^ (neuron.bias >> 63));
         let neurons =
             layer.neurons.iter().map(|n| Activation { multiplier: n.multiplier, shift: n.shift, clamp: n.clamp });
-        Self {
-            weight_bytes: bytes(weights.into()),
-            bias_bytes: bytes(biases),
-            rounding: layer.rounding,
-            neurons: neurons.collect(),
-        }
+        let (weight_bytes, bias_bytes) = (bytes(weights.into()), bytes(biases));
+        let bias_bytes = if pairs { bias_bytes.next_multiple_of(weight_bytes).min(7) } else { bias_bytes };
+        Self { weight_bytes, bias_bytes, rounding: layer.rounding, neurons: neurons.collect() }
     }
 
     /// What is added to a weight to make it unsigned, which is also its greatest magnitude.
@@ -91,7 +92,8 @@ impl Architecture {
         let (layers, trunk) = (model.network.layers(), early_exit.trunk);
         let shared = layers.get(..trunk).is_some_and(|own| early_exit.network.layers().starts_with(own));
         ensure!(shared, "the early exit's trunk is not the model's first {trunk} layers");
-        let layers = layers[trunk..].iter().map(Outline::of).collect();
+        let layers =
+            layers[trunk..].iter().map(|layer| Outline::of(layer, model.network.macs() > MANY_WEIGHTS)).collect();
         Ok(Self {
             features: model.features.clone(),
             logit_step: model.logit_step,

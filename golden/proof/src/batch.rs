@@ -41,8 +41,11 @@ pub struct Opening {
 #[derive(Serialize, Deserialize)]
 pub struct Batch {
     pub opening: Opening,
+    #[serde(with = "serde_bytes")]
     pub link: Vec<u8>,
+    #[serde(with = "serde_bytes")]
     pub activation_proof: Vec<u8>,
+    #[serde(with = "serde_bytes")]
     pub weight_proof: Vec<u8>,
 }
 

@@ -9,6 +9,7 @@ use std::{
 use phaze_map::{Layout, Rule};
 use phaze_net::{Digest, EarlyExit, Evaluator, Events, Layer, Model, Network, Neuron, Rounding};
 use rayon::prelude::*;
+use serde_bytes::ByteBuf;
 
 use crate::{
     Certificate, Error, Job, Progress, Segment, Shard, Verified,
@@ -226,7 +227,7 @@ impl<'a> Prover<'a> {
     fn prove_part(&self, job: &Job, part: &Part) -> Result<(), Error> {
         let Some((place, events, first)) = part.batch else {
             let claim = weights::registration(&self.circuit.weights, self.commitment);
-            return store::write(&part.path, &stark::prove(&self.weights, &claim));
+            return store::write(&part.path, &ByteBuf::from(stark::prove(&self.weights, &claim)));
         };
         let (events, network) = (events.select(first..first + place.events), &self.model.network);
         let run = |events: &Events| weighted_sums(self.evaluator.get_or_init(|| network.evaluator()), events);

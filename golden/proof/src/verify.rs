@@ -6,6 +6,7 @@ use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Rule, Table, Votes
 use phaze_net::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use crate::{
     Certificate, Error, Security,
@@ -110,10 +111,10 @@ fn check_listing(certificate: &Certificate) -> Result<(), Error> {
     }
 }
 
-/// Checks the proof at `path` that the weight trace with this `root` holds only bytes.
+/// Checks the proof at `path` that the weight trace with this `root` is in range.
 pub(crate) fn check_registration(path: &Path, circuit: &Circuit, root: Digest) -> Result<Security, Error> {
     let claim = weights::registration(&circuit.weights, circuit.architecture.commitment(root));
-    let checked = stark::verify(&store::read::<Vec<u8>>(path)?, &claim, root);
+    let checked = stark::verify(&store::read::<ByteBuf>(path)?, &claim, root);
     checked.map_err(|flaw| Error::invalid(path)(format!("the proof of the weights' ranges fails: {flaw}")))
 }
 

@@ -43,8 +43,9 @@ pub(super) fn prove_with(committed: &Committed, claim: &Claim, columns: impl FnO
 
     let weights = air.get_constraint_composition_coefficients(&mut channel.coin).expect(DRAWN);
     let quotient = {
-        let values = quotient(claim, &main.matrix, &auxiliary.matrix, alphas.rand_elements(), &weights);
-        let (coefficients, parts) = (interpolate(values), air.context().num_constraint_composition_columns());
+        let parts = air.context().num_constraint_composition_columns();
+        let values = quotient(claim, parts, &main.matrix, &auxiliary.matrix, alphas.rand_elements(), &weights);
+        let coefficients = interpolate(values);
         let cell = |power: usize, column: usize| coefficients[column / 2 * rows + power].base_element(column % 2);
         Matrix::from_coefficients(rows, 2 * parts, cell).seal()
     };
@@ -110,9 +111,11 @@ fn interpolate(mut values: Vec<Q>) -> Vec<Q> {
     values
 }
 
-/// At each point, the weighted sum of the constraints, each divided by the rows where it must vanish.
+/// The weighted sum of the constraints, each divided by the rows where it must vanish. Its degree is
+/// below `parts` times the rows, so with one part the even points are enough.
 fn quotient(
     claim: &Claim,
+    parts: usize,
     main: &Matrix,
     auxiliary: &Matrix,
     alphas: &[Q],
@@ -125,13 +128,16 @@ fn quotient(
     let over_all_rows: [F; BLOWUP] = std::array::from_fn(|coset| (point(coset).exp(rows as u64) - F::ONE).inv());
     let (main_weights, auxiliary_weights) = weights.transition.split_at(claim.clamps.len().max(1));
 
-    let mut values = vec![Q::ZERO; points];
+    let mut values = vec![Q::ZERO; parts * rows];
+    let stride = BLOWUP / parts;
     values.par_chunks_mut(RUN).enumerate().for_each(|(run, values)| {
-        let xs = get_power_series_with_offset(step, point(run * RUN), values.len());
+        let first = stride * run * RUN;
+        let xs = get_power_series_with_offset(step.exp(stride as u64), point(first), values.len());
         let over_ends = batch_inversion(&xs.iter().map(|&x| (x - F::ONE) * (x - last_row)).collect::<Vec<_>>());
         let [mut row, mut known, mut helpers] = Default::default();
         let mut results = vec![Q::ZERO; claim.auxiliary_width()];
-        for (index, (value, (x, over_ends))) in (run * RUN..).zip(values.iter_mut().zip(xs.into_iter().zip(over_ends)))
+        for (index, (value, (x, over_ends))) in
+            (first..).step_by(stride).zip(values.iter_mut().zip(xs.into_iter().zip(over_ends)))
         {
             let frame = Frame {
                 row: main.read(index, &mut row),

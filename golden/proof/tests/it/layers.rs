@@ -103,3 +103,11 @@ fn sums_from_a_narrower_model_prove_its_widened_copy() {
     case.certify(&Job { sums: Some(&|events| widened(events, 0.0)), ..job }, "edited").unwrap();
     case.assert_golden("edited", &[events], &case.rule());
 }
+
+#[test]
+fn a_large_model_commits_a_16_bit_weight_in_one_cell() {
+    let case = Case::random(1, &[2000, 1500, 2], 16, true);
+    case.assert_provable(case.events(1, 2));
+    let cells = phaze_proof::verify(&case.folder("proven")).unwrap().trace_cells;
+    assert!(cells < 2 * case.model.network.macs() as u64, "{cells}");
+}
