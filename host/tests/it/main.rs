@@ -6,22 +6,26 @@ use phaze_host::{Address, Error, Packer, Serial, Xdma};
 use phaze_net::{Range, random};
 use proptest::{prelude::*, test_runner::RngSeed};
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+#[test]
+fn packing_lays_bits_end_to_end() {
+    let config = ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() };
+    let range = (1..=32u32, any::<bool>()).prop_map(|(bits, signed)| Range::of_bits(bits, signed || bits == 32));
+    proptest!(config, |(ranges in prop::collection::vec(range, 1..20), count in 0..100usize)| {
+        check_packing(&ranges, count);
+    });
+}
 
-    #[test]
-    fn packing_lays_bits_end_to_end(shapes in prop::collection::vec((1..=32u32, any::<bool>()), 1..20), count in 0..150usize) {
-        let ranges: Vec<Range> = shapes.iter().map(|&(bits, signed)| Range::of_bits(bits, signed || bits == 32)).collect();
-        let (packer, events) = (Packer::new(&ranges), random::events(&mut random::seeded(2), &ranges, count));
-        let mut records = vec![0xff; count * packer.record_bytes()];
-        packer.pack(events.values(), &mut records).unwrap();
-        for (event, record) in events.rows().zip(records.chunks(packer.record_bytes())) {
-            let fields = event.iter().zip(&ranges).flat_map(|(value, range)| (0..range.bits()).map(move |bit| (value >> bit) as u8 & 1));
-            let bits = record.iter().flat_map(|byte| (0..8).map(move |bit| (byte >> bit) & 1));
-            prop_assert!(bits.eq(fields.chain(std::iter::repeat(0)).take(8 * record.len())));
-            let words: Vec<u32> = record.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-            prop_assert_eq!(packer.unpack(&words).collect::<Vec<_>>(), event);
-        }
+fn check_packing(ranges: &[Range], count: usize) {
+    let (packer, events) = (Packer::new(ranges), random::events(&mut random::seeded(2), ranges, count));
+    let mut records = vec![0xff; count * packer.record_bytes()];
+    packer.pack(events.values(), &mut records).unwrap();
+    let bits = |value: i32, width: u32| (0..width).map(move |bit| (value >> bit) & 1);
+    for (event, record) in events.rows().zip(records.chunks(packer.record_bytes())) {
+        let fields = event.iter().zip(ranges).flat_map(|(&value, range)| bits(value, range.bits()));
+        let padded = fields.chain(std::iter::repeat(0)).take(8 * record.len());
+        assert!(record.iter().flat_map(|&byte| bits(byte.into(), 8)).eq(padded));
+        let words: Vec<u32> = record.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        assert_eq!(packer.unpack(&words).collect::<Vec<_>>(), event);
     }
 }
 

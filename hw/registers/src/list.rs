@@ -3,7 +3,10 @@
 use crate::{Field, Kind::*, Register};
 
 macro_rules! fields {
-    ($(#[doc = $about:literal] $module:ident { $(#[doc = $doc:literal] $name:ident = $shift:literal, $bits:literal;)+ })+) => {$(
+    ($(
+        #[doc = $about:literal]
+        $module:ident { $(#[doc = $doc:literal] $name:ident = $shift:literal, $bits:literal;)+ }
+    )+) => {$(
         #[doc = $about]
         pub mod $module {
             use super::Field;
