@@ -70,11 +70,19 @@ impl<'a> Finder<'a> {
 
     /// Refuses columns that do not hold numbers.
     pub fn check_numeric(&self, chosen: &[usize]) -> Result<()> {
-        match chosen.iter().find(|&&index| matches!(self.columns[index].role, Role::Text | Role::Unreadable)) {
+        match chosen
+            .iter()
+            .find(|&&index| matches!(self.columns[index].role, Role::Text | Role::TextBeside | Role::Unreadable))
+        {
             Some(&index) => fail!("{} does not hold one number per event; choose another", self.title(index)),
             None => Ok(()),
         }
     }
+}
+
+/// `name` without a number at its end. Names of one stem, such as `x2` and `x10`, state an order.
+pub fn stem(name: &str) -> &str {
+    name.trim_end_matches(|digit: char| digit.is_ascii_digit())
 }
 
 fn fold(name: &str) -> String {
@@ -112,14 +120,19 @@ pub fn features(table: &Table, asked: &[String], taken: &[usize], expected: &Exp
                 );
             }
         }
-        (None, _) if !table.ordered && asked.is_empty() && expected.width == Some(chosen.len()) => {
+        (None, Some(names))
+            if !table.ordered
+                && asked.is_empty()
+                && expected.width == Some(chosen.len())
+                && !names.iter().map(|name| stem(name)).all_equal() =>
+        {
             fail!("the file keeps no column order, so give the model's order with --columns; {}", finder.offer())
         }
         _ => {}
     }
     finder.check_numeric(&chosen)?;
     if chosen.is_empty() {
-        fail!("it has no columns of numbers to use as features");
+        fail!("there are no events in it: no column holds numbers to use as features");
     }
     if let Some(width) = expected.width.filter(|&width| width != chosen.len()) {
         let names = finder.names(&chosen).map(|names| format!(" ({})", listed(names))).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::table::{Block, Column, Request, Role};
+use crate::table::{Block, Request, Role, Table};
 use crate::{Result, columns::Finder, fail, listed};
 
 /// The most distinct labels.
@@ -43,11 +43,13 @@ impl Labels {
 }
 
 /// Adds the label's `chosen` columns to the end of `request`.
-pub fn request(columns: &[Column], chosen: &[usize], request: &mut Request) -> Result<()> {
+pub fn request(table: &Table, chosen: &[usize], request: &mut Request) -> Result<()> {
     match *chosen {
-        [only] if columns[only].role == Role::Text => request.text = Some(only),
+        [only] if table.textual || matches!(table.columns[only].role, Role::Text | Role::TextBeside) => {
+            request.text = Some(only)
+        }
         _ => {
-            Finder::new(columns).check_numeric(chosen)?;
+            Finder::new(&table.columns).check_numeric(chosen)?;
             request.numbers.extend(chosen);
         }
     }
@@ -65,7 +67,8 @@ impl Collector {
     /// Adds the label of `row`, which is the block's text or else in `numbers`.
     pub fn push(&mut self, block: &Block, before: usize, row: usize, numbers: &[f64]) -> Result<()> {
         let place = || block.place(before, row);
-        let name = match numbers {
+        let spelled: Option<f64> = block.texts.get(row).and_then(|text| text.trim().parse().ok());
+        let name = match if numbers.is_empty() { spelled.as_slice() } else { numbers } {
             [] if block.texts[row].trim().is_empty() => fail!("{}: the label is missing", place()),
             [] => block.texts[row].trim().to_owned(),
             [value] if value.fract() == 0.0 => (*value as i64).to_string(),

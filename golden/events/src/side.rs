@@ -33,7 +33,7 @@ pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
             fail!("it has no column of labels");
         }
         let mut request = Request::default();
-        labels::request(&table.columns, &chosen, &mut request)?;
+        labels::request(table, &chosen, &mut request)?;
         let (mut collector, width) = (labels::Collector::default(), request.numbers.len());
         table.stream(&request, |block, before| {
             (0..block.rows)

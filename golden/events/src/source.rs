@@ -170,7 +170,7 @@ impl Source {
                 notes.extend([table.description.clone()].into_iter().chain(left_out).map(|note| (file, note)));
 
                 let mut request = Request { numbers: [features, weight].concat(), text: None };
-                labels::request(&table.columns, &label, &mut request)?;
+                labels::request(table, &label, &mut request)?;
                 let titles = request.numbers.iter().map(|&index| finder.title(index)).collect_vec();
                 let stated = table.rows.unwrap_or(0);
                 check_total(rows + stated, width)?;

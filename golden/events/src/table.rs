@@ -13,6 +13,8 @@ pub enum Role {
     Beside,
     /// Text, which can only be a label.
     Text,
+    /// Text in another array of the file than the events'.
+    TextBeside,
     /// Lists, dates and the like.
     Unreadable,
 }
@@ -24,6 +26,15 @@ pub struct Column {
 }
 
 impl Column {
+    /// Leaves the column to be used only where it is named.
+    pub fn set_aside(&mut self) {
+        self.role = match self.role {
+            Role::Feature | Role::Index => Role::Beside,
+            Role::Text => Role::TextBeside,
+            other => other,
+        };
+    }
+
     /// A column of numbers; the name tells whether it is an index.
     pub fn numeric(name: Option<String>) -> Self {
         let is_index = |name: &str| {
@@ -75,6 +86,8 @@ pub struct Table {
     pub rows: Option<usize>,
     /// Whether the columns' order is that of the file's author.
     pub ordered: bool,
+    /// Whether any column can be read as text.
+    pub textual: bool,
     pub reader: Box<dyn Rows>,
 }
 

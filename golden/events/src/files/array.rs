@@ -114,6 +114,18 @@ impl Array {
         self.shape[0] as usize
     }
 
+    /// The first field of every row as text, for a list of columns' names.
+    pub fn names(&mut self) -> Result<Vec<String>> {
+        check_size(0, self.shape[0])?;
+        let (bytes, field) = ((self.fetch)(0..self.shape[0] as usize)?, &self.fields[0]);
+        if field.column().role != Role::Feature {
+            return Ok(bytes.chunks_exact(self.stride).map(|record| field.text(record)).collect());
+        }
+        let mut numbers = vec![0.0; self.rows()];
+        field.numbers(bytes.chunks_exact(self.stride), numbers.iter_mut());
+        Ok(numbers.iter().map(f64::to_string).collect())
+    }
+
     /// The bytes of the whole array.
     pub fn bytes(&self) -> u64 {
         self.shape[0] * self.stride as u64
@@ -134,7 +146,14 @@ pub fn table(description: String, arrays: Vec<Array>) -> Result<Table> {
     let rows = arrays[0].rows();
     check_size(rows as u64, arrays.iter().map(|array| array.fields.len() as u64).sum())?;
     let columns = arrays.iter().flat_map(|array| &array.fields).map(Field::column).collect();
-    Ok(Table { description, columns, rows: Some(rows), ordered: true, reader: Box::new(Reader { arrays, done: 0 }) })
+    Ok(Table {
+        description,
+        columns,
+        rows: Some(rows),
+        ordered: true,
+        textual: false,
+        reader: Box::new(Reader { arrays, done: 0 }),
+    })
 }
 
 struct Reader {

@@ -25,8 +25,15 @@ pub struct Dialect {
     pub description: String,
 }
 
-pub fn reader<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(input)
+/// The byte that ends a line. A carriage return before a line feed is trimmed as white space.
+pub fn line_end(start: &[u8]) -> u8 {
+    if start.contains(&b'\n') { b'\n' } else { b'\r' }
+}
+
+pub fn reader<R: Read>(input: R, separator: u8, line_end: u8) -> csv::Reader<R> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).terminator(csv::Terminator::Any(line_end)).has_headers(false).flexible(true);
+    builder.from_reader(input)
 }
 
 /// The cells of a record, trimmed. A run of spaces is one separator.
@@ -68,8 +75,16 @@ fn shows_decimal_comma(cell: &str) -> bool {
 
 type Row = Vec<String>;
 
+/// Whether `cell` opens a comment, and is not a spreadsheet's `#N/A`, `#DIV/0!` or `####`.
+pub fn opens_comment(cell: &str, cells: usize) -> bool {
+    let Some(rest) = cell.strip_prefix('#') else { return false };
+    let shouts = rest.starts_with(char::is_uppercase) && !rest.contains(|c: char| c.is_lowercase() || c == ' ');
+    let fault = shouts && (rest.ends_with(['!', '?']) || rest == "N/A");
+    !(fault || cells > 1 && rest.len() > 2 && rest.bytes().all(|byte| byte == b'#'))
+}
+
 fn is_comment(row: &Row) -> bool {
-    row[0].starts_with('#') && any_number(&row[0]).is_none()
+    opens_comment(&row[0], row.len())
 }
 
 fn numbers(row: &Row) -> usize {
@@ -83,7 +98,7 @@ fn extent(row: &[String]) -> usize {
 
 /// The first filled rows of `start`, which is the `whole` file or its beginning.
 fn sample(start: &[u8], whole: bool, separator: u8) -> Vec<Row> {
-    let records = reader(start, separator).into_byte_records().map_while(Result::ok);
+    let records = reader(start, separator, line_end(start)).into_byte_records().map_while(Result::ok);
     let rows = records.map(|record| cells(&record, separator).map(Into::into).collect_vec());
     let mut rows = rows.filter(|row: &Row| extent(row) > 0).take(SAMPLE_ROWS).collect_vec();
     if !whole && rows.len() > 1 {
@@ -110,14 +125,17 @@ impl Dialect {
         let decimal_comma = events.iter().copied().flatten().any(|cell| shows_decimal_comma(cell));
         let column = |index: usize| {
             let name = header.get(index).filter(|name| !name.is_empty() && !counts_up(&header)).cloned();
+            let filled = events.iter().filter_map(|row| row.get(index)).filter(|cell| !cell.is_empty()).collect_vec();
             // What starts like a number is one that cannot be read, and is reported when it is met.
-            let numeric = |cell: &String| {
-                is_number(cell) || cell.trim_start_matches(['-', '+', '.']).starts_with(char::is_numeric)
+            let numeric = |cell: &str| {
+                any_number(cell).is_some() || cell.trim_start_matches(['-', '+', '.']).starts_with(char::is_numeric)
             };
-            let mut cells = events.iter().filter_map(|row| row.get(index));
-            if index == 0 && header.first().is_some_and(String::is_empty) {
+            let given = filled.iter().filter(|cell| !any_number(cell).is_some_and(f64::is_nan));
+            if header.get(index).is_some_and(String::is_empty) {
                 Column { name, role: Role::Index }
-            } else if !cells.clone().any(numeric) && cells.any(|cell| any_number(cell).is_none()) {
+            } else if filled.is_empty() {
+                Column { name, role: Role::Unreadable }
+            } else if 2 * given.clone().filter(|cell| numeric(cell)).count() < given.count() {
                 Column { name, role: Role::Text }
             } else {
                 Column::numeric(name)
@@ -163,12 +181,14 @@ fn preamble(rows: &[Row]) -> usize {
 fn header(above: &[Row], usual: usize, cells: usize) -> Result<Row> {
     let names = |row: &Row| {
         // NumPy writes its header as a comment.
-        let mut names = row[..extent(row)].to_vec();
+        let mut names = row[..extent(row).max(usual).min(row.len())].to_vec();
         names[0] = names[0].trim_start_matches('#').trim().to_owned();
         names.split_off(usize::from(row[0] == "#" && names.len() > usual))
     };
+    // pandas gives its index no name.
     let fits = |names: &Row| {
-        (usual..=cells.max(usual)).contains(&names.len()) && names[1..].iter().all(|name| !name.is_empty())
+        let unnamed = names.iter().positions(String::is_empty).collect_vec();
+        (usual..=cells.max(usual)).contains(&names.len()) && (unnamed.len() <= usize::from(usual > 2) || unnamed == [0])
     };
     let plain = above.iter().filter(|row| !is_comment(row)).map(names).collect_vec();
     // Units may follow the names, while a title is only as wide as a very narrow table.

@@ -1,8 +1,13 @@
 //! The file formats, told apart by their first bytes.
 
 mod array;
+mod container;
 mod dialect;
+mod frame;
+mod hdf5;
 pub mod npy;
+mod npz;
+mod parquet;
 mod text;
 
 use std::fs::File;
@@ -10,8 +15,13 @@ use std::io::{Read, Seek};
 use std::path::Path;
 
 use crate::columns::Finder;
-use crate::table::{Role, Table, guarded};
+use crate::table::{Table, guarded};
 use crate::{Error, Result, fail};
+
+/// A command that turns a flat tree into an array per branch.
+const FROM_ROOT: &str = "python -c \"import sys, numpy, uproot; f = uproot.open(sys.argv[1]); \
+    tree = f[f.keys(filter_classname=['TTree', '*RNTuple'])[0]]; \
+    numpy.savez(sys.argv[2], **tree.arrays(library='np'))\" events.root events.npz";
 
 /// Parts `FILE:NAME`. A file whose own name has a colon wins.
 pub fn split(spec: &Path) -> (&Path, Option<&str>) {
@@ -28,7 +38,7 @@ pub fn with_table<T>(spec: &Path, width: Option<usize>, job: impl FnOnce(&mut Ta
     result.map_err(|error| Error(format!("{}: {error}", spec.display())))
 }
 
-fn open(path: &Path, name: Option<&str>, _width: Option<usize>) -> Result<Table> {
+fn open(path: &Path, name: Option<&str>, width: Option<usize>) -> Result<Table> {
     if !path.metadata()?.is_file() {
         fail!("it is a folder or a pipe; expected a file of events");
     }
@@ -39,6 +49,14 @@ fn open(path: &Path, name: Option<&str>, _width: Option<usize>) -> Result<Table>
     let mut table = match &start[..] {
         [] => fail!("the file is empty; expected events"),
         [0x93, ..] => npy::open(file)?,
+        [b'P', b'K', 3 | 5, ..] => return container::table("npz", npz::members(file)?, name, width, true),
+        // A user block, as MATLAB writes, can stand before the signature.
+        _ if [0, 512].iter().any(|&at| start.get(at..at + 4) == Some(b"\x89HDF")) => {
+            return container::table("HDF5", hdf5::members(path)?, name, width, false);
+        }
+        [b'P', b'A', b'R', b'1', ..b'\t' | 0x0e..b' ', ..] => parquet::open(file)?,
+        [b'r', b'o', b'o', b't', 0, ..] => fail!("ROOT files are not read; convert its first tree with\n  {FROM_ROOT}"),
+        [0x1f, 0x8b, ..] => fail!("it is compressed with gzip; unpack it with gunzip first"),
         _ => text::open(file)?,
     };
     // In a file of one table, the name chooses columns.
@@ -47,11 +65,8 @@ fn open(path: &Path, name: Option<&str>, _width: Option<usize>) -> Result<Table>
         if !chosen.is_sorted() {
             fail!("FILE:NAME cannot reorder columns; use --columns");
         }
-        for (index, column) in table.columns.iter_mut().enumerate() {
-            if column.role == Role::Feature && !chosen.contains(&index) {
-                column.role = Role::Beside;
-            }
-        }
+        let others = table.columns.iter_mut().enumerate().filter(|(index, _)| chosen.binary_search(index).is_err());
+        others.for_each(|(_, column)| column.set_aside());
     }
     Ok(table)
 }

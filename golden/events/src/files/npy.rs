@@ -25,12 +25,22 @@ pub fn write_npy(writer: impl Write, events: &Events) -> io::Result<()> {
 
 pub fn open(file: File) -> Result<Table> {
     let length = file.metadata()?.len();
-    let array = array(file, length)?;
+    let copy = file.try_clone()?;
+    let array = array(file, length, move || Ok(Box::new(copy.try_clone()?)))?;
     array::table(format!("npy, shape {:?}", array.shape), vec![array])
 }
 
-/// The array in the `length` bytes of `reader`.
-pub fn array(mut reader: impl Read + Seek + 'static, length: u64) -> Result<Array> {
+pub trait Seekable: Read + Seek {}
+
+impl<T: Read + Seek> Seekable for T {}
+
+/// The array in the `length` bytes of `reader`. One that is stored column by column is read from
+/// what `reopen` gives.
+pub fn array(
+    mut reader: impl Read + 'static,
+    length: u64,
+    reopen: impl Fn() -> io::Result<Box<dyn Seekable>> + 'static,
+) -> Result<Array> {
     let (header, start) = header(&mut reader)?;
     if header.uses_pickled_array() {
         fail!("it holds pickled Python objects; save it with astype(\"float32\"), or astype(str) for labels");
@@ -38,6 +48,7 @@ pub fn array(mut reader: impl Read + Seek + 'static, length: u64) -> Result<Arra
     let (fields, size) = fields(&header.dtype(), None)?;
     let shape = header.shape().to_vec();
     let (fortran, axes) = (header.order() == Order::Fortran, shape.clone());
+    let mut seekable = None;
     let fetch: Fetch = Box::new(move |rows| {
         let count = axes[1..].iter().product::<u64>() as usize;
         let mut records = vec![0; rows.len() * count * size];
@@ -45,6 +56,10 @@ pub fn array(mut reader: impl Read + Seek + 'static, length: u64) -> Result<Arra
             reader.read_exact(&mut records)?;
             return Ok(records);
         }
+        let reader = match &mut seekable {
+            Some(reader) => reader,
+            None => seekable.insert(reopen()?),
+        };
         let mut column = vec![0; rows.len() * size];
         for stored in 0..count as u64 {
             reader.seek(SeekFrom::Start(start + (stored * axes[0] + rows.start as u64) * size as u64))?;

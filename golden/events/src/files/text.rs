@@ -22,11 +22,15 @@ pub fn open(file: File) -> Result<Table> {
         fail!("its format is not known; expected npy, npz, delimited text, Parquet or HDF5");
     }
     let dialect = Dialect::of(&start, start.len() < MAX_ROW as usize)?;
-    let input: Box<dyn Read> = Box::new(Cursor::new(start).chain(decoded));
+    let line_end = dialect::line_end(&start);
+    let input: Box<dyn Read> = Box::new(Cursor::new(start).chain(decoded).chain(Cursor::new([line_end])));
     let (description, columns) = (dialect.description.clone(), dialect.columns.clone());
-    let reader =
-        Reader { records: dialect::reader(input.take(0), dialect.separator), above: dialect.preamble, dialect };
-    Ok(Table { description, columns, rows: None, ordered: true, reader: Box::new(reader) })
+    let reader = Reader {
+        records: dialect::reader(input.take(0), dialect.separator, line_end),
+        above: dialect.preamble,
+        dialect,
+    };
+    Ok(Table { description, columns, rows: None, textual: true, ordered: true, reader: Box::new(reader) })
 }
 
 struct Reader {
@@ -40,10 +44,12 @@ impl Reader {
     /// Reads a record, and returns the line on which it ends; nothing at the end of the file.
     fn record(&mut self, record: &mut ByteRecord) -> Result<Option<u64>> {
         self.records.get_mut().set_limit(MAX_ROW);
+        let before = self.records.position().line();
         let more = self.records.read_byte_record(record).map_err(damaged)?;
-        let line = record.position().map_or(0, csv::Position::line);
+        // The reader counts line feeds, of which a file with carriage returns has none.
+        let line = (self.records.position().line() - 1).max(self.records.position().record());
         if self.records.get_ref().limit() == 0 {
-            fail!("line {line} is longer than the limit of {MAX_ROW} bytes; is a quotation mark left open?");
+            fail!("line {before} is longer than the limit of {MAX_ROW} bytes; is a quotation mark left open?");
         }
         Ok(more.then_some(line))
     }
@@ -62,7 +68,7 @@ impl Rows for Reader {
                 continue;
             }
             // Files that were joined end to end repeat their header.
-            if row[0].starts_with('#') && number(&row[0], false).is_none() || row[..=last] == self.dialect.header[..] {
+            if dialect::opens_comment(&row[0], row.len()) || row[..=last] == self.dialect.header[..] {
                 continue;
             }
             if row.len() < width || last >= width {

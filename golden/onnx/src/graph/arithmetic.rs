@@ -65,12 +65,15 @@ pub fn scalar(value: f64) -> Value {
     Value::real(arr0(value).into_dyn())
 }
 
+/// `value` with its last two axes swapped, if it has two.
 pub fn transposed(value: &Value) -> Value {
-    match value.clone() {
-        Value::Known { values, whole } => Value::Known { values: values.reversed_axes(), whole },
-        Value::Live(symbols, head) => Value::Live(symbols.reversed_axes(), head),
-        text => text,
+    let mut value = value.clone();
+    match (value.shape().len(), &mut value) {
+        (rank @ 2.., Value::Known { values, .. }) => values.swap_axes(rank - 2, rank - 1),
+        (rank @ 2.., Value::Live(symbols, _)) => symbols.swap_axes(rank - 2, rank - 1),
+        _ => {}
     }
+    value
 }
 
 /// The shape to which NumPy's rules stretch `a` and `b`, charged to the chain's budget.
@@ -140,8 +143,9 @@ pub fn binary(operator: &str, a: &Value, b: &Value, chain: &Chain) -> Result<Val
 /// The matrix product, of which one side is a constant matrix or vector.
 pub fn product(a: &Value, b: &Value, chain: &Chain) -> Result<Value> {
     let (left, right) = (a.shape(), b.shape());
-    if matches!((a, b), (Value::Known { .. }, Value::Live(..))) && left.len() <= 2 && right.len() <= 2 {
-        return Ok(transposed(&product(&transposed(b), &transposed(a), chain)?));
+    if let (Value::Known { .. }, Value::Live(..)) = (a, b) {
+        let swapped = product(&transposed(b), &transposed(a), chain)?;
+        return Ok(if left.len() > 1 { transposed(&swapped) } else { swapped });
     }
     let weights = b.known()?;
     let Some((&inner, outer)) = left.split_last().filter(|(inner, _)| right.len() <= 2 && right.first() == Some(inner))

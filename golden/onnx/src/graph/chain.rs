@@ -21,13 +21,15 @@ pub struct Chain {
     budget: Cell<usize>,
     /// How many values were carried through a layer.
     pub carried: usize,
+    /// What the last units of the newest ReLU layer carry; of a pair, the first has it all.
+    cargo: Vec<Linear>,
 }
 
 impl Chain {
     /// An empty chain on `width` features, for a file that stores `stored` numbers.
     pub fn new(width: usize, stored: usize) -> Self {
         let budget = Cell::new((1 << 25) + 32 * stored.min(MAX_WEIGHTS / 4));
-        Self { layers: Vec::new(), width, weights: 0, budget, carried: 0 }
+        Self { layers: Vec::new(), width, weights: 0, budget, carried: 0, cargo: Vec::new() }
     }
 
     /// Accounts for a tensor of `shape` before it is made.
@@ -78,12 +80,14 @@ impl Chain {
         }
         let outputs = (0..sums.len()).map(Linear::unit).collect();
         self.carried += live.len();
+        self.cargo.clear();
         for symbol in live {
             // x = relu(x) - relu(-x)
             let signs: &[f64] = if self.is_never_negative(symbol) { &[1.0] } else { &[1.0, -1.0] };
             let carried = Linear::new(sums.len(), signs, 0.0);
             sums.extend(signs.iter().map(|&sign| symbol.affine(sign, 0.0)));
-            *symbol = carried;
+            self.cargo
+                .extend([std::mem::replace(symbol, carried), Linear::constant(0.0)].into_iter().take(signs.len()));
         }
         self.push(&sums, Activation::Relu)?;
         Ok(outputs)
@@ -94,13 +98,14 @@ impl Chain {
         &mut self,
         (mut sums, mut ranges): (Vec<Linear>, Vec<Range>),
         rounding: Rounding,
-        live: Vec<&mut Linear>,
+        mut live: Vec<&mut Linear>,
     ) -> Result<Vec<Linear>> {
         let outputs = (0..sums.len()).map(Linear::unit).collect();
         let after_relu = self.layers.last().is_some_and(|layer| layer.activation == Activation::Relu);
-        if after_relu && live.is_empty() && sums.iter().all(|sum| sum.single().is_some()) {
+        if after_relu && sums.iter().all(|sum| sum.single().is_some()) && self.unload(&mut live)? {
             self.absorb_relu(&mut sums, &mut ranges, rounding)?;
-        } else if !live.is_empty() {
+        }
+        if !live.is_empty() {
             // Only integers pass through a quantiser unchanged.
             let Some(previous) = self.layers.last().and_then(Dense::quantiser) else {
                 fail!("a skip connection that is not quantised passes a quantiser. {OTHER_MODELS}");
@@ -115,6 +120,21 @@ impl Chain {
         }
         self.push(&sums, Activation::Quantised(Quantiser { ranges, rounding }))?;
         Ok(outputs)
+    }
+
+    /// Restates `live` in the newest layer's inputs, if that layer only carries them.
+    fn unload(&mut self, live: &mut [&mut Linear]) -> Result<bool> {
+        let first = self.width - self.cargo.len();
+        if live.iter().any(|symbol| symbol.terms().any(|(unit, _)| unit < first)) {
+            return Ok(false);
+        }
+        self.carried = self.carried.saturating_sub(live.len());
+        for symbol in live {
+            self.spend(&[symbol.terms().count(), linear::span(&self.cargo).len()])?;
+            let terms = symbol.terms().map(|(unit, coefficient)| self.cargo[unit - first].affine(coefficient, 0.0));
+            **symbol = terms.fold(Linear::constant(symbol.constant), |sum, term| sum.plus(&term));
+        }
+        Ok(true)
     }
 
     /// Takes back the newest layer, whose ReLU becomes one bound of each range.

@@ -6,12 +6,18 @@ use ndarray::{Array2, ArrayView2};
 
 /// `gain * (band . units[start..]) + constant`. The units are the outputs of the newest layer, or
 /// the features before the first.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Linear {
     pub start: usize,
     band: Rc<[f64]>,
     gain: f64,
     pub constant: f64,
+}
+
+impl PartialEq for Linear {
+    fn eq(&self, other: &Self) -> bool {
+        self.constant == other.constant && self.terms().eq(other.terms())
+    }
 }
 
 impl Linear {

@@ -14,7 +14,7 @@ use self::calibration::{Calibration, Statistics};
 use crate::{Activation, Dense, Error, Imported, Result, fail};
 
 /// Widths with their greatest shift, cheapest to prove first.
-const ATTEMPTS: [(u32, u32); 4] = [(8, 8), (8, 16), (16, 16), (16, 32)];
+const ATTEMPTS: [(u32, u32); 3] = [(8, 16), (16, 16), (16, 32)];
 /// A neuron's multiplier, fan-in, inputs and weights together have at most this many bits.
 const PRODUCT_BITS: u32 = 60;
 /// Without the multiplier they have at most this many, which leaves an `f64` room for the bias.
@@ -119,6 +119,31 @@ impl Imported {
             }
         }
         Ok(last.expect("each width has an attempt"))
+    }
+
+    /// Like [`Imported::quantise`], where the formats are ours to choose: `features` gives them for
+    /// a width in bits. Inputs stay at 16 bits unless rounding them changes too many decisions;
+    /// then they take 18, 20 or 24.
+    pub fn quantise_widening(
+        &self,
+        features: impl Fn(u32) -> Vec<Feature>,
+        calibration: &[f32],
+        bits: Option<u32>,
+    ) -> Result<Quantised> {
+        // Trained quantisers are exact, so all that such a model loses, it loses at its inputs.
+        let tolerated = if self.trained_quantisers { 0.0001 } else { 0.0006 };
+        let lost = |quantised: &Quantised| 1.0 - quantised.float_agreement;
+        let mut best = self.quantise(features(16), calibration, bits)?;
+        for width in [18, 20, 24] {
+            if lost(&best) <= tolerated {
+                break;
+            }
+            let wider = self.quantise(features(width), calibration, bits)?;
+            if lost(&wider) <= tolerated || lost(&wider) <= lost(&best) / 2.0 {
+                best = wider;
+            }
+        }
+        Ok(best)
     }
 
     /// The integer network at `bits` with shifts of at most `shift`, and its logits' step.

@@ -10,6 +10,8 @@ use crate::Dense;
 
 /// Biases stay below this.
 const GREATEST_BIAS: f64 = (1u64 << 50) as f64;
+/// A shift that fits one limb is preferred if it raises the noise's variance by at most this factor.
+const NEGLIGIBLE: f64 = 1.25;
 
 /// A ReLU layer that feeds `next`, and the formats of its outputs.
 ///
@@ -33,7 +35,9 @@ pub fn hidden(layer: &Folded, next: &Dense, bits: u32, greatest_shift: u32) -> (
     let spread: f64 = variances.map(|(mean, square, input)| (square - mean * mean).max(0.0) / input.step.powi(2)).sum();
     let influence = next.weights.fold_axis(Axis(0), 0.0, |sum, weight| sum + weight * weight);
     let noise = |shift: u32| steps(shift).pow2().dot(&influence) * (1.0 + spread / 4f64.powi(shift as i32));
-    let shift = (0..=greatest_shift).min_by(|&a, &b| noise(a).total_cmp(&noise(b))).expect("the range has a shift");
+    let best = |most: u32| (0..=most).min_by(|&a, &b| noise(a).total_cmp(&noise(b))).expect("the range has a shift");
+    let (short, free) = (best(bits), best(greatest_shift));
+    let shift = if noise(short) <= NEGLIGIBLE * noise(free) { short } else { free };
 
     let steps = steps(shift);
     let (weights, biases) = round(layer, &(&steps / 2f64.powi(shift as i32)));

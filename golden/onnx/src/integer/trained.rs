@@ -85,6 +85,13 @@ impl Staircase<'_> {
         // Where the sum steps up to `level`.
         let edge = |level: i64| level as f64 - if rounding == Rounding::HalfEven { 0.5 } else { 0.0 };
         let stair = |level: i64| (edge(level) - self.bias) / self.unit;
+        if clamp.span() == 1 {
+            // One stair needs only a comparison.
+            let near = stair(clamp.hi).round() as i64;
+            if let Some(first) = (near - 1..=near + 1).find(|&sum| self.level(sum - 1) < self.level(sum)) {
+                return (Some(0), Neuron { bias: clamp.hi - first, clamp, ..Neuron::IDENTITY });
+            }
+        }
         let middle = (levels.lo + 1).midpoint(levels.hi);
         let candidate = |doublings: u32, precision: u32, nudge: i64| {
             let (spread, slope) = (2f64.powi(doublings as i32), self.unit / 2f64.powi(doublings as i32));
@@ -122,11 +129,13 @@ pub fn logits(layer: &Folded) -> Option<(Layer, f64)> {
     let greatest = layer.greatest_weight(16);
     let unit = common_unit(&layer.weights, greatest)?;
     let peak = (peak(&layer.weights) / unit).round();
-    // A bias that several logits share changes no decision, and needs no wide weights.
-    let shared = layer.bias.len() > 1 && layer.bias.iter().all_equal();
+    // A fraction of a unit that all biases share changes no decision, and needs no wide weights.
+    let mut gaps = layer.bias.iter().map(|bias| (bias - layer.bias[0]) / unit);
+    let shared = layer.bias.len() > 1 && gaps.all(|gap| (gap - gap.round()).abs() < 1e-6);
     let most = (if shared { layer.greatest_weight(8) } else { greatest } / peak).max(1.0).log2() as i32;
-    let steps = (0..=most).map(|doublings| unit / 2f64.powi(doublings));
-    let step = steps.find_or_last(|step| layer.bias.iter().all(|bias| (bias / step).fract() == 0.0))?;
+    let mut steps = (0..=(greatest / peak).log2() as i32).map(|doublings| unit / 2f64.powi(doublings));
+    let step =
+        steps.find(|step| layer.bias.iter().all(|bias| (bias / step).fract() == 0.0)).unwrap_or(unit / 2f64.powi(most));
     let weights = layer.weights.outer_iter().flat_map(|row| whole(row, step)).collect();
     // Rounding down keeps the sign of a single logit.
     let bias = |bias: f64| if layer.bias.len() == 1 { (bias / step).floor() } else { (bias / step).round() } as i64;

@@ -1,0 +1,63 @@
+"""Saves a model's outputs, from onnxruntime or the qonnx package, for the importer's tests.
+
+A case is `NAME.onnx`, `NAME.events.npy` and `NAME.outputs.npy`.
+"""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+import onnxruntime
+
+Floats = npt.NDArray[np.float32]
+
+onnxruntime.set_default_logger_severity(4)
+warnings.filterwarnings("ignore", "Some old-style domain")
+
+
+def runtime_outputs(model: onnx.ModelProto, events: Floats) -> Floats:
+    """The last output of onnxruntime for each event, one at a time."""
+    constants = {tensor.name for tensor in model.graph.initializer}
+    inputs = [value for value in model.graph.input if value.name not in constants]
+    shapes = [[1] + [dim.dim_value for dim in value.type.tensor_type.shape.dim[1:]] for value in inputs]
+    for value in [*inputs, *model.graph.output]:
+        for dim in value.type.tensor_type.shape.dim[:1]:
+            dim.dim_param = "batch"
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+    def run(event: Floats) -> Floats:
+        parts = zip(inputs, shapes, np.split(event, len(inputs)), strict=True)
+        output = session.run(None, {value.name: part.reshape(shape) for value, shape, part in parts})[-1]
+        return np.ravel(list(output[0].values()) if isinstance(output, list) else output)
+
+    return np.array([run(event) for event in events], dtype=np.float32)
+
+
+def qonnx_outputs(path: Path, events: Floats) -> Floats:
+    """The outputs of the qonnx package, before any Softmax."""
+    from qonnx.core.modelwrapper import ModelWrapper
+    from qonnx.core.onnx_exec import execute_onnx
+    from qonnx.transformation.change_batchsize import ChangeBatchSize
+    from qonnx.transformation.infer_shapes import InferShapes
+    from qonnx.util.cleanup import cleanup_model
+
+    model = cleanup_model(ModelWrapper(str(path)))
+    model = model.transform(ChangeBatchSize(len(events))).transform(InferShapes())
+    name, last = model.graph.input[0].name, model.graph.node[-1]
+    context = execute_onnx(model, {name: events.reshape(model.get_tensor_shape(name))}, return_full_exec_context=True)
+    outputs: Floats = context[last.input[0] if last.op_type == "Softmax" else last.output[0]]
+    return outputs.reshape(len(events), -1).astype(np.float32)
+
+
+def save(path: Path, events: Floats) -> None:
+    """Completes the case whose model is at `path`."""
+    model = onnx.load(path)
+    quantised = any(node.op_type.endswith("Quant") for node in model.graph.node)
+    np.save(path.with_suffix(".events.npy"), events)
+    np.save(
+        path.with_suffix(".outputs.npy"), qonnx_outputs(path, events) if quantised else runtime_outputs(model, events)
+    )
