@@ -18,23 +18,20 @@ warnings.filterwarnings("ignore", "Some old-style domain")
 
 
 def runtime_outputs(model: onnx.ModelProto, events: Floats) -> Floats:
-    """The last output of onnxruntime for each event, one at a time."""
+    """The last output of onnxruntime, for a model with one input of any declared batch size."""
     constants = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in constants]
-    shapes = [[1] + [dim.dim_value for dim in value.type.tensor_type.shape.dim[1:]] for value in inputs]
-    for value in [*inputs, *model.graph.output]:
+    [features] = [value for value in model.graph.input if value.name not in constants]
+    shape = [len(events)] + [dim.dim_value for dim in features.type.tensor_type.shape.dim[1:]]
+    for value in [features, *model.graph.output]:
         for dim in value.type.tensor_type.shape.dim[:1]:
             dim.dim_param = "batch"
+    del model.graph.value_info[:]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-
-    def run(event: Floats) -> Floats:
-        parts = zip(inputs, shapes, np.split(event, len(inputs)), strict=True)
-        output = session.run(None, {value.name: part.reshape(shape) for value, shape, part in parts})[-1]
-        return np.ravel(list(output[0].values()) if isinstance(output, list) else output)
-
-    return np.array([run(event) for event in events], dtype=np.float32)
+    output = session.run(None, {features.name: events.reshape(shape)})[-1]
+    rows = [list(row.values()) for row in output] if isinstance(output, list) else output
+    return np.array(rows, dtype=np.float32).reshape(len(events), -1)
 
 
 def qonnx_outputs(path: Path, events: Floats) -> Floats:
@@ -53,9 +50,9 @@ def qonnx_outputs(path: Path, events: Floats) -> Floats:
     return outputs.reshape(len(events), -1).astype(np.float32)
 
 
-def save(path: Path, events: Floats) -> None:
-    """Completes the case whose model is at `path`."""
-    model = onnx.load(path)
+def save(path: Path, events: Floats, stand_in: onnx.ModelProto | None = None) -> None:
+    """Completes the case whose model is at `path`. onnxruntime runs `stand_in`, if there is one."""
+    model = stand_in or onnx.load(path)
     quantised = any(node.op_type.endswith("Quant") for node in model.graph.node)
     np.save(path.with_suffix(".events.npy"), events)
     np.save(

@@ -27,11 +27,11 @@ pub fn names_a_file(text: &str) -> bool {
 /// Reads `FILE[:NAME]` as whole numbers, names or one-hot rows. `NAME` is an array or a column.
 pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
     files::with_table(file.as_ref(), None, |table| {
-        let texts = having(table, Role::Text);
-        let chosen = Some(having(table, Role::Feature)).filter(|numbers| !numbers.is_empty()).unwrap_or(texts);
-        if chosen.is_empty() {
-            fail!("it has no column of labels");
-        }
+        let chosen = match (having(table, Role::Feature), having(table, Role::Text)) {
+            (numbers, texts) if !numbers.is_empty() && texts.is_empty() => numbers,
+            (numbers, texts) if numbers.is_empty() && texts.len() == 1 => texts,
+            _ => fail!("it has no single column of labels; choose one as FILE:NAME"),
+        };
         let mut request = Request::default();
         labels::request(table, &chosen, &mut request)?;
         let (mut collector, width) = (labels::Collector::default(), request.numbers.len());

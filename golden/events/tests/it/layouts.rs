@@ -89,6 +89,7 @@ fn side_files_must_match_the_events() {
     let doubled = Source { files: vec![path("matrix.npy").into(); 2], ..source };
     assert_refused(doubled.read(&quarters(&NAMES)), "it has 12 rows; expected one for each of the 24 events");
     assert_refused(read_labels(path("matrix.npy")), "one-hot");
+    assert_refused(read_labels(path("frame.csv")), "choose one as FILE:NAME");
     assert_refused(read_weights(path("matrix.npy")), "expected one of weights");
     assert_eq!(read_weights(path("snappy.parquet:weight")).unwrap()[..3], [-1.0, 0.0, 1.0]);
     let scores = read_scores(path("frame.csv:pt,eta")).unwrap();

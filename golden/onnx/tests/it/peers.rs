@@ -11,6 +11,8 @@ use phaze_onnx::{Imported, import};
 
 use crate::{decision, files, random_network};
 
+type Head = fn(&[f64]) -> Vec<f64>;
+
 struct Case {
     name: String,
     path: PathBuf,
@@ -44,7 +46,7 @@ impl Case {
 
     /// The peer's outputs are the float network's logits, or their softmax, log-softmax or sigmoid.
     fn check_float(&self) {
-        let heads: [fn(&[f64]) -> Vec<f64>; 4] = [
+        let heads: [Head; 4] = [
             |logits| logits.to_vec(),
             softmax,
             |logits| softmax(logits).into_iter().map(f64::ln).collect(),
@@ -52,7 +54,7 @@ impl Case {
         ];
         let (network, expected) = (&self.imported.network, self.expected());
         let logits = network.evaluate(&self.events);
-        let matches = |head: fn(&[f64]) -> Vec<f64>| {
+        let matches = |head: Head| {
             let ours = logits.chunks(network.outputs()).flat_map(head).collect_vec();
             ours.len() == self.outputs.values.len()
                 && ours.iter().zip(expected.iter().flatten()).all(|(a, b)| (a - b).abs() < 1e-4 * (1.0 + b.abs()))
@@ -122,7 +124,7 @@ fn every_quantiser_matches_qonnx_bit_for_bit() {
     let folder = tempfile::tempdir().unwrap();
     reference("quantisers", folder.path(), None);
     let format = Format::fixed(12, 6, true).unwrap();
-    for case in Case::all(folder.path(), 34) {
+    for case in Case::all(folder.path(), 35) {
         assert!(case.integer_logits(&case.quantised(format)) == case.expected(), "{}", case.name);
         // Ports in another format pass through the model's input quantiser.
         let model = case.imported.quantise(vec![Feature { name: None, format }; 6], &case.events, None).unwrap().model;
@@ -135,7 +137,7 @@ fn every_quantiser_matches_qonnx_bit_for_bit() {
 fn outside_models_keep_their_peer_s_decisions() {
     let (folder, data) = (tempfile::tempdir().unwrap(), PathBuf::from(std::env::var_os("PHAZE_DATA").unwrap()));
     reference("data", folder.path(), Some(data.clone().into()));
-    for case in Case::all(folder.path(), 14) {
+    for case in Case::all(folder.path(), 16) {
         // Where there are separate build events, the judged ones are unseen.
         let build = match case.imported.width() {
             16 => data.join("jets/sim_build.npy"),
@@ -163,11 +165,6 @@ fn outside_models_keep_their_peer_s_decisions() {
             ours.len()
         );
         assert!(changed * 1000 <= ours.len(), "{}", case.name);
-    }
-    // onnxruntime refuses these two; each must still import as the jet tagger's architecture.
-    for name in ["keras", "pytorch"] {
-        let imported = import(data.join(format!("exports/three_layer_bn_{name}.onnx"))).unwrap();
-        assert_eq!(imported.network.widths(), [16, 64, 32, 32, 5]);
     }
 }
 
