@@ -9,6 +9,9 @@ proc implement {top} {
     report_timing_summary -file timing.rpt
     report_cdc -file cdc.rpt
 
+    foreach {figure cell} {luts LUT* flip_flops FD* block_rams RAMB* ultra_rams URAM* dsps DSP48*} {
+        puts "$figure [llength [get_cells -quiet -hierarchical -filter "REF_NAME =~ $cell"]]"
+    }
     foreach check {setup hold} {
         set slack [get_property SLACK [get_timing_paths -$check -max_paths 1]]
         puts "${check}_slack_ns $slack"

@@ -1,8 +1,8 @@
 //! A compiled core, and what is known about it without running a tool.
 
 use phaze_map::Layout;
-use phaze_net::{Digest, EarlyExit, Feature, Format, Network, packing};
-use serde::Serialize;
+use phaze_net::{Digest, EarlyExit, Feature, Format, Layer, Network, packing};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Options, lower,
@@ -25,7 +25,7 @@ pub struct Pipeline {
 }
 
 /// One stage, by the delay model.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StageEstimate {
     /// Its name.
     pub name: String,
@@ -63,7 +63,7 @@ impl Pipeline {
     /// One network alone, with the ports `in_valid`, `in_event`, `out_valid` and `out_code`. This is
     /// the part of a trigger that other compilers also make.
     pub fn of_network(network: &Network, options: &Options) -> Result<Self, Error> {
-        check_size(network)?;
+        check_size(network.layers())?;
         Self::new(&lower::bare_network(network), options)
     }
 
@@ -113,7 +113,7 @@ impl Core {
 /// Generates the core for an early exit that takes `features`, and a map shaped as `layout`.
 pub fn compile(features: &[Feature], early_exit: &EarlyExit, layout: Layout, options: &Options) -> Result<Core, Error> {
     options.check()?;
-    check_size(&early_exit.network)?;
+    check_size(early_exit.network.layers())?;
     let pipeline = Pipeline::new(&lower::core(early_exit, layout, options), options)?;
     Ok(Core {
         name: options.name.clone(),
@@ -127,8 +127,9 @@ pub fn compile(features: &[Feature], early_exit: &EarlyExit, layout: Layout, opt
     })
 }
 
-fn check_size(network: &Network) -> Result<(), Error> {
-    let weights = network.layers().iter().flat_map(|layer| &layer.weights).filter(|&&weight| weight != 0).count();
+/// Refuses layers that no FPGA could hold.
+pub fn check_size(layers: &[Layer]) -> Result<(), Error> {
+    let weights = layers.iter().flat_map(|layer| &layer.weights).filter(|&&weight| weight != 0).count();
     if weights > crate::MAX_WEIGHTS { Err(Error::TooLarge { weights }) } else { Ok(()) }
 }
 

@@ -24,7 +24,7 @@ mod options;
 pub mod passes;
 mod verilog;
 
-pub use core::{Core, Pipeline, StageEstimate, compile};
+pub use core::{Core, Pipeline, StageEstimate, check_size, compile};
 pub use delay::{Delays, Family};
 pub use lower::READ_BACK_CYCLES;
 pub use options::{Engine, Options};

@@ -82,10 +82,10 @@ impl Options {
             )
         } else if !(1.0..=1000.0).contains(&self.clock_mhz) {
             format!("`clock_mhz` is {}; expected 1 to 1000", self.clock_mhz)
-        } else if self.max_latency.is_some_and(|cycles| !(1..=1000).contains(&cycles)) {
-            "`max_latency` must be 1 to 1000 cycles".into()
-        } else if !(1..=64).contains(&self.tag_bits) {
-            format!("`tag_bits` is {}; expected 1 to 64", self.tag_bits)
+        } else if self.max_latency.is_some_and(|cycles| !(1..=500).contains(&cycles)) {
+            "`max_latency` must be 1 to 500 cycles".into()
+        } else if !(1..=32).contains(&self.tag_bits) {
+            format!("`tag_bits` is {}; expected 1 to 32", self.tag_bits)
         } else {
             return Ok(());
         };

@@ -32,7 +32,10 @@ pub use instance::{Instance, Port};
 pub use phaze_map::Golden;
 pub use pins::{Pin, Pins, VerilatedCore};
 pub use scoreboard::{Mismatch, Stage};
-pub use verilator::{Design, lint};
+pub use verilator::{Design, check_simulator, lint};
+
+/// Verilog models of the ECP5 cells in a synthesised core.
+pub const ECP5_CELLS: &str = include_str!("ecp5_cells.v");
 
 /// Why a simulation could not run.
 #[derive(Debug, thiserror::Error)]

@@ -42,7 +42,7 @@ impl Design {
     }
 
     fn compile(&self, trace: bool) -> Result<PathBuf, Error> {
-        let version = run(Command::new("verilator").arg("--version"))?.stdout;
+        let version = version()?;
         let content = (&self.top, &self.sources, &self.ports, trace, SHIM, COMPILE_FLAGS, version);
         let cache =
             dirs::cache_dir().ok_or_else(|| io::Error::other("there is no cache folder; set XDG_CACHE_HOME"))?;
@@ -63,6 +63,15 @@ impl Design {
         staged.persist(&library).map_err(io::Error::from)?;
         Ok(library)
     }
+}
+
+/// Fails unless Verilator can be run, so that a caller can find out before it does long work.
+pub fn check_simulator() -> Result<(), Error> {
+    version().map(drop)
+}
+
+fn version() -> Result<Vec<u8>, Error> {
+    Ok(run(Command::new("verilator").arg("--version"))?.stdout)
 }
 
 /// Runs `verilator --lint-only -Wall` on `sources`, each a file's name and text. A warning fails.

@@ -52,7 +52,9 @@ impl LinearForm {
     /// The form's value, below p, in 64 bits.
     pub fn reduced(self, builder: &mut Builder) -> Vec<Bit> {
         if self.addends.is_empty() && self.bits.len() <= CANDIDATES * LARGE_TABLE {
-            let table_bits = self.bits.len().div_ceil(CANDIDATES).max(SMALL_TABLE);
+            // Two tables save a level of adders, which pays for making them large.
+            let tables = if self.bits.len() <= 2 * LARGE_TABLE { 2 } else { CANDIDATES };
+            let table_bits = self.bits.len().div_ceil(tables).max(SMALL_TABLE);
             return self.select_candidate(builder, table_bits);
         }
         // Folding the bits above the 64th back in leaves a sum below 2p.

@@ -54,6 +54,14 @@ impl Votes {
         Ok(())
     }
 
+    /// Checks that votes from a file were cast under a rule with the bits of `rule`.
+    pub fn check(&self, rule: &Rule) -> Result<(), Error> {
+        let sound = |tally: &Tally| tally.votes.len() == self.bits && (1..1 << 40).contains(&tally.events);
+        let fits =
+            self.bits == rule.bits() && self.bits <= crate::MAX_DECISION_BITS && self.tallies.values().all(sound);
+        if fits { Ok(()) } else { Err(Error::Invalid("the votes do not fit the decision rule".into())) }
+    }
+
     /// Each entry's votes, by rising fingerprint.
     pub fn tallies(&self) -> &BTreeMap<Fingerprint, Tally> {
         &self.tallies

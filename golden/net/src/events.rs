@@ -58,7 +58,12 @@ impl Events {
 
     /// Identifies these events in this order.
     pub fn digest(&self) -> Digest {
-        Digest::of("phaze events 1", &(self.width, &self.values))
+        self.digest_of(0..self.len())
+    }
+
+    /// The [`Events::digest`] that the events at `part` would have alone.
+    pub fn digest_of(&self, part: std::ops::Range<usize>) -> Digest {
+        Digest::of("phaze events 1", &(self.width, &self.values[part.start * self.width..part.end * self.width]))
     }
 
     /// Checks that each feature lies in its range.

@@ -1,0 +1,155 @@
+//! The inputs of a build, read and checked, and the early exits trained on them.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use phaze_events::Source;
+use phaze_map::Rule;
+use phaze_net::{Feature, Layer, Model, Range};
+use phaze_train::{Job, MIN_EVENTS};
+
+use super::{
+    sample::{Logits, Sample},
+    working_points::WorkingPoint,
+};
+use crate::{
+    Config, Progress, Rounded,
+    full_model::{FullModel, choose_features},
+    read_events,
+};
+
+/// Training sees at most this many events, and at most this many values. All events vote.
+const TRAINING_EVENTS: usize = 400_000;
+const TRAINING_VALUES: usize = 1 << 26;
+
+/// The classifier that a trigger reproduces.
+#[derive(Clone, Debug)]
+pub enum Teacher {
+    /// An ONNX file.
+    Model(PathBuf),
+    /// Any model's outputs on the events, as `FILE[:NAME]`.
+    Scores(PathBuf),
+}
+
+pub(crate) struct Study {
+    pub features: Vec<Feature>,
+    pub classes: Vec<String>,
+    pub model: Option<Model>,
+    pub rounded: Option<Rounded>,
+    pub sample: Sample,
+    pub saturations: u64,
+}
+
+impl Study {
+    pub fn new(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn Progress) -> Result<Self> {
+        config.check()?;
+        match teacher {
+            Teacher::Model(path) => {
+                let FullModel { model, rounded, classes } = FullModel::import(path, source, None, config, progress)?;
+                let study = Self::read(model.features.clone(), Ok(model), classes, source, config, progress)?;
+                Ok(Self { rounded: Some(rounded), ..study })
+            }
+            Teacher::Scores(path) => {
+                let features = choose_features(&source.scan(config.seed)?, config)?;
+                Self::read(features, Err(path), None, source, config, progress)
+            }
+        }
+    }
+
+    /// Reads the events, and gets their logits from the model, or else from the file of scores.
+    pub fn read(
+        features: Vec<Feature>,
+        teacher: Result<Model, &PathBuf>,
+        mut known: Option<Vec<String>>,
+        source: &Source,
+        config: &Config,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        progress.step("Reading the events");
+        let loaded = read_events(source, &features, progress)?;
+        let events = loaded.events.len();
+        ensure!(events >= 2 * MIN_EVENTS, "there are {events} events; a build needs at least {}", 2 * MIN_EVENTS);
+        let logits = match &teacher {
+            Ok(model) => Logits::of_model(model, &loaded.events, progress),
+            Err(path) => {
+                let scores = phaze_events::read_scores(path)?;
+                known = known.or(scores.names.clone().filter(|names| names.len() > 1));
+                Logits::of_scores(&scores, path, events, progress)?
+            }
+        };
+        Rule::highest_logit(logits.width).check(logits.width).context("the model has too many classes")?;
+        let count = logits.width.max(2);
+        if let Some(names) = &config.classes {
+            ensure!(names.len() == count && names.iter().all_unique(), "`classes` needs {count} different names");
+        }
+        let by_name = |labels: &phaze_events::Labels| {
+            let names = [&config.classes, &known].into_iter().flatten();
+            let mut attempts = names.map(|names| labels.classes(Some(names))).collect::<Vec<_>>();
+            attempts.sort_by_key(Result::is_err);
+            attempts.into_iter().next().unwrap_or_else(|| labels.classes(None))
+        };
+        let labels = loaded.labels.as_ref().map(by_name).transpose()?;
+        if let Some(label) = labels.iter().flatten().find(|&&label| label as usize >= count) {
+            bail!("the labels include class {label}, but the model's classes are 0 to {}", count - 1);
+        }
+        let classes =
+            config.classes.clone().or(known).unwrap_or_else(|| (0..count).map(|class| class.to_string()).collect());
+        let saturations = loaded.saturations.iter().sum();
+        Ok(Self {
+            features,
+            classes,
+            model: teacher.ok(),
+            rounded: None,
+            sample: Sample::new(loaded, logits, labels, config),
+            saturations,
+        })
+    }
+
+    pub fn working_points(&self, config: &Config) -> Result<Vec<WorkingPoint>> {
+        let point = |bit| {
+            WorkingPoint::new(bit, config, &self.classes, &self.sample)
+                .with_context(|| format!("trigger bit {:?}", bit.name))
+        };
+        config.bits.iter().map(point).collect()
+    }
+
+    /// The full model's first `depth` layers.
+    pub fn trunk(&self, depth: usize) -> Result<&[Layer]> {
+        let Some(model) = self.model.as_ref().filter(|_| depth > 0) else {
+            ensure!(depth == 0, "prefix mode needs the model's layers; give --model, not --scores");
+            return Ok(&[]);
+        };
+        let hidden = model.network.layers().len() - 1;
+        ensure!(depth <= hidden, "`exit_depth` is {depth}, but the model has {hidden} hidden layers");
+        Ok(&model.network.layers()[..depth])
+    }
+
+    /// Runs `train` on the job of making an early exit that starts with `trunk`.
+    pub fn train<T>(
+        &self,
+        trunk: &[Layer],
+        config: &Config,
+        train: impl FnOnce(&Job) -> Result<T, phaze_train::Error>,
+    ) -> Result<T> {
+        let Sample { events, logits, .. } = &self.sample;
+        let widest = trunk.last().map_or(0, |layer| layer.neurons.len()).max(events.width());
+        let chosen = self.sample.fit().take(TRAINING_EVENTS.min(TRAINING_VALUES / widest));
+        let targets: Vec<f32> = chosen
+            .clone()
+            .flat_map(|event| logits.row(event))
+            .map(|&logit| (logit as f64 * logits.step) as f32)
+            .collect();
+        let inputs: Vec<Range> = self.features.iter().map(|feature| feature.format.range).collect();
+        let (voters, miss_rate, seed) = (events.len(), config.miss_rate, config.seed);
+        Ok(train(&Job {
+            inputs: &inputs,
+            trunk,
+            events: &events.select(chosen),
+            logits: &targets,
+            voters,
+            miss_rate,
+            seed,
+        })?)
+    }
+}

@@ -1,0 +1,302 @@
+//! `prove` and `verify`: a trigger's certificate.
+
+use std::{fs, path::Path, time::Instant};
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+use phaze_events::Source;
+use phaze_map::{Fingerprint, Fingerprinter};
+use phaze_net::{Digest, Events};
+use phaze_proof::{Certificate, Job, Prover, Security, Shard, Verified};
+use serde::Serialize;
+
+use crate::{
+    Progress, Trigger, read_events,
+    trigger::{Ballot, CERTIFICATE, Constants, Manifest},
+};
+
+/// The folder, in a trigger's, of the proofs that are finished but not yet merged.
+pub const WORK: &str = "proving";
+/// How many differing entries a message names.
+const NAMED_ENTRIES: usize = 10;
+
+/// Which part of the proving to do.
+#[derive(Clone, Copy, Debug)]
+pub enum Task {
+    /// Prove everything, and write the certificate.
+    All,
+    /// Prove one shard.
+    Shard(Shard),
+    /// Write the certificate from the shards' proofs.
+    Merge,
+}
+
+/// What `prove` did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Proved {
+    /// The events in the certificate or, for a shard, in the shard.
+    pub events: usize,
+    /// The commitment to the model.
+    pub commitment: Digest,
+    /// The batches and registration that this run was responsible for.
+    pub parts: usize,
+    /// Those that an earlier run had finished.
+    pub reused_parts: usize,
+    /// The time that it took, in seconds.
+    pub seconds: f64,
+    /// The check of the finished certificate; none for a shard.
+    pub certificate: Option<Verdict>,
+}
+
+/// What `verify` found.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    /// Whether every check passed.
+    pub valid: bool,
+    /// What failed.
+    pub problems: Vec<String>,
+    /// The proven events.
+    pub events: u64,
+    /// The entries of the map that they give.
+    pub entries: usize,
+    /// The commitment to the model.
+    pub commitment: Option<Digest>,
+    /// The digest of the certificate.
+    pub digest: Option<Digest>,
+    /// The digest of the map.
+    pub map_digest: Option<Digest>,
+    /// The security of the weakest proof, in bits.
+    pub security: Option<Security>,
+    /// The certified entries that the trigger's map lacks or decides otherwise.
+    pub differing_entries: Vec<Fingerprint>,
+}
+
+/// What a certificate must match, besides being valid.
+#[derive(Clone, Copy, Default)]
+pub struct Expectations<'a> {
+    /// The model's commitment.
+    pub commitment: Option<Digest>,
+    /// The events.
+    pub events: Option<&'a Source>,
+    /// A trigger's map, early exit, inputs and fingerprint.
+    pub trigger: Option<&'a Trigger>,
+}
+
+/// `events` cut into the last few `ballots`, if they are exactly those.
+pub(crate) fn match_ballots(ballots: &[Ballot], events: &Events) -> Option<Vec<std::ops::Range<usize>>> {
+    let first = (0..ballots.len())
+        .find(|&first| ballots[first..].iter().map(|ballot| ballot.events).sum::<usize>() == events.len())?;
+    let parts =
+        ballots[first..].iter().scan(0, |start, ballot| Some(std::mem::replace(start, *start + ballot.events)..*start));
+    let parts: Vec<_> = parts.collect();
+    let same = |(part, ballot): (&std::ops::Range<usize>, &Ballot)| events.digest_of(part.clone()) == ballot.digest;
+    parts.iter().zip(&ballots[first..]).all(same).then_some(parts)
+}
+
+pub(crate) fn other_events(manifest: &Manifest) -> String {
+    let counts = manifest.ballots.iter().map(|ballot| ballot.events).join(" + ");
+    format!("these are not the {counts} events that voted in this trigger; give the same files, in the same order")
+}
+
+fn ballots(certificate: &Certificate) -> Vec<Ballot> {
+    certificate.segments().iter().map(|segment| Ballot { digest: segment.events, events: segment.count }).collect()
+}
+
+/// Proves the events that voted in `trigger`. `source` holds all of them, or those that its
+/// certificate lacks.
+pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Progress) -> Result<Proved> {
+    trigger.require_model()?;
+    let events = read_events(source, &trigger.manifest.features, progress)?.events;
+    let all = &trigger.manifest.ballots;
+    let parts = match_ballots(all, &events).with_context(|| other_events(&trigger.manifest))?;
+    let earlier = &all[..all.len() - parts.len()];
+    let parent = Certificate::open(&trigger.folder.join(CERTIFICATE)).ok().filter(|parent| ballots(parent) == earlier);
+    if parent.is_none() && !earlier.is_empty() {
+        bail!(other_events(&trigger.manifest));
+    }
+    let segments =
+        if parts.len() == 1 { vec![events] } else { parts.into_iter().map(|part| events.select(part)).collect() };
+    prove_segments(trigger, &segments, parent.as_ref(), task, progress)
+}
+
+/// Proves `segments`, which follow those of `parent`, into the trigger's folder.
+pub(crate) fn prove_segments(
+    trigger: &Trigger,
+    segments: &[Events],
+    parent: Option<&Certificate>,
+    task: Task,
+    progress: &dyn Progress,
+) -> Result<Proved> {
+    let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder.join(WORK));
+    progress.step("Committing to the model");
+    let prover = Prover::new(&model, &trigger.early_exit)?;
+    let job = Job { segments, parent, batch_size: trigger.manifest.config.proof.batch_size, work: &work, sums: None };
+    let prove = |shard| {
+        progress.step("Proving");
+        prover.prove(&job, shard, |now| progress.done(now.done as f64 / now.parts.max(1) as f64))
+    };
+    let done = match task {
+        Task::All => prove(Shard::ALL)?,
+        Task::Shard(shard) => prove(shard)?,
+        Task::Merge => Default::default(),
+    };
+    let mut certificate = None;
+    if !matches!(task, Task::Shard(_)) {
+        progress.step("Checking the certificate");
+        let verified =
+            prover.finish(&job, trigger.manifest.layout, &trigger.manifest.rule, &trigger.folder.join(CERTIFICATE))?;
+        prover.discard(&job)?;
+        certificate = Some(judge(&verified, &Expectations { trigger: Some(trigger), ..Default::default() })?);
+    }
+    Ok(Proved {
+        events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
+        commitment: prover.commitment(),
+        parts: done.parts,
+        reused_parts: done.reused,
+        seconds: start.elapsed().as_secs_f64(),
+        certificate,
+    })
+}
+
+/// Checks the certificate in `folder`, or in the trigger that `folder` is.
+pub fn verify(folder: &Path, expected: &Expectations) -> Result<Verdict> {
+    let folder = if Trigger::is_at(folder) { folder.join(CERTIFICATE) } else { folder.into() };
+    match phaze_proof::verify(&folder) {
+        Ok(verified) => judge(&verified, expected),
+        Err(error @ phaze_proof::Error::Invalid { .. }) => {
+            Ok(Verdict { problems: vec![error.to_string()], ..Verdict::default() })
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Checks the trigger's own certificate against it, if it has one.
+pub fn verify_own(trigger: &Trigger) -> Result<Option<Verdict>> {
+    let folder = trigger.folder.join(CERTIFICATE);
+    folder.exists().then(|| verify(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })).transpose()
+}
+
+fn judge(verified: &Verified, expected: &Expectations) -> Result<Verdict> {
+    let (certificate, mut problems, mut differing_entries) = (&verified.certificate, Vec::new(), Vec::new());
+    if let Some(commitment) = expected.commitment.filter(|&commitment| commitment != certificate.commitment()) {
+        problems.push(format!("the commitment is {}; expected {commitment}", certificate.commitment()));
+    }
+    if let Some(source) = expected.events {
+        let (events, all) = (source.read(certificate.features())?.events, ballots(certificate));
+        if match_ballots(&all, &events).is_none_or(|parts| parts.len() < all.len()) {
+            problems.push(format!(
+                "the {} events given are not the {} that are certified",
+                events.len(),
+                verified.votes.events()
+            ));
+        }
+    }
+    if let Some(trigger) = expected.trigger {
+        let (manifest, entries) = (&trigger.manifest, verified.votes.entries(&verified.rule));
+        differing_entries.extend(
+            entries
+                .iter()
+                .filter(|&(&key, &decision)| trigger.table.lookup(key).decision != Some(decision))
+                .map(|(&key, _)| key),
+        );
+        let parts = [
+            ("input formats", manifest.features == certificate.features()),
+            (
+                "early exit",
+                trigger.early_exit == *certificate.early_exit() && manifest.early_exit == trigger.early_exit.digest(),
+            ),
+            (
+                "fingerprint constants",
+                manifest.fingerprint == Constants::of(&Fingerprinter::new(certificate.early_exit())),
+            ),
+            ("list of events", manifest.ballots == ballots(certificate)),
+            ("decision rule", manifest.rule == verified.rule),
+            ("map digest", manifest.map == verified.map_digest),
+        ];
+        problems.extend(
+            parts
+                .iter()
+                .filter(|(_, same)| !same)
+                .map(|(part, _)| format!("the trigger differs from the certificate in its {part}")),
+        );
+        if trigger.table != verified.table {
+            problems.push(map_difference(trigger, verified, &differing_entries));
+        }
+    }
+    Ok(Verdict {
+        valid: problems.is_empty(),
+        problems,
+        events: verified.votes.events(),
+        entries: verified.votes.tallies().len(),
+        commitment: Some(certificate.commitment()),
+        digest: Some(certificate.digest()),
+        map_digest: Some(verified.map_digest),
+        security: Some(verified.security),
+        differing_entries,
+    })
+}
+
+fn map_difference(trigger: &Trigger, verified: &Verified, entries: &[Fingerprint]) -> String {
+    let words = trigger
+        .table
+        .words()
+        .iter()
+        .zip(verified.table.words())
+        .positions(|(own, certified)| own != certified)
+        .collect_vec();
+    let spell = |table: &phaze_map::Table, key| {
+        table.lookup(key).decision.map_or("a miss".into(), |decision| format!("decision {}", decision.0))
+    };
+    let named = entries.iter().take(NAMED_ENTRIES).map(|&key| {
+        format!(
+            "\n  entry {key} gives {}, but {} is certified",
+            spell(&trigger.table, key),
+            spell(&verified.table, key)
+        )
+    });
+    format!(
+        "the trigger's map differs from the certified one in {} entries and {} words, the first of which are {:?}{}",
+        entries.len(),
+        words.len(),
+        &words[..words.len().min(NAMED_ENTRIES)],
+        named.format("")
+    )
+}
+
+/// After `trigger` was written, gives it the certificate of `earlier` if the proofs there cover it.
+/// A certificate in its own folder that does not is set aside, since it holds its events.
+pub(crate) fn carry_over(trigger: &Trigger, earlier: &Trigger, progress: &dyn Progress) -> Result<()> {
+    let (own, manifest) = (trigger.folder.join(CERTIFICATE), &trigger.manifest);
+    let covers = |folder: &Path| {
+        let same_model = |certificate: &Certificate| {
+            trigger.model().is_ok_and(|model| {
+                Prover::new(&model, &trigger.early_exit).is_ok_and(|p| p.commitment() == certificate.commitment())
+            })
+        };
+        Certificate::open(folder)
+            .is_ok_and(|certificate| ballots(&certificate) == manifest.ballots && same_model(&certificate))
+    };
+    if own.exists() && !covers(&own) {
+        let free = (1..)
+            .map(|number| trigger.folder.join(format!("earlier-{CERTIFICATE}-{number}")))
+            .find(|name| !name.exists());
+        let aside = free.expect("some name is free");
+        fs::rename(&own, &aside)?;
+        progress.note(&format!("the certificate does not cover the new trigger; it is now {}", aside.display()));
+    }
+    let source = earlier.folder.join(CERTIFICATE);
+    if !own.exists() && covers(&source) {
+        let staged = tempfile::tempdir_in(&trigger.folder)?;
+        fs::create_dir(staged.path().join(CERTIFICATE))?;
+        for entry in fs::read_dir(&source)? {
+            let name = entry?.file_name();
+            fs::copy(source.join(&name), staged.path().join(CERTIFICATE).join(name))?;
+        }
+        fs::rename(staged.path().join(CERTIFICATE), &own)?;
+    }
+    if own.exists() {
+        progress.step("Carrying the certificate over");
+        phaze_proof::set_map(&own, manifest.layout, &manifest.rule)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,235 @@
+//! `phaze.toml`: every setting of a build.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use phaze_codegen::{Engine, Family, Options};
+use serde::{Deserialize, Serialize};
+
+/// No real configuration comes near this size.
+const MAX_FILE_BYTES: u64 = 1 << 22;
+
+/// The settings of a build. `docs/configuration.md` describes each.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Starts the name of every module.
+    pub name: String,
+    /// Seeds the split and the training.
+    pub seed: u64,
+    /// The share of new events that may miss.
+    pub miss_rate: f64,
+    /// The share of the events that the held-out figures are measured on.
+    pub holdout: f64,
+    /// The classes' names, one per logit.
+    pub classes: Option<Vec<String>>,
+    /// The inputs' formats.
+    pub formats: Option<Formats>,
+    /// The width of the integer full model: 8 or 16.
+    pub model_bits: Option<u32>,
+    /// Where the early exit starts.
+    pub mode: Mode,
+    /// How many of the full model's layers a `prefix` early exit starts with.
+    pub exit_depth: usize,
+    /// The fingerprint engine.
+    pub fingerprint: Engine,
+    /// The clock.
+    pub clock_mhz: f64,
+    /// The latency in cycles that the core must have.
+    pub max_latency: Option<usize>,
+    /// Whose delays place the registers.
+    pub family: Family,
+    /// The width of the tag that travels with each event.
+    pub tag_bits: u32,
+    /// The bunches that collide in one orbit, which turn a passing fraction into a rate.
+    pub colliding_bunches: u32,
+    /// The early exit's shape.
+    pub early_exit: phaze_train::Settings,
+    /// The map's shape.
+    pub map: MapConfig,
+    /// The proofs.
+    pub proof: ProofConfig,
+    /// Independent trigger bits, in place of one bit per class.
+    #[serde(rename = "bit")]
+    pub bits: Vec<BitConfig>,
+}
+
+/// Where the early exit starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// At the inputs.
+    #[default]
+    Distil,
+    /// With the full model's first layers.
+    Prefix,
+}
+
+/// The inputs' formats, spelled as `ap_fixed<W,I>`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "one format such as \"ap_fixed<18,13>\", a list of them, or a table of them by column name"
+)]
+pub enum Formats {
+    /// The same for every feature.
+    All(String),
+    /// One for each feature, in order.
+    Each(Vec<String>),
+    /// For the named columns; the others get automatic ones.
+    Named(BTreeMap<String, String>),
+}
+
+/// The map's shape.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MapConfig {
+    /// Its capacity.
+    pub slots: Option<usize>,
+    /// Whether the hardware holds one copy, and not a standby copy as well.
+    pub single_copy: bool,
+    /// The width of the decision port.
+    pub decision_bits: Option<u32>,
+}
+
+/// The proofs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProofConfig {
+    /// The events in one proof.
+    pub batch_size: Option<usize>,
+}
+
+/// A class, by name or by index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a class's name or index")]
+pub enum Class {
+    /// Its logit's position, from zero.
+    Index(usize),
+    /// Its name.
+    Name(String),
+}
+
+/// One trigger bit. It has exactly one of `threshold`, `rate_hz` and `pass_fraction`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BitConfig {
+    /// Its name in reports.
+    pub name: String,
+    /// The classes that it selects.
+    pub signal: Vec<Class>,
+    /// The classes that they are weighed against; by default all others.
+    pub against: Option<Vec<Class>>,
+    /// The least probability of the signal, by the full model.
+    pub threshold: Option<f64>,
+    /// The rate on the background.
+    pub rate_hz: Option<f64>,
+    /// The share of the background that passes.
+    pub pass_fraction: Option<f64>,
+    /// The labels of the build events that are background.
+    pub background: Option<Vec<Class>>,
+    /// A file of background events, in place of the build events.
+    pub background_events: Option<PathBuf>,
+    /// Their weights: a file or a column.
+    pub background_weights: Option<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let Options { name, clock_mhz, max_latency, engine: fingerprint, family, tag_bits } = Options::default();
+        Self {
+            name,
+            seed: 0,
+            miss_rate: phaze_train::USUAL_MISS_RATE,
+            holdout: 0.2,
+            classes: None,
+            formats: None,
+            model_bits: None,
+            mode: Mode::Distil,
+            exit_depth: 1,
+            fingerprint,
+            clock_mhz,
+            max_latency,
+            family,
+            tag_bits,
+            colliding_bunches: 2450,
+            early_exit: Default::default(),
+            map: MapConfig::default(),
+            proof: ProofConfig::default(),
+            bits: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// Reads and checks a configuration file. The paths in it count from its folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            ensure!(fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
+            let mut config: Self = toml::from_str(&fs::read_to_string(path)?)?;
+            for file in config.bits.iter_mut().filter_map(|bit| bit.background_events.as_mut()) {
+                *file = path.with_file_name("").join(&file);
+            }
+            config.check().map(|()| config)
+        };
+        read().with_context(|| path.display().to_string())
+    }
+
+    /// The code generator's share of the settings.
+    pub fn options(&self) -> Options {
+        let Self { clock_mhz, max_latency, family, tag_bits, .. } = *self;
+        Options { name: self.name.clone(), clock_mhz, max_latency, engine: self.fingerprint, family, tag_bits }
+    }
+
+    /// Checks everything that can be checked without the model and the events.
+    pub fn check(&self) -> Result<()> {
+        self.options().check()?;
+        self.early_exit.check()?;
+        phaze_map::Layout::new(self.map.decision_bits.unwrap_or(1), self.map.slots.unwrap_or(1), 1)?;
+        let fraction = |value: f64| value > 0.0 && value < 1.0;
+        ensure!(fraction(self.miss_rate), "the miss rate is {}; expected a fraction between 0 and 1", self.miss_rate);
+        ensure!(
+            self.holdout > 0.0 && self.holdout <= 0.5,
+            "`holdout` is {}; expected above 0, up to 0.5",
+            self.holdout
+        );
+        ensure!(matches!(self.model_bits, None | Some(8 | 16)), "`model_bits` must be 8 or 16");
+        ensure!(self.exit_depth > 0, "`exit_depth` must be at least 1");
+        ensure!((1..=3564).contains(&self.colliding_bunches), "`colliding_bunches` must be 1 to 3564");
+        ensure!(self.proof.batch_size != Some(0), "`proof.batch_size` must be at least 1");
+        for (index, bit) in self.bits.iter().enumerate() {
+            let problem = if bit.name.is_empty() || self.bits[..index].iter().any(|other| other.name == bit.name) {
+                "a `name` of its own"
+            } else if bit.signal.is_empty() {
+                "a `signal` with at least one class"
+            } else if [bit.threshold, bit.rate_hz, bit.pass_fraction].iter().flatten().count() != 1 {
+                "exactly one of `threshold`, `rate_hz` and `pass_fraction`"
+            } else if !bit.threshold.or(self.pass_fraction(bit)).is_some_and(fraction) {
+                "a `threshold` or `pass_fraction` between 0 and 1, or a `rate_hz` below the collision rate"
+            } else if bit.background.is_some() && bit.background_events.is_some() {
+                "only one of `background` and `background_events`"
+            } else if bit.background_weights.is_some() && bit.background_events.is_none() {
+                "`background_events` for its `background_weights`"
+            } else {
+                continue;
+            };
+            bail!("[[bit]] number {} needs {problem}", index + 1);
+        }
+        Ok(())
+    }
+
+    /// The collisions in a second.
+    pub fn collision_rate_hz(&self) -> f64 {
+        const ORBITS_PER_SECOND: f64 = 11_245.6;
+        f64::from(self.colliding_bunches) * ORBITS_PER_SECOND
+    }
+
+    /// The share of the background that `bit` is asked to pass, unless it has a threshold.
+    pub fn pass_fraction(&self, bit: &BitConfig) -> Option<f64> {
+        bit.pass_fraction.or(bit.rate_hz.map(|rate| rate / self.collision_rate_hz()))
+    }
+}

@@ -1,0 +1,1 @@
+//! `device`: a trigger on a running device.

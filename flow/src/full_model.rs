@@ -1,0 +1,123 @@
+//! The user's model and events, as integers.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use phaze_events::{Loaded, Source, Survey, parse_format};
+use phaze_net::{Feature, Model};
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Progress, config::Formats, percent};
+
+/// The share of the float model's decisions that the integer model should keep.
+const FLOAT_AGREEMENT: f64 = 0.999;
+
+/// How the integer full model relates to the one that was imported.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rounded {
+    /// The width of its weights.
+    pub bits: u32,
+    /// The number of inputs, then each layer's width.
+    pub widths: Vec<usize>,
+    /// The share of the calibration events on which it decides as the float model does.
+    pub float_agreement: f64,
+    /// The number of those events.
+    pub events: usize,
+}
+
+/// An imported model, made integer.
+pub(crate) struct FullModel {
+    pub model: Model,
+    pub rounded: Rounded,
+    pub classes: Option<Vec<String>>,
+}
+
+impl FullModel {
+    /// Imports `path`, and quantises it on the events of `source`. Without `features`, the formats
+    /// come from the configuration, else from the model, else from the events.
+    pub fn import(
+        path: &Path,
+        source: &Source,
+        features: Option<&[Feature]>,
+        config: &Config,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        progress.step("Importing the model");
+        let imported = phaze_onnx::import(path)?;
+        let mut source = Source { width: Some(imported.width()), ..source.clone() };
+        let names: Option<Vec<String>> =
+            features.and_then(|features| features.iter().map(|f| f.name.clone()).collect());
+        if let Some(names) =
+            names.filter(|_| source.columns.is_empty() && source.scan(0).is_ok_and(|s| s.names.is_some()))
+        {
+            source.columns = names;
+        }
+        let survey = source.scan(config.seed)?;
+        let given = match (features, &config.formats) {
+            (Some(features), _) => Some(features.to_vec()),
+            (None, Some(_)) => Some(choose_features(&survey, config)?),
+            (None, None) => imported.input_formats().map(|formats| survey.with_formats(formats)),
+        };
+        let quantised = match given {
+            Some(features) => {
+                let (takes, given) = (imported.width(), features.len());
+                ensure!(takes == given, "{} takes {takes} features; expected {given}", path.display());
+                imported.quantise(features.clone(), &survey.calibration(&features), config.model_bits)
+            }
+            None => imported.quantise_widening(
+                |bits| survey.features_of_width(bits),
+                &survey.calibration(&survey.features()),
+                config.model_bits,
+            ),
+        };
+        let quantised = quantised.with_context(|| path.display().to_string())?;
+        let (bits, float_agreement, events) = (quantised.bits, quantised.float_agreement, quantised.events);
+        if float_agreement < FLOAT_AGREEMENT {
+            progress.note(&format!(
+                "with these input formats, the {bits}-bit model keeps only {} of the float model's decisions",
+                percent(float_agreement)
+            ));
+        }
+        let rounded = Rounded { bits, widths: imported.network.widths(), float_agreement, events };
+        Ok(Self { model: quantised.model, rounded, classes: imported.classes })
+    }
+}
+
+/// The inputs in the configuration's formats, or else in automatic ones.
+pub(crate) fn choose_features(survey: &Survey, config: &Config) -> Result<Vec<Feature>> {
+    let parse = |text: &String| parse_format(text).context("in `formats`");
+    Ok(match &config.formats {
+        None => survey.features(),
+        Some(Formats::All(text)) => survey.with_formats(vec![parse(text)?; survey.width]),
+        Some(Formats::Each(texts)) => {
+            ensure!(
+                texts.len() == survey.width,
+                "`formats` lists {}, but the events have {} features",
+                texts.len(),
+                survey.width
+            );
+            survey.with_formats(texts.iter().map(parse).collect::<Result<Vec<_>>>()?)
+        }
+        Some(Formats::Named(texts)) => {
+            let mut features = survey.features();
+            for (name, text) in texts {
+                let feature = features.iter_mut().find(|feature| feature.name.as_ref() == Some(name));
+                let unknown = || format!("`formats` names the column {name:?}, which is no feature of the events");
+                feature.with_context(unknown)?.format = parse(text)?;
+            }
+            features
+        }
+    })
+}
+
+/// Reads `source` in the formats of `features`, and notes any values that saturated.
+pub fn read_events(source: &Source, features: &[Feature], progress: &dyn Progress) -> Result<Loaded> {
+    let loaded = source.read(features)?;
+    let worst = loaded.saturations.iter().enumerate().max_by_key(|&(_, &count)| count).filter(|&(_, &count)| count > 0);
+    if let Some((index, count)) = worst {
+        let name = features[index].name.as_ref().map_or_else(|| format!("feature {index}"), |name| format!("{name:?}"));
+        let all: u64 = loaded.saturations.iter().sum();
+        progress.note(&format!("{all} values lay outside their formats and saturated, {count} of them in {name}"));
+    }
+    Ok(loaded)
+}

@@ -1,0 +1,1 @@
+//! `hollow` and `audit`: ghost weights.

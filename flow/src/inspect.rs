@@ -1,0 +1,109 @@
+//! `inspect`: what phaze understands of a model, an event file, a trigger or a certificate.
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+use phaze_events::{Source, spell_format};
+use phaze_net::{EarlyExit, Feature, packing};
+use phaze_proof::Certificate;
+use serde_json::{Value, json};
+
+use crate::{Trigger, trigger::CERTIFICATE};
+
+/// Describes what is at `path`. An event file is read as `options` say; their files are ignored.
+pub fn inspect(path: &Path, options: &Source) -> Result<Value> {
+    if Trigger::is_at(path) {
+        trigger(&Trigger::open(path)?)
+    } else if path.is_dir() {
+        Ok(certificate(&Certificate::open(path)?))
+    } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
+        model(path)
+    } else {
+        events(&Source { files: vec![path.into()], ..options.clone() })
+    }
+}
+
+fn inputs(features: &[Feature]) -> Vec<Value> {
+    let input = |(index, feature): (usize, &Feature)| json!({ "index": index, "name": feature.name, "format": spell_format(&feature.format) });
+    features.iter().enumerate().map(input).collect()
+}
+
+fn early_exit(early_exit: &EarlyExit) -> Value {
+    let layers = early_exit.network.layers();
+    json!({
+        "widths": layers.iter().map(|layer| layer.neurons.len()).collect_vec(),
+        "trunk_layers": early_exit.trunk,
+        "weights": layers.iter().flat_map(|layer| &layer.weights).filter(|&&weight| weight != 0).count(),
+        "code_bits": packing::width(early_exit.network.outputs()),
+        "digest": early_exit.digest(),
+    })
+}
+
+fn model(path: &Path) -> Result<Value> {
+    let imported = phaze_onnx::import(path)?;
+    Ok(json!({
+        "kind": "model",
+        "widths": imported.network.widths(),
+        "macs": imported.network.macs(),
+        "classes": imported.classes,
+        "trained_quantisers": imported.trained_quantisers,
+        "input_formats": imported.input_formats().map(|formats| formats.iter().map(spell_format).dedup().collect_vec()),
+        "notes": imported.notes,
+    }))
+}
+
+fn events(source: &Source) -> Result<Value> {
+    let survey = source.scan(0)?;
+    let mut features = inputs(&survey.features());
+    for (feature, spread) in features.iter_mut().zip(&survey.spreads) {
+        // Through text, so that a float32 keeps its short spelling.
+        [feature["min"], feature["max"]] =
+            [spread.min, spread.max].map(|value| json!(value.to_string().parse::<f64>().ok()));
+    }
+    Ok(json!({ "kind": "events", "events": survey.rows, "notes": survey.notes, "features": features }))
+}
+
+fn trigger(trigger: &Trigger) -> Result<Value> {
+    let (manifest, folder) = (&trigger.manifest, trigger.folder.join(CERTIFICATE));
+    let state = match (manifest.model, folder.exists()) {
+        (None, _) => "impossible: the trigger was built from scores",
+        (_, false) => "none; `phaze prove` makes one",
+        (_, true) => "present; `phaze verify` checks it",
+    };
+    Ok(json!({
+        "kind": "trigger",
+        "name": manifest.config.name,
+        "classes": manifest.classes,
+        "rule": manifest.rule,
+        "events": manifest.ballots.iter().map(|ballot| ballot.events).sum::<usize>(),
+        "entries": trigger.votes()?.tallies().len(),
+        "map": manifest.layout,
+        "map_digest": manifest.map,
+        "early_exit": early_exit(&trigger.early_exit),
+        "fingerprint": manifest.config.fingerprint,
+        "clock_mhz": manifest.config.clock_mhz,
+        "latency_cycles": manifest.hardware.latency_cycles,
+        "identity": manifest.hardware.identity,
+        "certificate": state,
+        "features": inputs(&manifest.features),
+    }))
+}
+
+fn certificate(certificate: &Certificate) -> Value {
+    let segments = certificate
+        .segments()
+        .iter()
+        .map(|part| json!({ "events": part.count, "batches": part.batches(), "digest": part.events }));
+    json!({
+        "kind": "certificate",
+        "note": "this is what it claims; `phaze verify` checks it",
+        "commitment": certificate.commitment(),
+        "digest": certificate.digest(),
+        "events": certificate.segments().iter().map(|segment| segment.count).sum::<usize>(),
+        "logits": certificate.logits(),
+        "segments": segments.collect_vec(),
+        "early_exit": early_exit(certificate.early_exit()),
+        "features": inputs(certificate.features()),
+    })
+}

@@ -1,0 +1,1 @@
+//! `patterns`: EMP pattern files.

@@ -1,0 +1,88 @@
+//! Shares of events, with their binomial intervals.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The normal quantile of a two-sided 95% interval.
+const Z: f64 = 1.959_964;
+
+/// A measured share with its 95% Wilson interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proportion {
+    /// The share.
+    pub value: f64,
+    /// The interval's ends.
+    pub interval: [f64; 2],
+}
+
+impl Proportion {
+    /// The share of the weight that passes, among events given as (passes, weight). With unequal
+    /// weights, the interval is that of the unweighted sample that has the same variance.
+    pub fn of(events: impl IntoIterator<Item = (bool, f64)>) -> Self {
+        let (mut sums, mut squares) = ([0.0; 2], [0.0; 2]);
+        for (passes, weight) in events {
+            sums[usize::from(passes)] += weight;
+            squares[usize::from(passes)] += weight * weight;
+        }
+        let total = sums[0] + sums[1];
+        if total <= 0.0 {
+            return Self { value: 0.0, interval: [0.0, 1.0] };
+        }
+        let value = (sums[1] / total).clamp(0.0, 1.0);
+        let variance = (squares[1] * (1.0 - value).powi(2) + squares[0] * value.powi(2)) / total.powi(2);
+        let spread = value * (1.0 - value);
+        Self::wilson(value, if spread > 0.0 { spread / variance } else { total.powi(2) / (squares[0] + squares[1]) })
+    }
+
+    /// The share `value` of `events` events.
+    pub fn wilson(value: f64, events: f64) -> Self {
+        let pull = Z * Z / events;
+        let centre = (value + pull / 2.0) / (1.0 + pull);
+        let half = Z * ((value * (1.0 - value) + pull / 4.0) / events).sqrt() / (1.0 + pull);
+        Self { value, interval: [(centre - half).clamp(0.0, value), (centre + half).clamp(value, 1.0)] }
+    }
+
+    /// How many events, showing this same share, would put the interval's upper end below `limit`.
+    pub fn events_to_show_below(&self, limit: f64) -> Option<u64> {
+        (self.value < limit).then(|| (Z * Z * limit * (1.0 - limit) / (limit - self.value).powi(2)).ceil() as u64)
+    }
+}
+
+/// A share as a percentage with about three significant digits.
+pub fn percent(share: f64) -> String {
+    let decimals = if share > 0.0 && share < 0.01 { (-share.log10()).ceil().min(8.0) as usize } else { 2 };
+    format!("{:.decimals$}%", 100.0 * share)
+}
+
+impl fmt::Display for Proportion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({} to {})", percent(self.value), percent(self.interval[0]), percent(self.interval[1]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Proportion;
+
+    #[test]
+    fn the_interval_is_wilsons_whatever_the_common_weight() {
+        for weight in [1.0, 0.003] {
+            let [low, high] = Proportion::of((0..100).map(|event| (event < 10, weight))).interval;
+            assert!((low - 0.05523).abs() < 1e-5 && (high - 0.17437).abs() < 1e-5, "{low} {high}");
+        }
+    }
+
+    #[test]
+    fn one_heavy_passing_event_widens_the_interval() {
+        let heavy = Proportion::of((0..91).map(|event| (event == 0, if event == 0 { 10.0 } else { 1.0 })));
+        assert!(heavy.value == 0.1 && heavy.interval[1] > 0.35, "{heavy}");
+    }
+
+    #[test]
+    fn the_events_asked_for_are_just_enough() {
+        let needed = Proportion::wilson(0.0002, 100.0).events_to_show_below(0.0005).unwrap() as f64;
+        assert!(Proportion::wilson(0.0002, needed).interval[1] <= 0.0005);
+        assert!(Proportion::wilson(0.0002, needed - 2.0).interval[1] > 0.0005);
+    }
+}

@@ -1,0 +1,110 @@
+//! `sim`: a trigger's Verilog against its golden model, then its certificate.
+
+use std::path::Path;
+
+use anyhow::Result;
+use phaze_codegen::Engine;
+use phaze_events::Source;
+use phaze_net::{Events, random};
+use phaze_sim::{Comparison, VerilatedCore};
+use serde::Serialize;
+
+use crate::{Progress, Trigger, Verdict, certify, read_events};
+
+/// The random events that are simulated when the user gives none.
+const RANDOM_EVENTS: usize = 1000;
+
+/// What `sim` found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Simulated {
+    /// What Verilator showed.
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    /// The fingerprint engine.
+    pub engine: Engine,
+    /// The clock that the core was generated for.
+    pub clock_mhz: f64,
+    /// The observed latency at that clock.
+    pub latency_ns: Option<f64>,
+    /// The observed latency by stage.
+    pub stages: Vec<StageLatency>,
+    /// The check of the trigger's certificate; none if it has none.
+    pub certificate: Option<Verdict>,
+}
+
+/// The clock edges that an event passes in one stage. Stages share cycles: one that ends within a
+/// cycle leaves that cycle's edge to the next.
+#[derive(Clone, Debug, Serialize)]
+pub struct StageLatency {
+    /// The stage.
+    pub stage: &'static str,
+    /// Its cycles.
+    pub cycles: u64,
+    /// The same at the clock.
+    pub ns: f64,
+}
+
+impl Simulated {
+    /// Whether the Verilog matched, and any certificate held.
+    pub fn passed(&self) -> bool {
+        self.comparison.passed() && self.certificate.as_ref().is_none_or(|verdict| verdict.valid)
+    }
+}
+
+/// The trigger's own test events, which mostly hit, and then random ones that reach each input's limits.
+pub fn default_events(trigger: &Trigger) -> Result<Events> {
+    let own = trigger.test_events()?;
+    let random =
+        random::events(&mut random::seeded(0), trigger.early_exit.network.inputs(), RANDOM_EVENTS.min(own.len()));
+    Ok(Events::new(own.width(), [own.values(), random.values()].concat()))
+}
+
+/// Compares `sources`, which hold a module with the ports of the trigger's core, with its golden model.
+pub(crate) fn compare(
+    trigger: &Trigger,
+    sources: Vec<(String, String)>,
+    events: &Events,
+    wave: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<Comparison> {
+    progress.step("Compiling with Verilator");
+    let mut core = VerilatedCore::new(&trigger.top(), sources, wave)?;
+    progress.step(&format!("Simulating {} events", events.len()));
+    Ok(phaze_sim::compare(&mut core, &trigger.golden(), trigger.manifest.config.tag_bits, events, &|share| {
+        progress.done(share)
+    })?)
+}
+
+/// Simulates the Verilog in the trigger's folder on `source`, or on [`default_events`]. With `wave`,
+/// a VCD file records every signal.
+pub fn simulate(
+    trigger: &Trigger,
+    source: Option<&Source>,
+    wave: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<Simulated> {
+    let events = match source {
+        Some(source) => read_events(source, &trigger.manifest.features, progress)?.events,
+        None => default_events(trigger)?,
+    };
+    let comparison = compare(trigger, trigger.verilog()?, &events, wave, progress)?;
+    let config = &trigger.manifest.config;
+    let latency_ns = comparison.latency_cycles.map(|cycles| cycles as f64 * config.options().period());
+    let ends = [
+        ("early exit", comparison.code_cycles),
+        ("fingerprint", comparison.fingerprint_cycles),
+        ("map", comparison.latency_cycles),
+    ];
+    let stages = ends.into_iter().scan(0, |start, (stage, end)| {
+        let cycles = end?.saturating_sub(std::mem::replace(start, end?));
+        Some(StageLatency { stage, cycles, ns: cycles as f64 * config.options().period() })
+    });
+    Ok(Simulated {
+        stages: stages.collect(),
+        comparison,
+        engine: config.fingerprint,
+        clock_mhz: config.clock_mhz,
+        latency_ns,
+        certificate: certify::verify_own(trigger)?,
+    })
+}

@@ -1,0 +1,352 @@
+//! The trigger folder. `docs/files.md` describes its files.
+
+use std::{
+    fmt::Write as _,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use phaze_codegen::Core;
+use phaze_map::{Fingerprinter, Golden, Layout, Rule, Table, Votes, canonical};
+use phaze_net::{Digest, EarlyExit, Events, Feature, Model};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{Config, output::Folder};
+
+/// The version of the folder's format.
+const FORMAT: u32 = 1;
+const MANIFEST: &str = "trigger.json";
+const EARLY_EXIT: &str = "early_exit.json";
+const MODEL: &str = "model.bin";
+const VOTES: &str = "votes.json";
+const MAP: &str = "map.hex";
+const TEST_EVENTS: &str = "test_events.npy";
+/// A buffer of wider events would take most of a device's block RAM.
+const WIDEST_BUFFERED_EVENT: u32 = 2048;
+/// The folder of the core's Verilog.
+pub const RTL: &str = "rtl";
+/// The folder that `prove` writes.
+pub const CERTIFICATE: &str = "certificate";
+
+/// Events that voted together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ballot {
+    /// Their [`Events::digest`].
+    pub digest: Digest,
+    /// How many they are.
+    pub events: usize,
+}
+
+impl Ballot {
+    /// Identifies `events`.
+    pub fn of(events: &Events) -> Self {
+        Self { digest: events.digest(), events: events.len() }
+    }
+}
+
+/// The generated core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hardware {
+    /// Its latency in cycles.
+    pub latency_cycles: usize,
+    /// The digest of its Verilog, which a device reports.
+    pub identity: Digest,
+}
+
+/// The fingerprint's public constants, in decimal. They follow from the early exit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Constants {
+    /// Where the polynomial is evaluated.
+    pub r: String,
+    /// Multiplies a code value as it enters the field.
+    pub s: String,
+    /// Is then added to it.
+    pub t: String,
+}
+
+impl Constants {
+    /// Spells the constants of `fingerprinter`.
+    pub fn of(fingerprinter: &Fingerprinter) -> Self {
+        let [r, s, t] = [fingerprinter.point(), fingerprinter.scale(), fingerprinter.offset()]
+            .map(|value| canonical(value).to_string());
+        Self { r, s, t }
+    }
+}
+
+/// The content of `trigger.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The version of the folder's format.
+    pub format: u32,
+    /// The settings that it was built with.
+    pub config: Config,
+    /// Its inputs.
+    pub features: Vec<Feature>,
+    /// The classes' names; two for a single logit.
+    pub classes: Vec<String>,
+    /// How logits became votes, and votes entries.
+    pub rule: Rule,
+    /// The map's shape.
+    pub layout: Layout,
+    /// The events that voted, oldest first.
+    pub ballots: Vec<Ballot>,
+    /// The digest of the integer full model; none if the trigger was built from scores.
+    pub model: Option<Digest>,
+    /// The digest of the early exit.
+    pub early_exit: Digest,
+    /// The fingerprint's constants.
+    pub fingerprint: Constants,
+    /// The digest of the map with its rule.
+    pub map: Digest,
+    /// The core.
+    pub hardware: Hardware,
+}
+
+/// A trigger folder, with the parts that every command needs.
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    /// Where it is.
+    pub folder: PathBuf,
+    /// What it is.
+    pub manifest: Manifest,
+    /// Its early exit.
+    pub early_exit: EarlyExit,
+    /// Its map.
+    pub table: Table,
+}
+
+/// The digest that a manifest keeps of a full model.
+pub(crate) fn model_digest(model: &Model) -> Digest {
+    Digest::of("phaze model 1", model)
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || Ok::<_, anyhow::Error>(serde_json::from_slice(&fs::read(path)?)?);
+    read().with_context(|| path.display().to_string())
+}
+
+impl Trigger {
+    /// Whether `folder` looks like a trigger.
+    pub fn is_at(folder: &Path) -> bool {
+        folder.join(MANIFEST).exists()
+    }
+
+    /// Opens a trigger, and checks that its early exit and map are the ones that were built.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let trigger = Self::open_unchecked(folder)?;
+        let Manifest { early_exit, map, rule, .. } = &trigger.manifest;
+        for (file, intact) in
+            [(EARLY_EXIT, trigger.early_exit.digest() == *early_exit), (MAP, trigger.table.digest(rule) == *map)]
+        {
+            ensure!(
+                intact,
+                "{} does not match its digest in {MANIFEST}; restore it or build again",
+                folder.join(file).display()
+            );
+        }
+        Ok(trigger)
+    }
+
+    /// Opens a trigger whose files may have been changed, to say how they differ from a certificate.
+    pub fn open_unchecked(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        ensure!(
+            Self::is_at(folder),
+            "{} is not a trigger: it has no {MANIFEST}; `phaze build` makes one",
+            folder.display()
+        );
+        let Version { format } = read_json(&folder.join(MANIFEST))?;
+        ensure!(
+            format == FORMAT,
+            "{} has format {format}, and this phaze reads format {FORMAT}; upgrade it",
+            folder.display()
+        );
+        let manifest: Manifest = read_json(&folder.join(MANIFEST))?;
+        let early_exit: EarlyExit = read_json(&folder.join(EARLY_EXIT))?;
+        let checked = manifest.config.check().and_then(|()| Ok(early_exit.check(&manifest.features)?));
+        checked.with_context(|| folder.join(MANIFEST).display().to_string())?;
+        let table =
+            read_map(&folder.join(MAP), manifest.layout).with_context(|| folder.join(MAP).display().to_string())?;
+        Ok(Self { folder: folder.into(), manifest, early_exit, table })
+    }
+
+    /// The golden model of the online path.
+    pub fn golden(&self) -> Golden<'_> {
+        Golden::new(&self.early_exit, &self.table)
+    }
+
+    /// The digest of the full model, which a trigger built from scores does not have.
+    pub fn require_model(&self) -> Result<Digest> {
+        let folder = self.folder.display();
+        self.manifest
+            .model
+            .with_context(|| format!("{folder} was built from scores: it has no full model, and cannot be certified"))
+    }
+
+    /// The integer full model.
+    pub fn model(&self) -> Result<Model> {
+        let digest = self.require_model()?;
+        let path = self.folder.join(MODEL);
+        let read = || {
+            let (FORMAT, model): (u32, Model) = postcard::from_bytes(&fs::read(&path)?)? else {
+                bail!("unknown format")
+            };
+            ensure!(
+                model_digest(&model) == digest,
+                "it does not match its digest in {MANIFEST}; restore it or build again"
+            );
+            ensure!(model.features == self.manifest.features, "its input formats are not those in {MANIFEST}");
+            self.manifest.rule.check(model.network.outputs().len())?;
+            Ok(model)
+        };
+        read().with_context(|| path.display().to_string())
+    }
+
+    /// The votes behind the map.
+    pub fn votes(&self) -> Result<Votes> {
+        let votes: Votes = read_json(&self.folder.join(VOTES))?;
+        votes.check(&self.manifest.rule).with_context(|| self.folder.join(VOTES).display().to_string())?;
+        Ok(votes)
+    }
+
+    /// The few build events that the trigger keeps, to test hardware with.
+    pub fn test_events(&self) -> Result<Events> {
+        let source = phaze_events::Source { raw: true, ..phaze_events::Source::new([self.folder.join(TEST_EVENTS)]) };
+        Ok(source.read(&self.manifest.features)?.events)
+    }
+
+    /// The name of the core's top module.
+    pub fn top(&self) -> String {
+        format!("{}_core", self.manifest.config.name)
+    }
+
+    /// The core's Verilog as it is on disk: each file's name and text.
+    pub fn verilog(&self) -> Result<Vec<(String, String)>> {
+        let folder = self.folder.join(RTL);
+        let read = || {
+            let mut files = Vec::new();
+            for entry in fs::read_dir(&folder)? {
+                let name = entry?.file_name().to_string_lossy().into_owned();
+                let module = name.strip_prefix(&self.manifest.config.name).and_then(|rest| rest.strip_suffix(".v"));
+                if module.is_some_and(|module| module.bytes().all(|byte| byte == b'_' || byte.is_ascii_alphanumeric()))
+                {
+                    let text = fs::read_to_string(folder.join(&name))?;
+                    files.push((name, text));
+                }
+            }
+            files.sort();
+            Ok::<_, std::io::Error>(files)
+        };
+        read().with_context(|| folder.display().to_string())
+    }
+
+    /// What the shells and boards need to know of the core.
+    pub fn description(&self) -> phaze_hw::Description {
+        let Manifest { config, layout, hardware, .. } = &self.manifest;
+        let event_bits = phaze_net::packing::width(self.early_exit.network.inputs()) as u32;
+        let plain = phaze_hw::Description::new(
+            &config.name,
+            event_bits,
+            *layout,
+            hardware.latency_cycles as u32,
+            hardware.identity,
+        );
+        let miss_depth = if event_bits > WIDEST_BUFFERED_EVENT { 0 } else { plain.miss_depth };
+        phaze_hw::Description { miss_depth, tag_bits: config.tag_bits, clock_mhz: config.clock_mhz, ..plain }
+    }
+}
+
+fn read_map(path: &Path, layout: Layout) -> Result<Table> {
+    let text = fs::read_to_string(path)?;
+    let lines = text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with("//"));
+    let words =
+        lines.map(|(index, line)| u128::from_str_radix(line, 16).with_context(|| format!("line {}", index + 1)));
+    Ok(Table::from_words(layout, words.collect::<Result<_>>()?)?)
+}
+
+/// Everything that a trigger folder is written from.
+pub struct Contents {
+    /// The settings.
+    pub config: Config,
+    /// The inputs.
+    pub features: Vec<Feature>,
+    /// The classes' names.
+    pub classes: Vec<String>,
+    /// The full model, unless there are only its scores.
+    pub model: Option<Model>,
+    /// The early exit.
+    pub early_exit: EarlyExit,
+    /// The rule.
+    pub rule: Rule,
+    /// The votes.
+    pub votes: Votes,
+    /// The events that cast them.
+    pub ballots: Vec<Ballot>,
+    /// The map's shape.
+    pub layout: Layout,
+    /// A few events to test hardware with.
+    pub test_events: Events,
+}
+
+impl Contents {
+    /// Reads back all that `trigger` was written from.
+    pub fn of(trigger: &Trigger) -> Result<Self> {
+        let Manifest { config, features, classes, rule, layout, ballots, model, .. } = trigger.manifest.clone();
+        let (model, early_exit) = (model.map(|_| trigger.model()).transpose()?, trigger.early_exit.clone());
+        let (votes, test_events) = (trigger.votes()?, trigger.test_events()?);
+        Ok(Self { config, features, classes, model, early_exit, rule, votes, ballots, layout, test_events })
+    }
+
+    /// Fills the table, generates the core, and adds the trigger's files to `folder`.
+    pub fn render(&self, folder: &mut Folder) -> Result<(Trigger, Core)> {
+        let fingerprinter = Fingerprinter::new(&self.early_exit);
+        let table = Table::build(self.layout, &self.votes.entries(&self.rule), Some(&fingerprinter))?;
+        let core = phaze_codegen::compile(&self.features, &self.early_exit, self.layout, &self.config.options())?;
+        let mut config = self.config.clone();
+        // A trigger gets passed around, and must not show where its builder keeps files.
+        for bit in &mut config.bits {
+            bit.background_events = bit.background_events.as_ref().and_then(|path| path.file_name()).map(PathBuf::from);
+            bit.background_weights =
+                bit.background_weights.as_ref().and_then(|text| text.rsplit('/').next()).map(String::from);
+        }
+        let manifest = Manifest {
+            format: FORMAT,
+            config,
+            features: self.features.clone(),
+            classes: self.classes.clone(),
+            rule: self.rule.clone(),
+            layout: self.layout,
+            ballots: self.ballots.clone(),
+            model: self.model.as_ref().map(model_digest),
+            early_exit: self.early_exit.digest(),
+            fingerprint: Constants::of(&fingerprinter),
+            map: table.digest(&self.rule),
+            hardware: Hardware { latency_cycles: core.latency, identity: core.identity() },
+        };
+        folder.add(MANIFEST, serde_json::to_string_pretty(&manifest)? + "\n");
+        folder.add(EARLY_EXIT, serde_json::to_vec(&self.early_exit)?);
+        folder.add(VOTES, serde_json::to_vec(&self.votes)?);
+        if let Some(model) = &self.model {
+            folder.add(MODEL, postcard::to_stdvec(&(FORMAT, model))?);
+        }
+        let mut map = format!(
+            "// phaze map, format {FORMAT}: {} words of {} bits\n",
+            self.layout.words(),
+            self.layout.word_bits()
+        );
+        let digits = self.layout.word_bits().div_ceil(4) as usize;
+        table.words().iter().try_for_each(|word| writeln!(map, "{word:0digits$x}"))?;
+        folder.add(MAP, map);
+        let mut test_events = Vec::new();
+        phaze_events::write_npy(&mut test_events, &self.test_events)?;
+        folder.add(TEST_EVENTS, test_events);
+        folder.add_all(RTL, core.sources());
+        let trigger = Trigger { folder: folder.target().into(), manifest, early_exit: self.early_exit.clone(), table };
+        crate::integration::add(&trigger, folder)?;
+        Ok((trigger, core))
+    }
+}

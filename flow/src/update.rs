@@ -1,0 +1,1 @@
+//! `update`: more events in the map, on the same hardware.

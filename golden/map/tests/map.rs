@@ -1,0 +1,111 @@
+//! The fingerprint against plain interpolation, the rules, and the table against its entries.
+
+use std::collections::BTreeMap;
+
+use ark_ff::{AdditiveGroup, Field as _};
+use phaze_map::*;
+use phaze_net::{Digest, Range, random};
+use proptest::{prelude::*, test_runner::RngSeed};
+
+/// Lagrange's formula as it is written, on any nodes.
+fn interpolate(nodes: &[Field], values: &[Field], at: Field) -> Field {
+    let basis = |i: usize| {
+        (0..nodes.len()).filter(|&j| j != i).map(|j| (at - nodes[j]) / (nodes[i] - nodes[j])).product::<Field>()
+    };
+    values.iter().enumerate().map(|(i, &value)| value * basis(i)).sum()
+}
+
+fn random_entries(seed: u64, count: usize) -> BTreeMap<Fingerprint, Decision> {
+    let mut rng = random::seeded(seed);
+    let mut next = || rand::Rng::random_range(&mut rng, 0..MODULUS);
+    (0..count).map(|_| (Fingerprint(next()), Decision(next() as u32 & 0xff))).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_fingerprint_is_the_interpolating_polynomial_at_r(seed: u8, code in prop::collection::vec(-99i64..99, 1..12)) {
+        let f = Fingerprinter::from_seed(Digest([seed; 32]), vec![Range::new(-99, 99); code.len()]);
+        let nodes = f.nodes();
+        prop_assert!(nodes.len() == code.len().next_power_of_two() && nodes.iter().all(|w| w.pow([nodes.len() as u64]) == Field::ONE));
+        let mut values: Vec<Field> = code.iter().map(|&value| f.scale() * Field::from(value) + f.offset()).collect();
+        values.resize(nodes.len(), Field::ZERO);
+        prop_assert_eq!(f.fingerprint(&code).0, canonical(interpolate(&nodes, &values, f.point())));
+    }
+
+    #[test]
+    fn every_entry_reads_back_at_any_load(seed: u64, count in 0usize..=990) {
+        let entries = random_entries(seed, count);
+        let table = Table::build(Layout::new(8, 1024, 1).unwrap(), &entries, None).unwrap();
+        prop_assert!(entries.iter().all(|(&key, &decision)| table.lookup(key).decision == Some(decision)));
+        prop_assert!(random_entries(!seed, 50).keys().all(|&key| table.lookup(key).decision.is_none()));
+    }
+
+    #[test]
+    fn one_flip_is_corrected_and_two_are_detected(bits in 1u32..=112, data: u128) {
+        let (code, data) = (Secded::new(bits), data & ((1 << bits) - 1));
+        let word = code.encode(data);
+        prop_assert_eq!(code.decode(word), Decoded::Clean(data));
+        for first in 0..code.bits() {
+            prop_assert_eq!(code.decode(word ^ 1 << first), Decoded::Corrected(data));
+            prop_assert!((0..first).all(|second| code.decode(word ^ 1 << first ^ 1 << second) == Decoded::Uncorrectable));
+        }
+    }
+}
+
+#[test]
+fn keys_that_share_an_address_and_a_tag_do_not_shadow_each_other() {
+    // Bank 0 sees only their low 32 bits, which are equal.
+    let entries =
+        [(Fingerprint(0x1234_5678_9abc_def0), Decision(1)), (Fingerprint(0x8765_4321_9abc_def0), Decision(2))].into();
+    let table = Table::build(Layout::new(2, 4096, 1).unwrap(), &entries, None).unwrap();
+    assert!(entries.iter().all(|(&key, &decision)| table.lookup(key).decision == Some(decision)));
+}
+
+#[test]
+fn no_absent_code_hits_when_all_codes_are_checked() {
+    let f = Fingerprinter::from_seed(Digest([3; 32]), vec![Range::new(0, 255); 2]);
+    let absent = f.fingerprint(&[17, 200]);
+    let entries = [(Fingerprint(absent.0 ^ 1 << 40), Decision(1))].into();
+    let hit = |checked| {
+        Table::build(Layout::new(1, 4096, 1).unwrap(), &entries, checked).unwrap().lookup(absent).decision.is_some()
+    };
+    assert_eq!((hit(None), hit(Some(&f))), (true, false));
+}
+
+#[test]
+fn a_full_map_is_refused_and_empty_slots_never_match() {
+    let layout = Layout::new(8, 64, 1).unwrap();
+    assert!(matches!(Table::build(layout, &random_entries(1, 65), None), Err(Error::Full { entries: 65, slots: 64 })));
+    assert_eq!(Table::build(layout, &BTreeMap::new(), None).unwrap().lookup(Fingerprint(0)).decision, None);
+}
+
+#[test]
+fn eight_decision_bits_take_a_72_bit_word() {
+    assert_eq!(
+        [5, 8].map(|bits| Layout::new(bits, 16, 1).map(|l| (l.word_bits(), l.codewords())).unwrap()),
+        [(72, 2), (72, 1)]
+    );
+}
+
+#[test]
+fn ties_go_to_the_lowest_class_and_zero_sets_a_single_logits_bit() {
+    let rule = Rule::highest_logit(3);
+    assert_eq!(rule.decide(&[4, 9, 9], 1.0), Decision(0b010));
+    assert_eq!(rule.settle(&Tally { code: vec![], events: 5, votes: vec![1, 2, 2] }), Decision(0b010));
+    assert_eq!([-1, 0, 1].map(|logit| Rule::highest_logit(1).decide(&[logit], 1e-9).0), [0, 1, 1]);
+}
+
+#[test]
+fn a_bits_score_is_the_log_odds_of_the_softmax() {
+    let bit = TriggerBit { name: "x".into(), signal: vec![0, 1], against: vec![2], threshold: 0.0, share: 0.5 };
+    assert!((bit.score(&[2, 4, 3], 0.5) - ((1f64.exp() + 2f64.exp()) / 1.5f64.exp()).ln()).abs() < 1e-12);
+}
+
+#[test]
+fn two_codes_cannot_vote_under_one_fingerprint() {
+    let mut votes = Votes::new(&Rule::highest_logit(2));
+    votes.add(Fingerprint(1), &[1], Decision(1)).unwrap();
+    assert!(matches!(votes.add(Fingerprint(1), &[2], Decision(1)), Err(Error::Collision(..))));
+}

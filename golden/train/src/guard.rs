@@ -1,0 +1,95 @@
+//! The guard: a second student, whose score rises on events unlike the build sample.
+//!
+//! It learns to tell build events from noise around them, in which a few features take unrelated
+//! values. The noise models no particular fault; it only shows the guard where real events end.
+
+use ndarray::Array2;
+use phaze_net::{Events, Range};
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+
+use crate::{
+    distil::sigmoid,
+    narrow::{self, Inputs},
+    student::Task,
+};
+
+/// The most values in the noise sample.
+const NOISE_VALUES: usize = 1 << 24;
+/// The real events with the highest scores that are kept, to be drawn more often.
+const SUSPECTS: usize = 1024;
+
+/// Copies of random `events` in which some features are replaced: by their value in another event,
+/// or by any value from well below to well above those seen.
+pub(crate) fn noise(rng: &mut ChaCha8Rng, events: &Events, ranges: &[Range]) -> Vec<i32> {
+    let mut seen: Vec<Range> = events.row(0).iter().map(|&value| Range::new(value.into(), value.into())).collect();
+    for (range, &value) in events.rows().flat_map(|row| row.iter().enumerate()) {
+        seen[range] = Range::new(seen[range].lo.min(value.into()), seen[range].hi.max(value.into()));
+    }
+    let mut noise = Vec::new();
+    for _ in 0..(NOISE_VALUES / events.width()).min(8 * events.len()) {
+        let start = noise.len();
+        noise.extend_from_slice(events.row(rng.random_range(0..events.len())));
+        for _ in 0..rng.random_range(1..=2) * events.width().div_ceil(32) {
+            let feature = rng.random_range(0..events.width());
+            let (Range { lo, hi }, margin) = (seen[feature], seen[feature].span() as i64 / 4);
+            noise[start + feature] = match rng.random_bool(crate::student::knob("MARG", 0.7).into()) {
+                true => events.row(rng.random_range(0..events.len()))[feature],
+                false => ranges[feature].clamp_value(rng.random_range(lo - margin..=hi + margin)) as i32,
+            };
+        }
+    }
+    noise
+}
+
+/// Half of each batch is noise. A false alarm costs far more than a missed one, and noise that looks
+/// real is given up on, so the guard spends its few neurons on the edge of the sample.
+pub(crate) struct Guard<'a> {
+    real: &'a Inputs,
+    noise: &'a Inputs,
+    /// Real events that scored high when last seen, oldest first.
+    suspects: std::collections::VecDeque<usize>,
+    drawn: Vec<usize>,
+    steps: usize,
+    alarm_cost: f32,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(real: &'a Inputs, noise: &'a Inputs) -> Self {
+        Self {
+            real,
+            noise,
+            suspects: [0].into(),
+            drawn: Vec::new(),
+            steps: 0,
+            alarm_cost: crate::student::knob("COST", 5.0),
+        }
+    }
+}
+
+impl Task for Guard<'_> {
+    fn draw(&mut self, rng: &mut ChaCha8Rng, count: usize) -> Array2<f32> {
+        let mut real = |index: usize| match index % 4 {
+            0 => self.suspects[rng.random_range(0..self.suspects.len())],
+            _ => rng.random_range(0..self.real.len()),
+        };
+        self.drawn = (0..count / 2).map(&mut real).collect();
+        let noise = (count / 2..count).map(|_| self.noise.row(rng.random_range(0..self.noise.len())));
+        narrow::batch(&self.drawn.iter().map(|&event| self.real.row(event)).chain(noise).collect::<Vec<_>>())
+    }
+
+    fn gradient(&mut self, outputs: &mut Array2<f32>) {
+        let fresh = (0..self.drawn.len()).filter(|index| index % 4 != 0);
+        let worst = fresh.max_by(|&a, &b| outputs[(0, a)].total_cmp(&outputs[(0, b)]));
+        self.suspects.extend(worst.map(|index| self.drawn[index]));
+        if self.suspects.len() > SUSPECTS {
+            self.suspects.pop_front();
+        }
+        self.steps += 1;
+        let cost = self.alarm_cost.min(self.steps as f32 / 1000.0 + 0.2);
+        for (index, score) in outputs.iter_mut().enumerate() {
+            let alarm = sigmoid(*score);
+            *score = if index < self.drawn.len() { cost * alarm } else { -(1.0 - alarm) * (alarm + 0.05) };
+        }
+    }
+}

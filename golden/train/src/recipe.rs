@@ -1,0 +1,92 @@
+//! The shape of the early exit, and how long it trains.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// Inputs beyond this many are taken to be image-like: many, and each of little weight.
+const WIDE_INPUTS: usize = 64;
+
+/// The narrowing layer and the optimiser take memory that grows as the square of the inputs.
+const MOST_INPUTS: usize = 4096;
+
+/// What a user may set. Everything left out follows from the number of inputs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The width that each input is narrowed to.
+    pub input_bits: Option<u32>,
+    /// The width of each hidden activation.
+    pub activation_bits: Option<u32>,
+    /// The classifier's neurons in each hidden layer.
+    pub hidden: Option<Vec<usize>>,
+    /// The guard's neurons in each hidden layer; empty for no guard.
+    pub guard: Option<Vec<usize>>,
+    /// The adder depth of each hidden layer, and then of the logits. A neuron of depth d adds a
+    /// bias and up to 2^d - 1 shifted inputs.
+    pub adder_depth: Option<Vec<u32>>,
+    /// The most bits in the code. It always has those that name the winning class, and the guard's.
+    pub code_bits: Option<u32>,
+    /// Training steps of 256 events.
+    pub steps: Option<usize>,
+}
+
+/// [`Settings`] with nothing left out.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    pub input_bits: u32,
+    pub activation_bits: u32,
+    pub hidden: Vec<usize>,
+    pub guard: Vec<usize>,
+    pub adder_depth: Vec<u32>,
+    pub steps: usize,
+}
+
+impl Settings {
+    /// Checks each setting's limits.
+    pub fn check(&self) -> Result<(), Error> {
+        self.recipe(1).map(drop)
+    }
+
+    pub(crate) fn recipe(&self, inputs: usize) -> Result<Recipe, Error> {
+        let wide = inputs > WIDE_INPUTS;
+        let hidden = self.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![32] });
+        let layers = hidden.len();
+        let recipe = Recipe {
+            input_bits: self.input_bits.unwrap_or(if wide { 4 } else { 9 }),
+            activation_bits: self.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
+            guard: self
+                .guard
+                .clone()
+                .unwrap_or_else(|| (0..layers).map(|layer| if layer == 0 { 16 } else { 6 }).collect()),
+            adder_depth: self
+                .adder_depth
+                .clone()
+                .unwrap_or_else(|| (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 4 }).collect()),
+            steps: self.steps.unwrap_or(if wide { 20_000 } else { 200_000 }),
+            hidden,
+        };
+        let widths = |widths: &[usize]| widths.iter().all(|width| (1..=1024).contains(width));
+        let limits = [
+            ((1..=12).contains(&recipe.input_bits), "`input_bits` must be 1 to 12"),
+            ((1..=12).contains(&recipe.activation_bits), "`activation_bits` must be 1 to 12"),
+            (layers <= 8 && widths(&recipe.hidden), "`hidden` takes up to 8 widths from 1 to 1024"),
+            (
+                (recipe.guard.is_empty() || recipe.guard.len() == layers) && widths(&recipe.guard),
+                "`guard` takes a width from 1 to 1024 for each hidden layer, or none",
+            ),
+            (
+                recipe.adder_depth.len() == layers + 1
+                    && recipe.adder_depth.iter().all(|depth| (1..=7).contains(depth)),
+                "`adder_depth` takes a depth from 1 to 7 for each hidden layer, and one more for the logits",
+            ),
+            (self.code_bits.is_none_or(|bits| (1..=64).contains(&bits)), "`code_bits` must be 1 to 64"),
+            (inputs <= MOST_INPUTS, "there can be at most 4096 inputs"),
+            ((100..=100_000_000).contains(&recipe.steps), "`steps` must be 100 to 100000000"),
+        ];
+        match limits.into_iter().find(|(holds, _)| !holds) {
+            Some((_, problem)) => Err(Error::Setting(problem.into())),
+            None => Ok(recipe),
+        }
+    }
+}

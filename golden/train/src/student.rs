@@ -1,0 +1,254 @@
+//! A small ReLU network on its way from floats to a few shifts and adds per neuron.
+//!
+//! It trains dense, is pruned in rounds, and then has its weights fixed to powers of two, a layer at
+//! a time and a few weights at a time. After each round the weights that are still free train again,
+//! through the rounded activations of the layers that are done.
+
+use ndarray::{Array2, Zip};
+use rand_chacha::ChaCha8Rng;
+
+use crate::{
+    dense::{Dense, MOST_CORRELATED},
+    terms::{Surgery, WEIGHT_BITS},
+};
+
+/// The events in one step.
+pub(crate) const BATCH: usize = 256;
+/// The events that statistics are taken from.
+const SAMPLE: usize = 4096;
+/// Hidden activations are clamped here, in the units that training uses.
+const CEILING: f32 = 4.0;
+const PRUNING_ROUNDS: usize = 12;
+const FIXING_ROUNDS: usize = 5;
+/// How often a round measures its layers' inputs.
+const MEASUREMENTS: usize = 4;
+
+/// What a student learns.
+pub(crate) trait Task {
+    /// Draws `count` events: a row per input, and a column per event.
+    fn draw(&mut self, rng: &mut ChaCha8Rng, count: usize) -> Array2<f32>;
+    /// Replaces the `outputs` for the last draw with the gradient of the loss.
+    fn gradient(&mut self, outputs: &mut Array2<f32>);
+}
+
+pub(crate) struct Student {
+    pub layers: Vec<Dense>,
+    /// The value of one unit of a hidden activation.
+    pub unit: f32,
+    /// How many hidden layers round and clamp their activations.
+    rounded: usize,
+    rng: ChaCha8Rng,
+}
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+impl Student {
+    pub fn new(mut rng: ChaCha8Rng, task: &mut impl Task, widths: &[usize], activation_bits: u32) -> Self {
+        let (mut values, mut layers) = (task.draw(&mut rng, SAMPLE), Vec::new());
+        for &width in widths {
+            let layer = Dense::new(&mut rng, &values, width);
+            values = layer.sums(&values).mapv(|sum| sum.max(0.0));
+            layers.push(layer);
+        }
+        Self { layers, unit: CEILING / (1 << activation_bits) as f32, rounded: 0, rng }
+    }
+
+    /// Trains for about `steps` steps. A neuron of layer i ends with at most `terms[i]` terms.
+    /// `advance` is told of the steps as they are done.
+    pub fn train(&mut self, task: &mut impl Task, terms: &[usize], steps: usize, advance: &(dyn Fn(usize) + Sync)) {
+        let rate = 1.0;
+        let mut round = |student: &mut Self, share: f64, rates: [f32; 2]| {
+            let steps = (share * steps as f64) as usize;
+            student.descend(task, steps, rates);
+            advance(steps);
+            let values = student.sample(task);
+            if knob("SHOW", 0.0) > 1.0 && values[values.len() - 1].nrows() > 1 {
+                let mut o = values[values.len() - 1].clone();
+                task.gradient(&mut o);
+                eprint!(
+                    "{:.3}/{} ",
+                    o.mapv(f32::abs).sum() / SAMPLE as f32,
+                    values[1..values.len() - 1]
+                        .iter()
+                        .map(|v| v
+                            .outer_iter()
+                            .filter(|r| r.iter().filter(|&&x| x > 0.0).count() < 20)
+                            .count()
+                            .to_string())
+                        .collect::<Vec<_>>()
+                        .join(",")
+                );
+            }
+            values
+        };
+        for part in 0..8 {
+            round(self, 0.25 / 8.0, [rate, if part == 7 { rate / 2.0 } else { rate }]);
+        }
+        for done in 1..=PRUNING_ROUNDS {
+            for (layer, &terms) in terms.iter().enumerate() {
+                let (all, wanted) =
+                    (self.layers[layer].weights.ncols() as f64, (terms as f64 * knob("SUPPORT", 0.7) as f64).ceil());
+                self.prune(layer, (all * (wanted / all).powf(done as f64 / PRUNING_ROUNDS as f64)).round() as usize);
+            }
+            round(self, 0.3 / PRUNING_ROUNDS as f64, [rate, rate / 4.0]);
+        }
+        let mut sample = round(self, 0.1, [rate / 2.0, 0.0]);
+        let share = 0.35 / (FIXING_ROUNDS * terms.len()) as f64;
+        for (layer, &terms) in terms.iter().enumerate() {
+            self.choose_scales(layer, &sample[layer], terms);
+            for left in (1..=FIXING_ROUNDS).rev() {
+                self.fix(layer, terms, left);
+                sample = round(self, share, [rate * knob("FINE", 0.25), 0.0]);
+            }
+        }
+    }
+
+    /// The input of each layer, and then the outputs.
+    fn forward(&self, inputs: Array2<f32>) -> Vec<Array2<f32>> {
+        let mut values = vec![inputs];
+        for (index, layer) in self.layers.iter().enumerate() {
+            let mut sums = layer.sums(&values[index]);
+            if index < self.rounded {
+                sums.mapv_inplace(|sum| ((sum / self.unit + 0.5).floor() * self.unit).clamp(0.0, CEILING - self.unit));
+            } else if index + 1 < self.layers.len() {
+                sums.mapv_inplace(|sum| sum.max(0.0));
+            }
+            values.push(sums);
+        }
+        values
+    }
+
+    /// Runs a fresh sample, and measures each layer's inputs on it.
+    fn sample(&mut self, task: &mut impl Task) -> Vec<Array2<f32>> {
+        let inputs = task.draw(&mut self.rng, SAMPLE);
+        let values = self.forward(inputs);
+        self.layers.iter_mut().zip(&values).for_each(|(layer, inputs)| layer.measure(inputs));
+        values
+    }
+
+    /// Gradient descent, at a rate that falls evenly from the first of `rates` to the second.
+    pub fn descend(&mut self, task: &mut impl Task, steps: usize, rates: [f32; 2]) {
+        // A step is sized for sums of unit spread, and ReLU lets each neuron be scaled to that.
+        for layer in self.rounded..self.layers.len() - 1 {
+            (0..self.layers[layer].neurons.len())
+                .for_each(|neuron| self.rescale(layer, neuron, self.layers[layer].spread(neuron).recip()));
+        }
+        let (base, leak) = (knob("RATE", 0.005), knob("LEAK", 0.0));
+        for step in 0..steps {
+            if step % steps.div_ceil(MEASUREMENTS) == 0 {
+                self.sample(task);
+                self.layers.iter_mut().for_each(Dense::prepare);
+            }
+            let inputs = task.draw(&mut self.rng, BATCH);
+            let mut values = self.forward(inputs);
+            let mut gradient = values.pop().expect("there are outputs");
+            task.gradient(&mut gradient);
+            let rate = base * (rates[0] + (rates[1] - rates[0]) * step as f32 / steps as f32);
+            for (index, (layer, inputs)) in self.layers.iter_mut().zip(&values).enumerate().rev() {
+                let mut earlier = (index > 0).then(|| layer.weights.t().dot(&gradient));
+                layer.descend(inputs, &gradient, rate);
+                let Some(mut earlier) = earlier.take() else { break };
+                // The gradient passes straight through rounding, but not through the clamp.
+                let top = if index <= self.rounded { CEILING - self.unit } else { f32::INFINITY };
+                Zip::from(&mut earlier).and(inputs).for_each(|slope, &value| {
+                    *slope = if value > 0.0 && value < top {
+                        *slope
+                    } else {
+                        leak * slope.min(0.0) * f32::from(value == 0.0)
+                    }
+                });
+                gradient = earlier;
+            }
+        }
+    }
+
+    /// Scales a hidden neuron, and undoes that in the next layer.
+    fn rescale(&mut self, layer: usize, neuron: usize, factor: f32) {
+        self.layers[layer].scale(neuron, factor);
+        self.layers[layer + 1].weights.column_mut(neuron).mapv_inplace(|weight| weight / factor);
+    }
+
+    /// Leaves each neuron of a layer at most `keep` weights.
+    fn prune(&mut self, layer: usize, keep: usize) {
+        let layer = &mut self.layers[layer];
+        for neuron in 0..layer.neurons.len() {
+            let mut free = layer.neurons[neuron].free.clone();
+            if free.len() > MOST_CORRELATED {
+                let worth = |input: usize| f64::from(layer.weights[(neuron, input)]).powi(2) * layer.variance(input);
+                free.sort_by(|&a, &b| worth(b).total_cmp(&worth(a)));
+                free.split_off(keep.min(free.len())).into_iter().for_each(|input| layer.set(neuron, input, 0.0));
+                layer.neurons[neuron].free = free;
+            } else {
+                let mut surgery = surgery(layer, neuron);
+                let pruned: Vec<usize> = (keep..free.len()).filter_map(|_| surgery.prune()).collect();
+                apply(layer, neuron, &surgery, &pruned);
+            }
+        }
+    }
+
+    /// Scales each hidden neuron so that it about fills its activation's range, and within that so
+    /// that its weights lie nearest to sums of few powers of two.
+    fn choose_scales(&mut self, layer: usize, inputs: &Array2<f32>, terms: usize) {
+        let hidden = layer + 1 < self.layers.len();
+        for (neuron, sums) in self.layers[layer].sums(inputs).outer_iter().enumerate() {
+            let largest = |dense: &Dense| {
+                dense.weights.row(neuron).fold(f64::MIN_POSITIVE.sqrt(), |top, &weight| top.max(weight.abs().into()))
+            };
+            let grid = |largest: f64| 2f64.powi(largest.log2().ceil() as i32 - WEIGHT_BITS);
+            if hidden {
+                let mut sums = sums.to_vec();
+                let high = *sums.select_nth_unstable_by(SAMPLE - SAMPLE / 1000, f32::total_cmp).1;
+                let base = surgery(&self.layers[layer], neuron);
+                let error = |factor: f64| {
+                    let mut scaled = base.clone();
+                    scaled.weights.iter_mut().for_each(|weight| *weight *= factor);
+                    scaled.plan(terms, grid(factor * largest(&self.layers[layer]))).error / factor.powi(2)
+                };
+                let factors =
+                    (0..16).map(|step| f64::from(CEILING / high.max(0.5)) * 2f64.powf(-f64::from(step) / 16.0));
+                let best = factors.map(|factor| (error(factor), factor)).min_by(|a, b| a.0.total_cmp(&b.0));
+                self.rescale(layer, neuron, best.map_or(1.0, |(_, factor)| factor as f32));
+            }
+            self.layers[layer].neurons[neuron].grid = grid(largest(&self.layers[layer]));
+        }
+        self.rounded += usize::from(hidden);
+    }
+
+    /// Fixes this round's share of each neuron's free weights, with `rounds` rounds to go.
+    fn fix(&mut self, layer: usize, terms: usize, rounds: usize) {
+        let layer = &mut self.layers[layer];
+        for neuron in 0..layer.neurons.len() {
+            let (learner, mut surgery) = (&layer.neurons[neuron], surgery(layer, neuron));
+            let fixed =
+                layer.weights.row(neuron).into_iter().enumerate().filter(|(input, _)| !learner.free.contains(input));
+            let spent: usize = fixed
+                .map(|(_, &weight)| phaze_net::signed_digits((f64::from(weight) / learner.grid) as i128).count())
+                .sum();
+            let mut steps = surgery.plan(terms - spent, learner.grid).steps;
+            steps.truncate(steps.len().div_ceil(rounds));
+            steps.iter().for_each(|&(index, value)| surgery.fix(index, value));
+            apply(layer, neuron, &surgery, &steps.iter().map(|step| step.0).collect::<Vec<_>>());
+        }
+    }
+}
+
+fn surgery(layer: &Dense, neuron: usize) -> Surgery {
+    let weights = layer.neurons[neuron].free.iter().map(|&input| layer.weights[(neuron, input)].into());
+    Surgery::new(
+        weights.collect(),
+        layer.neurons[neuron].free.iter().map(|&input| layer.variance(input)).collect(),
+        layer.inverse_covariance(neuron),
+    )
+}
+
+/// Takes over the weights of `surgery`, of which those at `fixed` train no more.
+fn apply(layer: &mut Dense, neuron: usize, surgery: &Surgery, fixed: &[usize]) {
+    for (index, input) in std::mem::take(&mut layer.neurons[neuron].free).into_iter().enumerate() {
+        layer.set(neuron, input, surgery.weights[index] as f32);
+        if !fixed.contains(&index) {
+            layer.neurons[neuron].free.push(input);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! `build`, `retune` and `sweep`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use phaze_flow::{Config, Report, Trigger, percent, report::PAGE, sweep};
+
+use crate::{
+    arguments::{Classifier, Events, Settings},
+    terminal::{Terminal, columns, facts},
+};
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    classifier: Classifier,
+    #[command(flatten)]
+    events: Events,
+    /// The trigger folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Build {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let report = phaze_flow::build(
+            &self.classifier.teacher(),
+            &self.events.source(),
+            &self.settings.config()?,
+            &self.out,
+            terminal,
+        )?;
+        terminal.show(&report, || summary(&report, &self.out))?;
+        Ok(true)
+    }
+}
+
+#[derive(Args)]
+pub struct Retune {
+    /// The trigger
+    dir: PathBuf,
+    /// The new working points, as [[bit]] tables
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    #[command(flatten)]
+    events: Events,
+    /// The events' scores, if the trigger was built from scores
+    #[arg(long, value_name = "FILE[:NAME]")]
+    scores: Option<PathBuf>,
+    /// The trigger folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Retune {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let (trigger, config) = (Trigger::open(&self.dir)?, Config::read(&self.config)?);
+        let report =
+            phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_ref(), &config, &self.out, terminal)?;
+        terminal.show(&report, || summary(&report, &self.out))?;
+        Ok(true)
+    }
+}
+
+/// The report in a few lines.
+pub fn summary(report: &Report, folder: &Path) -> String {
+    let figures = &report.figures;
+    let [misses, agreement, mixed] = figures.heldout.proportions();
+    let model = report.model.as_ref().map(|model| {
+        format!("{} bits; keeps {} of the float model's decisions", model.bits, percent(model.float_agreement))
+    });
+    let mut rows: Vec<(String, String)> = Vec::new();
+    let mut add = |label: &str, value: Option<String>| rows.extend(value.map(|value| (label.into(), value)));
+    add("Full model", model);
+    add("Map", Some(format!("{} entries in {} slots, from {} events", report.entries, report.slots, report.events)));
+    add("Held out", Some(format!("{} events, with 95% intervals", figures.heldout.events)));
+    add("  agreement", Some(agreement.to_string()));
+    add("  misses", Some(misses.to_string()));
+    add("  miss budget", Some(figures.budget.describe(figures.heldout.events)));
+    add("  mixed entries", Some(mixed.to_string()));
+    add(
+        "  accuracy",
+        figures
+            .accuracy
+            .as_ref()
+            .map(|accuracy| format!("{}; full model {}", accuracy.trigger, percent(accuracy.full_model.value))),
+    );
+    for bit in figures.bits.iter().filter(|_| figures.head_agreement.is_none()) {
+        let (own, full) = (bit.trigger, bit.full_model);
+        add(
+            &format!("  {} passes", bit.name),
+            Some(format!(
+                "{}, or {:.0} Hz; full model {}",
+                own.pass_fraction,
+                own.rate_hz,
+                percent(full.pass_fraction.value)
+            )),
+        );
+        add(
+            &format!("  {} efficiency", bit.name),
+            Some(format!("{}; full model {}", own.efficiency, percent(full.efficiency.value))),
+        );
+    }
+    add(
+        "Latency",
+        Some(format!(
+            "{} cycles, {:.1} ns at {} MHz (estimated)",
+            report.latency_cycles, report.latency_ns, report.clock_mhz
+        )),
+    );
+    add(
+        "Certificate",
+        report
+            .commitment
+            .is_none()
+            .then(|| "impossible: this trigger has no provable full model, so it cannot be certified".into()),
+    );
+    add("Report", Some(folder.join(PAGE).display().to_string()));
+    facts(rows)
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    classifier: Classifier,
+    #[command(flatten)]
+    events: Events,
+    /// The folder for sweep.csv and sweep.html
+    #[arg(long, value_name = "DIR", default_value = "sweep")]
+    out: PathBuf,
+    /// The exit depths; 0 is distil mode [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    depths: Vec<usize>,
+    /// The most bits of each learned code
+    #[arg(long, value_delimiter = ',', value_name = "LIST", default_value = "8,12,20", value_parser = clap::value_parser!(u32).range(1..=64))]
+    code_bits: Vec<u32>,
+    /// The bits of each unadapted activation
+    #[arg(long, value_delimiter = ',', value_name = "LIST", default_value = "1,2,4", value_parser = clap::value_parser!(u32).range(1..=12))]
+    activation_bits: Vec<u32>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Sweep {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let grid =
+            sweep::Grid { depths: self.depths, code_bits: self.code_bits, activation_bits: self.activation_bits };
+        let rows = sweep::sweep(
+            &self.classifier.teacher(),
+            &self.events.source(),
+            &self.settings.config()?,
+            &grid,
+            &self.out,
+            terminal,
+        )?;
+        terminal.show(&serde_json::json!({ "rows": rows }), || {
+            let table =
+                columns([sweep::COLUMNS.map(String::from)].into_iter().chain(rows.iter().map(sweep::Row::cells)));
+            format!("{table}Latency and size are estimated. Plots: {}", self.out.join("sweep.html").display())
+        })?;
+        Ok(true)
+    }
+}

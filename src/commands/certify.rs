@@ -1,0 +1,91 @@
+//! `prove` and `verify`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use phaze_flow::{
+    Digest, Progress, Shard, Trigger, Verdict,
+    certify::{self, Expectations, Task},
+};
+
+use crate::{
+    arguments::{Events, OptionalEvents},
+    terminal::{Terminal, facts},
+};
+
+#[derive(Args)]
+pub struct Prove {
+    /// The trigger
+    dir: PathBuf,
+    #[command(flatten)]
+    events: Events,
+    /// Prove only part I of N, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Check that the shards are complete, and write the certificate from them
+    #[arg(long, conflicts_with = "shard")]
+    merge: bool,
+}
+
+impl Prove {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let task = self.shard.map_or(if self.merge { Task::Merge } else { Task::All }, Task::Shard);
+        let proved = certify::prove(&Trigger::open(&self.dir)?, &self.events.source(), task, terminal)?;
+        terminal.note("the certificate holds the events, and its proofs are not zero-knowledge: a few of them reveal a small model's weights");
+        terminal.show(&proved, || {
+            let reused = if proved.reused_parts > 0 {
+                format!(", {} of them from an earlier run", proved.reused_parts)
+            } else {
+                String::new()
+            };
+            let work = ("Proved", format!("{} parts in {:.1} s{reused}", proved.parts, proved.seconds));
+            let shard = || vec![("Events", proved.events.to_string()), ("Commitment", proved.commitment.to_string())];
+            facts([work].into_iter().chain(proved.certificate.as_ref().map_or_else(shard, describe)))
+        })?;
+        Ok(proved.certificate.is_none_or(|verdict| verdict.valid))
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// The certificate folder
+    certificate: PathBuf,
+    /// The commitment that the model must have
+    #[arg(long, value_name = "DIGEST")]
+    commitment: Option<Digest>,
+    #[command(flatten)]
+    events: OptionalEvents,
+    /// A trigger whose map, early exit, input formats and fingerprint must be the certified ones
+    #[arg(long, value_name = "DIR")]
+    trigger: Option<PathBuf>,
+}
+
+impl Verify {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        // Someone who names a trigger's folder wants to know about that trigger.
+        let trigger = self.trigger.as_ref().or(Some(&self.certificate).filter(|folder| Trigger::is_at(folder)));
+        let (trigger, events) =
+            (trigger.map(|folder| Trigger::open_unchecked(folder)).transpose()?, self.events.source());
+        let expected = Expectations { commitment: self.commitment, events: events.as_ref(), trigger: trigger.as_ref() };
+        let verdict = certify::verify(&self.certificate, &expected)?;
+        terminal.show(&verdict, || facts(describe(&verdict)))?;
+        Ok(verdict.valid)
+    }
+}
+
+/// A verdict, line by line.
+pub fn describe(verdict: &Verdict) -> Vec<(&'static str, String)> {
+    let state = if verdict.valid {
+        format!("valid: {} events give {} entries", verdict.events, verdict.entries)
+    } else {
+        "NOT VALID".into()
+    };
+    let problems = verdict.problems.iter().flat_map(|problem| problem.lines()).map(|line| ("", line.to_owned()));
+    let security = verdict
+        .security
+        .map(|bits| ("Security", format!("{} bits proven, {} conjectured", bits.proven, bits.conjectured)));
+    let digests = [("Map digest", verdict.map_digest), ("Commitment", verdict.commitment)];
+    let digests = digests.into_iter().filter_map(|(label, digest)| Some((label, digest?.to_string())));
+    [("Certificate", state)].into_iter().chain(problems).chain(security).chain(digests).collect()
+}

@@ -1,0 +1,1 @@
+//! `update` and `device`.

@@ -1,0 +1,68 @@
+//! The commands, a file for each family.
+
+mod build;
+mod certify;
+mod device;
+mod ghost;
+mod inspect;
+mod patterns;
+mod run;
+mod setup;
+mod sim;
+mod synth;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::terminal::Terminal;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a classifier into a trigger: integer models, map, Verilog and report
+    Build(build::Build),
+    /// Give a trigger new working points, on the same Verilog
+    Retune(build::Retune),
+    /// Tabulate and plot triggers over exit depth and code size
+    Sweep(build::Sweep),
+    /// Run a trigger's golden model on events
+    Run(run::Run),
+    /// Run the integer full model alone
+    Infer(run::Infer),
+    /// Compare the Verilog with the golden model under Verilator; with no trigger, run the built-in example
+    Sim(sim::Sim),
+    /// Write a bitstream, and report routed timing
+    Synth(synth::Synth),
+    /// Certify a trigger's map with STARK proofs
+    Prove(certify::Prove),
+    /// Check a certificate
+    Verify(certify::Verify),
+    /// Show what is understood of a model, an event file, a trigger or a certificate
+    Inspect(inspect::Inspect),
+    /// Write the built-in example's toy model, events and settings
+    Example(setup::WriteExample),
+    /// Show which outside tools were found
+    Doctor,
+    /// Print a shell's completion script
+    Completions(setup::Completions),
+}
+
+impl Command {
+    /// Runs the command, and says whether its checks passed.
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        match self {
+            Self::Build(command) => command.run(terminal),
+            Self::Retune(command) => command.run(terminal),
+            Self::Sweep(command) => command.run(terminal),
+            Self::Run(command) => command.run(terminal),
+            Self::Infer(command) => command.run(terminal),
+            Self::Sim(command) => command.run(terminal),
+            Self::Synth(command) => command.run(terminal),
+            Self::Prove(command) => command.run(terminal),
+            Self::Verify(command) => command.run(terminal),
+            Self::Inspect(command) => command.run(terminal),
+            Self::Example(command) => command.run(terminal),
+            Self::Doctor => setup::doctor(terminal),
+            Self::Completions(command) => command.run(terminal),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! `run` and `infer`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use phaze_flow::{Trigger, percent};
+
+use crate::{
+    arguments::{self, Events},
+    terminal::Terminal,
+};
+
+#[derive(Args)]
+pub struct Run {
+    /// The trigger
+    dir: PathBuf,
+    #[command(flatten)]
+    events: Events,
+    /// The CSV file to write: fingerprint, hit, decision
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Add the full model's decision as full_decision
+    #[arg(long)]
+    full: bool,
+}
+
+impl Run {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let ran = phaze_flow::run(&Trigger::open(&self.dir)?, &self.events.source(), self.full, &self.out, terminal)?;
+        terminal.show(&ran, || {
+            let agreement = ran.agreement.map_or(String::new(), |share| format!(", {} agreement", percent(share)));
+            format!("{} events, {} misses ({}){agreement}", ran.events, ran.misses, percent(ran.miss_rate))
+        })?;
+        Ok(true)
+    }
+}
+
+#[derive(Args)]
+pub struct Infer {
+    /// The trained classifier, as ONNX or QONNX
+    #[arg(long, value_name = "FILE")]
+    model: PathBuf,
+    #[command(flatten)]
+    events: Events,
+    /// The CSV file to write: each logit as score_N, and decision
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Settings, of which `formats` and `model_bits` apply
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Infer {
+    pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let config = arguments::config(self.config.as_ref())?;
+        let done = phaze_flow::infer(&self.model, &self.events.source(), &config, &self.out, terminal)?;
+        let (bits, kept) = (done.model.bits, percent(done.model.float_agreement));
+        terminal.show(&done, || {
+            format!("{} events; at {bits} bits the model keeps {kept} of its float decisions", done.events)
+        })?;
+        Ok(true)
+    }
+}
