@@ -1,0 +1,54 @@
+//! Decoder-only transformers in Hugging Face's GPT-2 and Llama layouts.
+//!
+//! A [`Transformer`] is read from and written to a folder of `config.json` and safetensors files,
+//! and runs in float32. Its parts are public, so that they can be rearranged. Values inside it
+//! have a row per unit and a column per token.
+//!
+//! ```
+//! use ndarray::array;
+//! use phaze_transformer::{Layout, Shape, Transformer};
+//!
+//! let shape = Shape { blocks: 2, width: 16, heads: 4, groups: 2, head_width: 4, neurons: 24 };
+//! let model = Transformer::random(&mut phaze_net::random::seeded(1), Layout::Llama, shape, 50, true);
+//! let folder = tempfile::tempdir()?;
+//! model.save(folder.path())?;
+//!
+//! let tokens = array![[3, 1, 4, 1, 5]];
+//! assert_eq!(Transformer::load(folder.path())?.logits(tokens.view()), model.logits(tokens.view()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod config;
+mod forward;
+mod model;
+mod random;
+mod store;
+mod stream;
+mod tensors;
+
+pub use forward::{BlockTrace, Cache, Trace, product};
+pub use model::{Activation, Attention, Block, FeedForward, Layout, Linear, Norm, Positions, Shape, Transformer};
+pub use store::copy_tokenizer;
+pub use stream::Sublayer;
+
+/// The most weights in a model: 8 GiB in float32.
+pub const MAX_WEIGHTS: usize = 1 << 31;
+
+/// A folder that cannot be read or written. The message names the file and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    fn at<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> Self {
+        move |cause| Self(format!("{}: {cause}", path.display()))
+    }
+}
+
+/// Returns an [`Error`] with a formatted message.
+macro_rules! fail {
+    ($($message:tt)+) => { return Err($crate::Error(format!($($message)+))) };
+}
+pub(crate) use fail;
