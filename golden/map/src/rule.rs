@@ -97,6 +97,10 @@ impl Rule {
     /// Checks the rule against a model with `logits` outputs.
     pub fn check(&self, logits: usize) -> Result<(), Error> {
         let invalid = |message: String| Err(Error::Invalid(message));
+        let repeated = |classes: &[usize]| {
+            let mut seen = std::collections::BTreeSet::new();
+            classes.iter().copied().find(|&class| !seen.insert(class))
+        };
         if !(1..=MAX_DECISION_BITS).contains(&self.bits()) {
             return invalid(format!("a decision has {} bits; expected 1 to {MAX_DECISION_BITS}", self.bits()));
         }
@@ -108,6 +112,8 @@ impl Rule {
             Self::Bits(bits) => bits.iter().try_for_each(|bit| {
                 if bit.signal.is_empty() || bit.signal.iter().chain(&bit.against).any(|&class| class >= logits) {
                     invalid(format!("trigger bit {:?} needs classes from 0 to {}", bit.name, logits.saturating_sub(1)))
+                } else if let Some(class) = repeated(&bit.signal).or_else(|| repeated(&bit.against)) {
+                    invalid(format!("trigger bit {:?} lists class {class} twice; list it once", bit.name))
                 } else if !bit.threshold.is_finite() || !bit.share.is_finite() {
                     invalid(format!("trigger bit {:?} needs a finite threshold and vote share", bit.name))
                 } else {
