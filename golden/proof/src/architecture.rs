@@ -1,9 +1,10 @@
 //! The public part of a model: everything but the committed layers' weights and biases.
 
+use phaze_map::Fingerprinter;
 use phaze_net::{Digest, EarlyExit, Evaluator, Feature, Layer, MAX_FAN_IN, Model, Range, Rounding};
 use serde::{Deserialize, Serialize};
 
-use crate::{Checked, ensure};
+use crate::{Checked, ensure, limits, stark::MAX_CELLS};
 
 /// Above this, a commitment can be long enough for a table of two-byte limbs to pay.
 const MANY_WEIGHTS: usize = 1 << 20;
@@ -106,11 +107,48 @@ impl Architecture {
     pub fn check(&self) -> Checked<()> {
         ensure!(self.logit_step > 0.0 && self.logit_step.is_finite(), "the logits' step is not positive");
         self.early_exit.check(&self.features).map_err(|error| format!("the early exit: {error}"))?;
+        self.check_size()?;
         for (index, (layer, fan_in)) in self.layers.iter().zip(self.widths()).enumerate() {
             let checked = layer.check(fan_in, index + 1 == self.layers.len());
             checked.map_err(|flaw| format!("layer {}: {flaw}", self.early_exit.trunk + index))?;
         }
         Ok(())
+    }
+
+    /// Bounds what the verifier must hold, and what it must compute for each event.
+    fn check_size(&self) -> Checked<()> {
+        let (exit, code) = (&self.early_exit.network, self.early_exit.network.outputs());
+        limits::LAYERS.check(self.layers.len().max(exit.layers().len()))?;
+        limits::NEURONS.check(self.neurons())?;
+        limits::LOGITS.check(self.logits())?;
+        limits::CODE.check(code.len())?;
+        limits::EXIT_NEURONS.check(self.exit_neurons())?;
+        limits::EXIT_WEIGHTS.check(exit.macs())?;
+        limits::EXIT_PRODUCTS.check(self.exit_products())?;
+        let codes = Fingerprinter::from_seed(Digest([0; 32]), code.to_vec()).code_count();
+        limits::SWEPT_VALUES
+            .check(codes.filter(|&codes| codes <= limits::SWEPT_CODES).unwrap_or(0) as usize * code.len())
+    }
+
+    /// The neurons of the committed layers.
+    pub fn neurons(&self) -> usize {
+        self.widths().skip(1).sum()
+    }
+
+    fn exit_neurons(&self) -> usize {
+        self.early_exit.network.layers().iter().map(|layer| layer.neurons.len()).sum()
+    }
+
+    fn exit_products(&self) -> usize {
+        let used = |layer: &Layer| layer.weights.iter().filter(|&&weight| weight != 0).count();
+        self.early_exit.network.layers().iter().map(used).sum()
+    }
+
+    /// The most events of a batch whose public values the verifier will hold and compute.
+    pub fn largest_batch(&self) -> usize {
+        let values =
+            self.features.len() + self.inputs().len() + self.logits() + self.early_exit.network.outputs().len();
+        (MAX_CELLS / values).min(limits::BATCH_WORK / (self.exit_products() + self.exit_neurons()))
     }
 
     /// Identifies the model whose weights have the Merkle `root`.

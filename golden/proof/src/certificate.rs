@@ -13,7 +13,8 @@ use crate::{
     Checked, Error,
     architecture::Architecture,
     batch::{Batch, Place},
-    ensure, store,
+    bounds::Bounds,
+    ensure, limits, store,
 };
 
 /// Events that were added together.
@@ -64,12 +65,15 @@ pub(crate) struct Statement {
 impl Statement {
     pub fn check(&self) -> Checked<()> {
         ensure!(!self.segments.is_empty(), "there are no events");
+        limits::SEGMENTS.check(self.segments.len())?;
         self.architecture.check()?;
+        let batch_size = limits::Limit(self.architecture.largest_batch(), "events in a batch");
         let (commitment, mut parent, mut seen) = (self.architecture.commitment(self.root), None, BTreeSet::new());
         for (index, segment) in self.segments.iter().enumerate() {
             ensure!(segment.commitment == commitment, "segment {index} is for another model");
             ensure!(segment.parent == parent, "segment {index} extends another certificate");
             ensure!((1..=segment.count).contains(&segment.batch_size), "segment {index} has no events or no batches");
+            batch_size.check(segment.batch_size)?;
             ensure!(seen.insert(segment.events), "segment {index} repeats the events of an earlier segment");
             parent = Some(segment.digest());
         }
@@ -98,7 +102,7 @@ impl Certificate {
             return Err(Error::io(folder)(io::Error::new(io::ErrorKind::NotFound, problem)));
         }
         let path = folder.join(store::STATEMENT);
-        let statement: Statement = store::read(&path)?;
+        let statement: Statement = store::read(&path, Bounds::Statement)?;
         statement.check().map_err(Error::invalid(&path))?;
         Ok(Self { folder: folder.into(), statement })
     }
@@ -152,12 +156,17 @@ impl Certificate {
     pub fn events(&self) -> Result<Vec<Events>, Error> {
         let read = |(index, segment): (usize, &Segment)| {
             let mut values = Vec::new();
-            for batch in 0..segment.batches() {
-                values.extend(store::read::<Batch>(&self.batch_path(index, batch))?.opening.events);
+            for place in segment.places() {
+                values.extend(self.batch(index, place)?.opening.events);
             }
             self.segment_events(index, values)
         };
         self.segments().iter().enumerate().map(read).collect()
+    }
+
+    pub(crate) fn batch(&self, segment: usize, place: Place) -> Result<Batch, Error> {
+        let bounds = Bounds::Batch { architecture: &self.statement.architecture, events: place.events };
+        store::read(&self.batch_path(segment, place.index), bounds)
     }
 
     pub(crate) fn batch_path(&self, segment: usize, batch: usize) -> PathBuf {

@@ -10,7 +10,7 @@ use crate::{
     ensure,
     field::{Cell, Q, fold, int, sum},
     slot::{Part, Parts, Slot, scaled_bound},
-    stark::{MAX_CELLS, Shape},
+    stark::Shape,
     weights::{self, Product},
 };
 
@@ -26,6 +26,7 @@ pub struct Circuit {
     pub slots: Vec<Slot>,
     /// The widths of their parts in the worst case.
     bits: Parts<u32>,
+    largest_batch: usize,
 }
 
 impl Circuit {
@@ -47,7 +48,7 @@ impl Circuit {
             inputs = layer.neurons.iter().map(|neuron| neuron.clamp).collect::<Vec<Range>>();
         }
         let bits = Slot::unify(&mut slots);
-        let circuit = Self { architecture, weights, slots, bits };
+        let circuit = Self { largest_batch: architecture.largest_batch(), architecture, weights, slots, bits };
         circuit.worst_cells(1)?;
         Ok(circuit)
     }
@@ -57,9 +58,7 @@ impl Circuit {
         let mut bits = self.bits;
         ensure!((1..=bits[Part::Excess]).contains(&excess_bits), "a sum is beyond the reach of the model's weights");
         bits.0[Part::Excess as usize] = excess_bits;
-        let public = [self.architecture.features.len(), self.architecture.inputs().len(), self.architecture.logits()];
-        let public = public.iter().sum::<usize>() + self.architecture.early_exit.network.outputs().len();
-        let grid = Grid::plan(self.slots.len(), bits, events).filter(|_| events * public <= MAX_CELLS);
+        let grid = Grid::plan(self.slots.len(), bits, events).filter(|_| events <= self.largest_batch);
         grid.ok_or_else(|| format!("one proof cannot hold a batch of {events} events of this model"))
     }
 

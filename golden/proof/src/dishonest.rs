@@ -11,7 +11,10 @@ use crate::{
     certificate::Statement,
     circuit::Circuit,
     field::{F, Q},
-    slot::Part::{self, *},
+    slot::{
+        Part::{self, *},
+        Parts,
+    },
     stark::{self, Committed},
     store, verify, weighted_sums, weights,
     witness::Witness,
@@ -160,6 +163,19 @@ fn a_tie_rounded_to_the_odd_side() {
 }
 
 #[test]
+fn a_wrong_tie_under_a_challenge_that_winterfell_doubles_wrongly() {
+    let layer = Layer { weights: vec![1], neurons: vec![relu(255)], rounding: Rounding::HalfEven };
+    let Scene { circuit, events, .. } = Scene::new(vec![layer], Events::new(1, vec![40, 48]));
+    let (grid, weights) = (circuit.grid(2, 8).unwrap(), [Q::ONE, Q::new(F::new(9223372039002259455), F::new(5))]);
+    let check = |first: [i64; 7], logits: [i64; 2]| {
+        let trace = grid.trace(2, |event, _| Parts([first, [3, 0, 7, 252, 7, 1, 1]][event]));
+        circuit.products(&grid, &grid.link(&trace, &weights), &weights, events.values(), &logits).map(drop)
+    };
+    fails(check([3, 0, 0, 252, 16, 0, 2], [3, 3]), "a parity is wrong");
+    assert_eq!(check([2, 0, 16, 253, 0, 0, 1], [2, 3]), Ok(()));
+}
+
+#[test]
 fn a_wrong_logit() {
     fails(Scene::deep(|_| ()).with_opening(|opening| opening.logits[5] += 1), WEIGHTS);
     fails(Scene::deep(|_| ()).with_opening(|opening| opening.logits.swap(0, 2)), WEIGHTS);
@@ -300,6 +316,9 @@ fn a_statement_that_is_changed_after_the_proofs() {
     fails(with(&|s| s.architecture.logit_step = 2.0), "the weights' ranges fails");
     fails(with(&|s| s.segments[0].parent = Some(s.root)), "extends another certificate");
     assert!(with(&|_| ()).is_ok());
+
+    let huge = |s: &mut Statement| (s.segments[0].count, s.segments[0].batch_size) = (usize::MAX, usize::MAX);
+    fails(with(&huge), "events in a batch");
 
     // True proofs of other events than the segment names.
     let mut segment = verified.certificate.segments()[0];

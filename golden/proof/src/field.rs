@@ -1,12 +1,9 @@
 //! The Goldilocks field, its quadratic extension, and fast sums of products in them.
 
-use winter_math::{
-    ExtensionOf, FieldElement, StarkField,
-    fields::{QuadExtension, f64::BaseElement},
-};
+use winter_math::{ExtensionOf, FieldElement, StarkField, fields::QuadExtension};
 
-/// The field of the traces.
-pub type F = BaseElement;
+pub use crate::goldilocks::F;
+
 /// The field of the challenges, with about 2^128 elements.
 pub type Q = QuadExtension<F>;
 

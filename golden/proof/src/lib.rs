@@ -29,12 +29,15 @@
 mod activations;
 mod architecture;
 mod batch;
+mod bounds;
 mod certificate;
 mod circuit;
 #[cfg(test)]
 mod dishonest;
 mod field;
+mod goldilocks;
 mod job;
+mod limits;
 mod prover;
 mod slot;
 mod stark;

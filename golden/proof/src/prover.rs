@@ -15,6 +15,7 @@ use crate::{
     Certificate, Error, Job, Progress, Segment, Shard, Verified,
     architecture::Architecture,
     batch::{Batch, Place},
+    bounds::Bounds,
     certificate::Statement,
     circuit::Circuit,
     set_map,
@@ -221,7 +222,8 @@ impl<'a> Prover<'a> {
         };
         let expected = &events.values()[first * events.width()..][..place.events * events.width()];
         let valid = |batch: Batch| batch.opening.events == expected && batch.verify(&self.circuit, root, place).is_ok();
-        store::read(&part.path).is_ok_and(valid)
+        let bounds = Bounds::Batch { architecture: &self.circuit.architecture, events: place.events };
+        store::read(&part.path, bounds).is_ok_and(valid)
     }
 
     fn prove_part(&self, job: &Job, part: &Part) -> Result<(), Error> {

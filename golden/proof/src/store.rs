@@ -8,7 +8,11 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Checked, Error, ensure};
+use crate::{
+    Checked, Error,
+    bounds::{Bounds, DAMAGED},
+    ensure,
+};
 
 pub const STATEMENT: &str = "statement.bin";
 pub const REGISTRATION: &str = "registration.bin";
@@ -16,8 +20,6 @@ pub const MAP: &str = "map.bin";
 
 /// Opens every file, and names the version of the format and of the protocol.
 const HEADER: &str = "phaze certificate 1\n";
-/// No batch that one proof can hold comes near this.
-const MAX_BYTES: u64 = 1 << 29;
 
 pub fn batch_name(segment: usize, batch: usize) -> String {
     format!("batch-{segment:04}-{batch:06}.bin")
@@ -27,22 +29,26 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, HEADER.as_bytes().to_vec()).expect("a vector takes any bytes")
 }
 
-fn decode<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Checked<T> {
+fn decode<T: Serialize + DeserializeOwned>(bytes: &[u8], bounds: Bounds) -> Checked<T> {
     let body = bytes.strip_prefix(HEADER.as_bytes());
     let body =
         body.ok_or_else(|| format!("it does not start with {HEADER:?}; it is damaged or from another version"))?;
-    let value = postcard::from_bytes(body).map_err(|_| "it is damaged or cut short")?;
+    bounds.count(body)?;
+    let value = postcard::from_bytes(body).map_err(|_| DAMAGED)?;
     ensure!(encode(&value) == bytes, "it has stray bytes");
     Ok(value)
 }
 
 /// Reads a file that a certificate must have.
-pub fn read<T: Serialize + DeserializeOwned>(path: &Path) -> Result<T, Error> {
+pub fn read<T: Serialize + DeserializeOwned>(path: &Path, bounds: Bounds) -> Result<T, Error> {
     let checked = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Err("it is missing".into()),
         Err(error) => return Err(Error::io(path)(error)),
-        Ok(file) if !file.is_file() || file.len() > MAX_BYTES => Err("it is not a file of at most 512 MiB".into()),
-        Ok(_) => decode(&fs::read(path).map_err(Error::io(path))?),
+        Ok(file) if !file.is_file() => Err("it is not a file".into()),
+        Ok(file) => {
+            bounds.bytes().check(file.len().try_into().unwrap_or(usize::MAX)).map_err(Error::invalid(path))?;
+            decode(&fs::read(path).map_err(Error::io(path))?, bounds)
+        }
     };
     checked.map_err(Error::invalid(path))
 }

@@ -2,18 +2,22 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Rule, Table, Votes};
-use phaze_net::Digest;
+use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
+use phaze_net::{Digest, Evaluator};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::{
     Certificate, Error, Security,
-    batch::{Batch, Place, Receipt},
+    batch::{Opening, Place},
+    bounds::Bounds,
     circuit::Circuit,
-    stark, store, weights,
+    limits, stark, store, weights,
 };
+
+/// Events whose codes are in memory together.
+const CODES_AT_ONCE: usize = 2048;
 
 /// A certificate whose every proof holds, with the map that follows from it.
 #[derive(Clone, Debug)]
@@ -49,7 +53,7 @@ struct WorkingPoint {
 /// [`Error::Invalid`] if it is wrong in any way, and [`Error::Io`] if it cannot be read.
 pub fn verify(folder: &Path) -> Result<Verified, Error> {
     let (certificate, path) = (Certificate::open(folder)?, folder.join(store::MAP));
-    let WorkingPoint { layout, rule, map } = store::read(&path)?;
+    let WorkingPoint { layout, rule, map } = store::read(&path, Bounds::Map { logits: certificate.logits() })?;
     match rebuild(certificate, layout, rule) {
         Ok(verified) if verified.map_digest == map => Ok(verified),
         Ok(_) => Err(Error::invalid(&path)("the proven votes give another map than it names".into())),
@@ -61,7 +65,10 @@ pub fn verify(folder: &Path) -> Result<Verified, Error> {
 /// Verifies the proofs in `folder`, and gives the certificate a new `layout` and `rule`. Its digest stays.
 pub fn set_map(folder: &Path, layout: Layout, rule: &Rule) -> Result<Verified, Error> {
     let verified = rebuild(Certificate::open(folder)?, layout, rule.clone())?;
-    store::write(&folder.join(store::MAP), &WorkingPoint { layout, rule: rule.clone(), map: verified.map_digest })?;
+    let point = WorkingPoint { layout, rule: rule.clone(), map: verified.map_digest };
+    let fits = Bounds::Map { logits: verified.certificate.logits() }.bytes().check(store::encode(&point).len());
+    fits.map_err(|flaw| Error::Refused(format!("{}: {flaw}; shorten the trigger bits' names", store::MAP)))?;
+    store::write(&folder.join(store::MAP), &point)?;
     Ok(verified)
 }
 
@@ -73,24 +80,35 @@ fn rebuild(certificate: Certificate, layout: Layout, rule: Rule) -> Result<Verif
     check_listing(&certificate)?;
     let mut security = check_registration(&folder.join(store::REGISTRATION), &circuit, statement.root)?;
 
-    let fingerprinter = Fingerprinter::new(certificate.early_exit());
-    let counter = Counter { certificate: &certificate, circuit: &circuit, fingerprinter: &fingerprinter, rule: &rule };
-    let (mut votes, mut trace_cells) = (Votes::new(&rule), 0);
+    let mut counter = Counter {
+        certificate: &certificate,
+        early_exit: certificate.early_exit().network.evaluator(),
+        fingerprinter: Fingerprinter::new(certificate.early_exit()),
+        rule: &rule,
+        votes: Votes::new(&rule),
+        stored: 0,
+    };
+    let mut trace_cells = 0;
     for (index, segment) in certificate.segments().iter().enumerate() {
+        let check = |&place: &Place| {
+            let (path, batch) = (certificate.batch_path(index, place.index), certificate.batch(index, place)?);
+            let receipt = batch.verify(&circuit, statement.root, place).map_err(Error::invalid(&path))?;
+            Ok::<_, Error>((path, batch.opening, receipt))
+        };
         let mut events = Vec::new();
         // A few batches at a time bound the memory, and the first flaw in order is the one reported.
         for places in segment.places().collect::<Vec<_>>().chunks(4 * rayon::current_num_threads()) {
-            for ballots in places.par_iter().map(|&place| counter.count(index, place)).collect::<Vec<_>>() {
-                let ballots = ballots?;
-                let codes = ballots.codes.chunks_exact(fingerprinter.code().len());
-                codes.zip(ballots.votes).try_for_each(|(code, (key, decision))| votes.add(key, code, decision))?;
-                security = security.weakest(ballots.receipt.security);
-                trace_cells += ballots.receipt.trace_cells as u64;
-                events.extend(ballots.events);
+            for checked in places.par_iter().map(check).collect::<Vec<_>>() {
+                let (path, opening, receipt) = checked?;
+                counter.count(&path, &opening)?;
+                security = security.weakest(receipt.security);
+                trace_cells += receipt.trace_cells as u64;
+                events.extend(opening.events);
             }
         }
         certificate.segment_events(index, events)?;
     }
+    let Counter { fingerprinter, votes, .. } = counter;
     let table = Table::build(layout, &votes.entries(&rule), Some(&fingerprinter))?;
     Ok(Verified { map_digest: table.digest(&rule), certificate, rule, votes, table, security, trace_cells })
 }
@@ -114,36 +132,37 @@ fn check_listing(certificate: &Certificate) -> Result<(), Error> {
 /// Checks the proof at `path` that the weight trace with this `root` is in range.
 pub(crate) fn check_registration(path: &Path, circuit: &Circuit, root: Digest) -> Result<Security, Error> {
     let claim = weights::registration(&circuit.weights, circuit.architecture.commitment(root));
-    let checked = stark::verify(&store::read::<ByteBuf>(path)?, &claim, root);
+    let checked = stark::verify(&store::read::<ByteBuf>(path, Bounds::Registration)?, &claim, root);
     checked.map_err(|flaw| Error::invalid(path)(format!("the proof of the weights' ranges fails: {flaw}")))
 }
 
-/// Turns valid batches into votes.
+/// Turns proven events and logits into votes.
 struct Counter<'a> {
     certificate: &'a Certificate,
-    circuit: &'a Circuit,
-    fingerprinter: &'a Fingerprinter,
+    early_exit: Evaluator<'a>,
+    fingerprinter: Fingerprinter,
     rule: &'a Rule,
-}
-
-/// The proven votes of one batch.
-struct Ballots {
-    receipt: Receipt,
-    events: Vec<i32>,
-    codes: Vec<i64>,
-    votes: Vec<(Fingerprint, Decision)>,
+    votes: Votes,
+    /// The feature values and logits so far. Each took a byte or more.
+    stored: usize,
 }
 
 impl Counter<'_> {
-    fn count(&self, segment: usize, place: Place) -> Result<Ballots, Error> {
-        let Self { certificate, circuit, fingerprinter, rule } = self;
-        let path = certificate.batch_path(segment, place.index);
-        let batch: Batch = store::read(&path)?;
-        let receipt = batch.verify(circuit, certificate.statement.root, place).map_err(Error::invalid(&path))?;
-        let codes = certificate.early_exit().network.evaluator().evaluate(&batch.opening.events);
-        let keys = codes.chunks_exact(fingerprinter.code().len()).map(|code| fingerprinter.fingerprint(code));
-        let logits = batch.opening.logits.chunks_exact(certificate.logits());
-        let votes = keys.zip(logits.map(|logits| rule.decide(logits, certificate.logit_step()))).collect();
-        Ok(Ballots { receipt, events: batch.opening.events, codes, votes })
+    /// Adds the votes of the valid batch at `path`.
+    fn count(&mut self, path: &Path, Opening { events, logits, .. }: &Opening) -> Result<(), Error> {
+        let Self { certificate, early_exit, fingerprinter, rule, votes, stored } = self;
+        let (features, classes, length) = (certificate.features().len(), certificate.logits(), early_exit.width());
+        *stored += events.len() + logits.len();
+        for (events, logits) in events.chunks(CODES_AT_ONCE * features).zip(logits.chunks(CODES_AT_ONCE * classes)) {
+            let codes = early_exit.evaluate(events);
+            let ballots = codes.par_chunks(length).zip(logits.par_chunks(classes)).map(|(code, logits)| {
+                (fingerprinter.fingerprint(code), code, rule.decide(logits, certificate.logit_step()))
+            });
+            for (key, code, decision) in ballots.collect::<Vec<_>>() {
+                votes.add(key, code, decision)?;
+            }
+            limits::kept_values(*stored).check(votes.tallies().len() * length).map_err(Error::invalid(path))?;
+        }
+        Ok(())
     }
 }

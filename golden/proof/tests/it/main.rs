@@ -3,6 +3,7 @@
 mod chain;
 mod corruption;
 mod layers;
+mod limits;
 mod work;
 
 use std::{

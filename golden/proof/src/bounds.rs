@@ -1,0 +1,111 @@
+//! What each file of a certificate may hold. A value can take many times its stored bytes in memory,
+//! so a file's lists are counted, without being kept, before it is decoded.
+
+use phaze_map::MAX_DECISION_BITS;
+use phaze_net::{Feature, Neuron, Range, Rounding};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Checked, Segment,
+    architecture::{Activation, Architecture},
+    limits::{self, Limit},
+    slot::PARTS,
+};
+
+pub const DAMAGED: &str = "it is damaged or cut short";
+
+/// The widest and longest trace has a proof of under 3 MB.
+const PROOF_BYTES: usize = 4 << 20;
+/// A statement at every limit takes under 120 MB, besides its features' names.
+const STATEMENT_BYTES: usize = 128 << 20;
+/// Room for a file's header, digests, lengths and names.
+const SLACK_BYTES: usize = 64 << 10;
+
+/// A kind of file, with what fixes its size.
+#[derive(Clone, Copy)]
+pub enum Bounds<'a> {
+    Statement,
+    Registration,
+    Map {
+        logits: usize,
+    },
+    /// The `events` are at most the `architecture`'s largest batch.
+    Batch {
+        architecture: &'a Architecture,
+        events: usize,
+    },
+}
+
+impl Bounds<'_> {
+    /// The longest file. postcard takes up to 3 bytes for a class, 5 for a feature value and 10 for a logit.
+    pub fn bytes(self) -> Limit {
+        let most = match self {
+            Self::Statement => STATEMENT_BYTES,
+            Self::Registration => PROOF_BYTES,
+            Self::Map { logits } => SLACK_BYTES + MAX_DECISION_BITS * 2 * 3 * logits,
+            Self::Batch { architecture, events } => {
+                let link = architecture.neurons() * (PARTS + 1) * size_of::<crate::field::Q>();
+                let event = 5 * architecture.features.len() + 10 * architecture.logits();
+                SLACK_BYTES + events * event + link + 2 * PROOF_BYTES
+            }
+        };
+        Limit(most, "bytes in the file")
+    }
+
+    /// Checks the lengths of the lists in a file's `body`.
+    pub fn count(self, body: &[u8]) -> Checked<()> {
+        let mut reader = Reader(body);
+        match self {
+            Self::Statement => reader.statement(),
+            // One is plain bytes, and the other is short.
+            Self::Registration | Self::Map { .. } => Ok(()),
+            Self::Batch { architecture, events } => {
+                reader.skip::<i32>(Limit(events * architecture.features.len(), "feature values"), &mut 0)?;
+                reader.length(Limit(events * architecture.logits(), "logits"), &mut 0).map(drop)
+            }
+        }
+    }
+}
+
+/// The bytes that are still to be read.
+struct Reader<'a>(&'a [u8]);
+
+impl Reader<'_> {
+    fn take<T: DeserializeOwned>(&mut self) -> Checked<T> {
+        let (value, rest) = postcard::take_from_bytes(self.0).map_err(|_| DAMAGED)?;
+        self.0 = rest;
+        Ok(value)
+    }
+
+    /// Reads a list's length, and adds it to the `total` that the `limit` is for.
+    fn length(&mut self, limit: Limit, total: &mut usize) -> Checked<usize> {
+        let length = self.take()?;
+        *total = total.saturating_add(length);
+        limit.check(*total).map(|()| length)
+    }
+
+    /// Passes over a list of `T`.
+    fn skip<T: DeserializeOwned>(&mut self, limit: Limit, total: &mut usize) -> Checked<()> {
+        (0..self.length(limit, total)?).try_for_each(|_| self.take::<T>().map(drop))
+    }
+
+    /// Follows the fields of a [`Statement`](crate::certificate::Statement).
+    fn statement(&mut self) -> Checked<()> {
+        self.skip::<Feature>(limits::FEATURES, &mut 0)?;
+        let _logit_step: f64 = self.take()?;
+        self.skip::<Range>(limits::FEATURES, &mut 0)?;
+        let [mut weights, mut exit_neurons, mut neurons] = [0; 3];
+        for _ in 0..self.length(limits::LAYERS, &mut 0)? {
+            self.skip::<i16>(limits::EXIT_WEIGHTS, &mut weights)?;
+            self.skip::<Neuron>(limits::EXIT_NEURONS, &mut exit_neurons)?;
+            self.take::<Rounding>()?;
+        }
+        let _trunk: usize = self.take()?;
+        for _ in 0..self.length(limits::LAYERS, &mut 0)? {
+            let _widths_and_rounding: (u32, u32, Rounding) = self.take()?;
+            self.skip::<Activation>(limits::NEURONS, &mut neurons)?;
+        }
+        let _root: phaze_net::Digest = self.take()?;
+        self.skip::<Segment>(limits::SEGMENTS, &mut 0)
+    }
+}

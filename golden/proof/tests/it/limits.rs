@@ -1,0 +1,136 @@
+//! What is too large is refused before it costs time or memory.
+
+use std::fs;
+
+use phaze_map::{Layout, Rule, TriggerBit};
+use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding};
+use phaze_proof::{Certificate, Error, Prover, Shard, set_map, verify};
+use serde::Serialize;
+
+use crate::{Case, assert_invalid, assert_refused};
+
+/// A model of one 16-bit feature, whose early exit has layers of these widths and numbers of non-zero weights.
+fn case(layers: &[(usize, usize)]) -> Case {
+    let features = vec![Feature { name: None, format: Format::fixed(16, 0, true).unwrap() }];
+    let range = features[0].format.range;
+    let network = |layers: &[(usize, usize)]| {
+        let mut fan_in = 1;
+        let layers = layers.iter().map(|&(width, used)| {
+            let mut weights = vec![0; width * std::mem::replace(&mut fan_in, width)];
+            weights[..used].fill(1);
+            Layer {
+                weights,
+                neurons: vec![Neuron { clamp: range, ..Neuron::IDENTITY }; width],
+                rounding: Rounding::Floor,
+            }
+        });
+        Network::new(vec![range], layers.collect()).unwrap()
+    };
+    let early_exit = EarlyExit { network: network(layers), trunk: 0 };
+    Case { early_exit, ..Case::new(Model { network: network(&[(1, 1)]), features, logit_step: 1.0 }) }
+}
+
+fn certified() -> Case {
+    let case = Case::small();
+    case.certify(&case.job(&case.events(1, 5), 5), "out").unwrap();
+    case
+}
+
+#[test]
+fn an_early_exit_past_a_limit_is_refused() {
+    let refusals: [(&[(usize, usize)], &str); 5] = [
+        (&[(4097, 4097)], "4097 values in the early exit's code"),
+        (&[(32768, 1), (1, 1)], "32769 neurons"),
+        (&[(8192, 1), (4096, 1)], "zeros included"),
+        (&[(512, 512), (512, 512 * 512)], "non-zero weights"),
+        (&[(1, 1); 4097], "4097 layers"),
+    ];
+    for (layers, expected) in refusals {
+        let case = case(layers);
+        let error = Prover::new(&case.model, &case.early_exit).map(drop).unwrap_err();
+        assert!(matches!(error, Error::Unprovable(_)) && error.to_string().contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_code_of_constants_cannot_lengthen_the_sweep_of_all_codes() {
+    let mut case = case(&[(4096, 2)]);
+    let (inputs, mut layers) = (case.model.network.inputs().to_vec(), case.early_exit.network.layers().to_vec());
+    layers[0].neurons[1].clamp = Range::new(0, 255);
+    case.early_exit.network = Network::new(inputs, layers).unwrap();
+    let error = Prover::new(&case.model, &case.early_exit).map(drop).unwrap_err();
+    assert!(error.to_string().contains("mostly constants"), "{error}");
+}
+
+#[test]
+fn the_largest_real_early_exit_is_proved() {
+    let case = case(&[(4096, 4096), (4096, 200_000)]);
+    case.certify(&case.job(&case.events(1, 3), 3), "out").unwrap();
+}
+
+#[test]
+fn a_costly_early_exit_bounds_the_batch() {
+    let case = case(&[(500, 500), (500, 250_000)]);
+    let events = case.events(1, 40_000);
+    assert_refused(case.prover().prove(&case.job(&events, 40_000), Shard::ALL, |_| ()), "one proof cannot hold");
+}
+
+#[test]
+fn long_codes_of_tiny_events_are_not_all_kept() {
+    let case = case(&[(4096, 2)]);
+    let events = Events::new(1, (0..4200).collect());
+    assert_invalid(case.certify(&case.job(&events, 4200), "out"), "code values in the map's entries");
+}
+
+#[test]
+fn a_rule_cannot_repeat_a_class_or_outgrow_its_file() {
+    let case = certified();
+    let set = |name: &str, signal, against| {
+        let rule = Rule::Bits(vec![TriggerBit { name: name.into(), signal, against, threshold: 0.0, share: 0.5 }]);
+        set_map(&case.folder("out"), Layout::new(1, 64, 1).unwrap(), &rule)
+    };
+    for (signal, against) in [(vec![0, 1, 0], vec![]), (vec![0], vec![1, 1])] {
+        assert!(set("top", signal, against).unwrap_err().to_string().contains("twice"));
+    }
+    set("top", vec![0], vec![0, 1]).unwrap();
+    assert_refused(set(&"x".repeat(1 << 17), vec![0], vec![]), "bytes in the file");
+    verify(&case.folder("out")).unwrap();
+}
+
+#[test]
+fn each_file_has_its_own_size() {
+    let case = certified();
+    let sizes = [("statement", 129), ("registration", 5), ("map", 1), ("batch-0000-000000", 9)];
+    for (name, mebibytes) in sizes {
+        let file = fs::File::options().write(true).open(case.folder(&format!("out/{name}.bin"))).unwrap();
+        let length = file.metadata().unwrap().len();
+        file.set_len(mebibytes << 20).unwrap();
+        assert_invalid(verify(&case.folder("out")), &format!("{name}.bin: there are {} bytes", mebibytes << 20));
+        file.set_len(length).unwrap();
+    }
+}
+
+#[test]
+fn lists_are_counted_before_they_are_decoded() {
+    fn store(case: &Case, name: &str, start: impl Serialize) {
+        let bytes = postcard::to_extend(&start, b"phaze certificate 1\n".to_vec()).unwrap();
+        fs::write(case.folder("out").join(name), bytes).unwrap();
+    }
+    let case = certified();
+    let folder = case.folder("out");
+    store(&case, "batch-0000-000000.bin", (vec![0; 15], vec![0; 1 << 20]));
+    assert_invalid(verify(&folder), "1048576 logits; the limit is 10");
+    store(&case, "batch-0000-000000.bin", vec![0; 16]);
+    assert_invalid(verify(&folder), "16 feature values; the limit is 15");
+    assert!(Certificate::open(&folder).unwrap().events().unwrap_err().to_string().contains("the limit is 15"));
+
+    // No features, the logits' step and no inputs, then the early exit's empty layers or the model's.
+    let (start, empty) = ((0u8, 1f64, 0u8), vec![[0u8; 3]; 5000]);
+    store(&case, "statement.bin", (start, &empty));
+    assert_invalid(verify(&folder), "5000 layers");
+    store(&case, "statement.bin", (start, [0u8; 2], vec![[0u8; 4]; 5000]));
+    assert_invalid(verify(&folder), "5000 layers");
+    // Each of two layers is within the limit for both.
+    store(&case, "statement.bin", (start, vec![(0u8, vec![Neuron::IDENTITY; 20_000], 0u8); 2]));
+    assert_invalid(verify(&folder), "40000 neurons");
+}
