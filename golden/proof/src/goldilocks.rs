@@ -1,11 +1,11 @@
 //! winterfell's Goldilocks element, without its faulty doubling.
 //!
 //! Its sums are right only for Montgomery words below the prime p. Its `double` turns a word between p/2
-//! and 2^63 into one above p, and its extension products use that `double`. [`F`] forwards only operations
+//! and 2^63 into one above p, and its extension products use that `double`. [`F`] has only operations
 //! that keep words below p. winterfell is generic over the field, so its verifier computes with [`F`] too.
 
 use std::{
-    fmt,
+    fmt, hint,
     ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign},
     slice,
 };
@@ -35,6 +35,13 @@ impl F {
     #[inline(always)]
     pub const fn inner(self) -> u64 {
         self.0.inner()
+    }
+
+    /// Subtracts a `word` of at most the prime. Without the hint, the compiler branches on a coin toss.
+    #[inline(always)]
+    fn minus_word(self, word: u64) -> Self {
+        let (difference, borrow) = self.inner().overflowing_sub(word);
+        Self::from_mont(hint::select_unpredictable(borrow, difference.wrapping_add(Self::MODULUS), difference))
     }
 }
 
@@ -136,28 +143,32 @@ impl ExtensibleField<3> for F {
     }
 }
 
-macro_rules! forward_operators {
-    ($($operator:ident $method:ident $assigning:ident $assign:ident),+) => {$(
+/// Implements an operator and its assigning form.
+macro_rules! operator {
+    ($operator:ident::$method:ident, $assigning:ident::$assign:ident, |$a:ident, $b:ident| $result:expr) => {
         impl $operator for F {
             type Output = Self;
 
             #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self($operator::$method(self.0, other.0))
+            #[allow(clippy::suspicious_arithmetic_impl)]
+            fn $method(self, $b: Self) -> Self {
+                let $a = self;
+                $result
             }
         }
 
         impl $assigning for F {
             #[inline(always)]
             fn $assign(&mut self, other: Self) {
-                self.0.$assign(other.0);
+                *self = $operator::$method(*self, other);
             }
         }
-    )+};
+    };
 }
-forward_operators!(
-    Add add AddAssign add_assign, Sub sub SubAssign sub_assign, Mul mul MulAssign mul_assign, Div div DivAssign div_assign
-);
+operator!(Add::add, AddAssign::add_assign, |a, b| a.minus_word(F::MODULUS - b.inner()));
+operator!(Sub::sub, SubAssign::sub_assign, |a, b| a.minus_word(b.inner()));
+operator!(Mul::mul, MulAssign::mul_assign, |a, b| F(a.0 * b.0));
+operator!(Div::div, DivAssign::div_assign, |a, b| F(a.0 / b.0));
 
 impl Neg for F {
     type Output = Self;
