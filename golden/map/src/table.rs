@@ -142,6 +142,11 @@ impl Table {
         &self.words
     }
 
+    /// What each slot holds, in the order of the words; zero if it is empty.
+    pub fn slots(&self) -> impl Iterator<Item = u64> {
+        self.contents.iter().flat_map(|content| content.slots)
+    }
+
     /// Identifies the image together with the rule that settled its entries.
     pub fn digest(&self, rule: &Rule) -> Digest {
         Digest::of("phaze map 1", &(self.layout, rule, &self.words))

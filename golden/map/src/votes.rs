@@ -67,6 +67,11 @@ impl Votes {
         &self.tallies
     }
 
+    /// Keeps only the entries whose fingerprints `keep` accepts.
+    pub fn retain(&mut self, keep: impl Fn(Fingerprint) -> bool) {
+        self.tallies.retain(|&fingerprint, _| keep(fingerprint));
+    }
+
     /// How many events voted.
     pub fn events(&self) -> u64 {
         self.tallies.values().map(|tally| tally.events).sum()
