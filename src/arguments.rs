@@ -60,6 +60,10 @@ impl OptionalEvents {
     pub fn source(&self) -> Option<Source> {
         (!self.events.is_empty()).then(|| self.reading.source(&self.events))
     }
+
+    pub fn raw(&self) -> bool {
+        self.reading.raw
+    }
 }
 
 /// The classifier to reproduce.

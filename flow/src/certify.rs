@@ -98,7 +98,7 @@ pub(crate) fn other_events(manifest: &Manifest) -> String {
     format!("these are not the {counts} events that voted in this trigger; give the same files, in the same order")
 }
 
-fn ballots(certificate: &Certificate) -> Vec<Ballot> {
+pub(crate) fn ballots(certificate: &Certificate) -> Vec<Ballot> {
     certificate.segments().iter().map(|segment| Ballot { digest: segment.events, events: segment.count }).collect()
 }
 

@@ -10,6 +10,7 @@ mod run;
 mod setup;
 mod sim;
 mod synth;
+mod update;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -36,6 +37,11 @@ pub enum Command {
     Prove(certify::Prove),
     /// Check a certificate
     Verify(certify::Verify),
+    /// Add events to a trigger's map, or give it a retrained model, on the same Verilog
+    Update(update::Update),
+    /// Load maps into a device, send it events, and learn from its misses
+    #[command(subcommand)]
+    Device(device::Device),
     /// Show what is understood of a model, an event file, a trigger or a certificate
     Inspect(inspect::Inspect),
     /// Write the built-in example's toy model, events and settings
@@ -59,6 +65,8 @@ impl Command {
             Self::Synth(command) => command.run(terminal),
             Self::Prove(command) => command.run(terminal),
             Self::Verify(command) => command.run(terminal),
+            Self::Update(command) => command.run(terminal),
+            Self::Device(command) => command.run(terminal),
             Self::Inspect(command) => command.run(terminal),
             Self::Example(command) => command.run(terminal),
             Self::Doctor => setup::doctor(terminal),

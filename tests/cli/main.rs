@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod certificates;
+mod devices;
 mod outside_data;
 mod report;
 mod triggers;
+mod updates;
 
 use std::{
     fs,

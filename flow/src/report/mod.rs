@@ -44,6 +44,9 @@ pub struct Report {
     pub latency_ns: f64,
     /// Its stages, by the delay model.
     pub stages: Vec<StageEstimate>,
+    /// The updates since the held-out figures were measured, oldest first.
+    #[serde(default)]
+    pub updates: Vec<crate::update::Change>,
     /// The held-out figures.
     #[serde(flatten)]
     pub figures: Figures,
@@ -71,6 +74,7 @@ impl Report {
             latency_cycles: core.latency,
             latency_ns: core.latency as f64 * contents.config.options().period(),
             stages: core.pipeline.stages.clone(),
+            updates: Vec::new(),
             figures,
         }
     }

@@ -29,6 +29,7 @@ pub fn page(report: &Report, contents: &Contents) -> Markup {
     ];
     let truth = if figures.labelled { "the labels" } else { "the full model's best class, since no labels were given" };
     let body = html! {
+        (crate::update::section(&report.updates))
         p.note {
             "Measured with the golden model on the " (figures.heldout.events) " events that the build held out of training and "
             "of the map. They voted afterwards. Intervals are 95% Wilson intervals, and a miss counts as wrong."

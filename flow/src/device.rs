@@ -1,1 +1,0 @@
-//! `device`: a trigger on a running device.

@@ -1,0 +1,209 @@
+//! The folder in which `watch` keeps every version of a trigger, and the record of each change.
+//!
+//! A version counts once the log names it, and the log is written before the device changes. So
+//! whenever the host stops, the device runs a version in the log, and the next start catches it up.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::{Context, Result, ensure};
+use phaze_events::Source;
+use phaze_net::{Digest, Events};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::misses::{store, sync};
+use crate::{
+    Trigger,
+    output::{Folder, write_file},
+    trigger::CERTIFICATE,
+};
+
+const FORMAT: u32 = 1;
+const LOG: &str = "log.json";
+const WAITING: &str = "waiting.raw.npy";
+
+/// What happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// The trigger was copied here.
+    Start,
+    /// Misses were admitted.
+    Update,
+    /// The miss rate jumped, and the loop stopped.
+    Stop,
+    /// An earlier version was chosen.
+    Rollback,
+}
+
+/// One line of the log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Record {
+    /// When, in seconds since 1970.
+    time: u64,
+    /// What happened.
+    action: Action,
+    /// The version that is current afterwards.
+    version: usize,
+    /// The digest of its map.
+    map: Digest,
+    /// The details, in words.
+    detail: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Log {
+    format: u32,
+    records: Vec<Record>,
+}
+
+pub(super) struct Journal {
+    folder: PathBuf,
+    log: Log,
+    /// Keeps a second process out.
+    _lock: File,
+}
+
+impl Record {
+    fn now(action: Action, version: usize, trigger: &Trigger, detail: String) -> Self {
+        let time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
+        Self { time, action, version, map: trigger.manifest.map, detail }
+    }
+}
+
+fn version_name(version: usize) -> String {
+    format!("version-{version:04}")
+}
+
+impl Journal {
+    pub fn is_at(folder: &Path) -> bool {
+        folder.join(LOG).exists()
+    }
+
+    /// Writes a new journal, with a copy of `first` as version 0.
+    pub fn start(first: &Trigger, folder: &Path) -> Result<()> {
+        let used = folder.read_dir().is_ok_and(|mut all| all.next().is_some());
+        ensure!(!used, "{} exists, and has no {LOG}; choose another folder", folder.display());
+        let records = vec![Record::now(Action::Start, 0, first, "the trigger that the watch began with".into())];
+        let log = serde_json::to_vec_pretty(&Log { format: FORMAT, records })?;
+        Folder::new(folder)?.commit_with(|stage| {
+            copy(&first.folder, &stage.join(version_name(0)))?;
+            // Not listed as phaze's own, so that no other command replaces it.
+            Ok(fs::write(stage.join(LOG), log)?)
+        })
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(LOG);
+        ensure!(path.exists(), "{} has no {LOG}; expected the --out of `phaze device watch`", folder.display());
+        let lock = File::open(folder)?;
+        lock.try_lock().with_context(|| format!("another phaze is using {}", folder.display()))?;
+        let read = || {
+            let log: Log = serde_json::from_slice(&fs::read(&path)?)?;
+            ensure!(log.format == FORMAT, "it has format {}, and this phaze reads {FORMAT}; upgrade it", log.format);
+            ensure!(!log.records.is_empty(), "it has no records");
+            Ok(log)
+        };
+        Ok(Self { folder: folder.into(), log: read().with_context(|| path.display().to_string())?, _lock: lock })
+    }
+
+    pub fn current(&self) -> usize {
+        self.log.records[self.log.records.len() - 1].version
+    }
+
+    pub fn has_run(&self, map: Digest) -> bool {
+        self.log.records.iter().any(|record| record.map == map)
+    }
+
+    /// The version that the current one was made from.
+    pub fn parent(&self) -> Option<usize> {
+        let made = self.log.records.iter().position(|record| record.version == self.current())?;
+        Some(self.log.records[made.checked_sub(1)?].version)
+    }
+
+    pub fn path(&self, version: usize) -> PathBuf {
+        self.folder.join(version_name(version))
+    }
+
+    pub fn trigger(&self, version: usize) -> Result<Trigger> {
+        let record = self.log.records.iter().find(|record| record.version == version);
+        let record = record.with_context(|| format!("{} has no version {version}", self.folder.join(LOG).display()))?;
+        let trigger = Trigger::open(&self.path(version))?;
+        ensure!(trigger.manifest.map == record.map, "{} is not the map in the log", trigger.folder.display());
+        Ok(trigger)
+    }
+
+    /// A number that no version has had.
+    pub fn next_version(&self) -> usize {
+        let last = self.log.records.iter().map(|record| record.version).max().unwrap_or(0);
+        (last + 1..).find(|&version| !self.path(version).exists()).expect("some number is free")
+    }
+
+    pub fn record(&mut self, action: Action, version: usize, trigger: &Trigger, detail: String) -> Result<()> {
+        self.log.records.push(Record::now(action, version, trigger, detail));
+        let path = self.folder.join(LOG);
+        write_file(&path, &[], |file| Ok(serde_json::to_writer_pretty(file, &self.log)?))?;
+        sync(&path)
+    }
+
+    /// The misses that are not yet admitted.
+    pub fn waiting(&self, trigger: &Trigger) -> Result<Events> {
+        let (path, features) = (self.folder.join(WAITING), &trigger.manifest.features);
+        if !path.exists() {
+            return Ok(Events::new(features.len(), Vec::new()));
+        }
+        Ok(Source { raw: true, ..Source::new([path]) }.read(features)?.events)
+    }
+
+    pub fn set_waiting(&self, trigger: &Trigger, events: &Events) -> Result<()> {
+        let path = self.folder.join(WAITING);
+        match events.is_empty() {
+            true if path.exists() => Ok(fs::remove_file(path)?),
+            true => Ok(()),
+            false => store(&path, &trigger.manifest.features, events, true),
+        }
+    }
+
+    /// Keeps `events` in a file of their own, which the loop never learns from.
+    pub fn set_aside(&self, trigger: &Trigger, events: &Events) -> Result<Option<PathBuf>> {
+        let mut names = (1..).map(|number| self.folder.join(format!("set-aside-{number}.raw.npy")));
+        let path = names.find(|name| !name.exists()).filter(|_| !events.is_empty());
+        path.map(|path| store(&path, &trigger.manifest.features, events, true).map(|()| path)).transpose()
+    }
+
+    /// Lets version `new` share the proofs that it inherited from `old`, so that the folder grows
+    /// with the events and not with the versions times the events.
+    pub fn share_proofs(&self, old: usize, new: usize) -> Result<()> {
+        let [old, new] = [old, new].map(|version| self.path(version).join(CERTIFICATE));
+        let link = self.folder.join(".phaze-link");
+        for entry in fs::read_dir(&old).into_iter().flatten() {
+            let name = entry?.file_name();
+            _ = fs::remove_file(&link);
+            // Without hard links, the copies stay.
+            if name.to_string_lossy().starts_with("batch-") && fs::hard_link(old.join(&name), &link).is_ok() {
+                fs::rename(&link, new.join(name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies a trigger, without what synthesis made of it or any watch that is kept in it.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    let wanted = |entry: &walkdir::DirEntry| {
+        let staging = entry.file_name().to_string_lossy().starts_with(".phaze-") || entry.file_name() == "synth";
+        entry.depth() == 0 || !entry.file_type().is_dir() || !(staging || entry.path().join(LOG).exists())
+    };
+    for entry in WalkDir::new(from).follow_links(true).into_iter().filter_entry(wanted) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from)?);
+        let copied =
+            if entry.path().is_dir() { fs::create_dir_all(target) } else { fs::copy(entry.path(), target).map(drop) };
+        copied.with_context(|| format!("cannot copy {}", entry.path().display()))?;
+    }
+    Ok(())
+}

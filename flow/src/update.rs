@@ -1,1 +1,0 @@
-//! `update`: more events in the map, on the same hardware.
