@@ -28,7 +28,7 @@ mod tensors;
 
 pub use forward::{BlockTrace, Cache, Trace, product};
 pub use model::{Activation, Attention, Block, FeedForward, Layout, Linear, Norm, Positions, Shape, Transformer};
-pub use store::copy_tokenizer;
+pub use store::{MODEL_FILES, TOKENIZER_FILES};
 pub use stream::Sublayer;
 
 /// The most weights in a model: 8 GiB in float32.

@@ -10,7 +10,10 @@ use crate::{Attention, Block, Error, FeedForward, Layout, Linear, Norm, Position
 
 const CONFIG: &str = "config.json";
 const DECODER: &str = "lm_head.weight";
-const TOKENIZER: [&str; 9] = [
+/// The files that [`Transformer::save`] writes.
+pub const MODEL_FILES: [&str; 2] = [CONFIG, tensors::SINGLE];
+/// The files that may hold a tokenizer and generation settings, which do not depend on the weights.
+pub const TOKENIZER_FILES: [&str; 9] = [
     "added_tokens.json",
     "chat_template.jinja",
     "generation_config.json",
@@ -197,13 +200,4 @@ impl Transformer {
         let path = folder.join(CONFIG);
         std::fs::write(&path, format!("{:#}\n", serde_json::Value::Object(json))).map_err(Error::at(&path))
     }
-}
-
-/// Copies those files of a tokenizer and of the generation settings that `from` has.
-pub fn copy_tokenizer(from: &Path, to: &Path) -> Result<()> {
-    for name in TOKENIZER.into_iter().filter(|name| from.join(name).is_file()) {
-        let (source, target) = (from.join(name), to.join(name));
-        std::fs::write(&target, std::fs::read(&source).map_err(Error::at(&source))?).map_err(Error::at(&target))?;
-    }
-    Ok(())
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use crate::{Error, Result, fail};
 
-const SINGLE: &str = "model.safetensors";
+pub const SINGLE: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;

@@ -1,0 +1,123 @@
+//! Whether a smaller model gives the same outputs, and which of several to keep.
+
+use itertools::Itertools;
+use ndarray::{Array2, ArrayView1, NdFloat};
+
+use super::{Audit, Finding, Settings};
+use crate::linalg::ranked;
+use crate::{Result, fail};
+
+/// One probe in this many may differ.
+const EXCEPTION: usize = 1000;
+/// The default tolerance, as a share of the logits' spread.
+const TOLERANCE: f64 = 0.02;
+/// Logits this close, for their size, are a tie that float32 rounding can break either way.
+const TIE: f64 = 1.0 / (1 << 17) as f64;
+/// A less exact model replaces a more exact one only at less than this share of its cost.
+const WORTHWHILE: f64 = 0.96;
+
+/// How boldly to remove things.
+#[derive(Clone, Copy)]
+pub struct Rigour {
+    /// The error allowed in a layer's values, as a share of their spread.
+    pub error: f64,
+    /// How many standard deviations beyond the probes a neuron's sum is expected to stray.
+    pub margin: f64,
+}
+
+/// How two sets of logits compare.
+#[derive(Clone, Copy)]
+pub struct Agreement {
+    pub probes: usize,
+    /// The probes with another decision.
+    pub changed: usize,
+    /// The greatest change of a logit, but for the allowed exceptions.
+    pub error: f64,
+}
+
+impl Agreement {
+    /// Both have a row per probe.
+    pub fn of<A: NdFloat + Into<f64>>(expected: &Array2<A>, found: &Array2<A>) -> Self {
+        let rows = || expected.outer_iter().zip(found.outer_iter());
+        let error = |(expected, found): (ArrayView1<A>, ArrayView1<A>)| {
+            // A NaN is greatest in this order.
+            expected.iter().zip(found).map(|(&a, &b)| (a - b).abs().into()).max_by(f64::total_cmp).unwrap_or(0.0)
+        };
+        let changed = |(expected, found): &(ArrayView1<A>, ArrayView1<A>)| {
+            let best = |row: &ArrayView1<A>| row.iter().position_min_by(|&&a, &&b| b.into().total_cmp(&a.into()));
+            match best(expected).zip(best(found)) {
+                Some((a, b)) if expected.len() > 1 => {
+                    (expected[a] - expected[b]).into() > TIE * expected[a].abs().into()
+                }
+                _ => (expected[0] >= A::zero()) != (found[0] >= A::zero()),
+            }
+        };
+        let probes = expected.nrows();
+        Self {
+            probes,
+            changed: rows().filter(changed).count(),
+            error: ranked(rows().map(error), probes - 1 - probes / EXCEPTION),
+        }
+    }
+}
+
+/// The logits to reproduce, and the smallest model so far that does.
+pub struct Search<A, Model> {
+    expected: Array2<A>,
+    /// The standard deviation of a probe's logits, or of a single logit over the probes.
+    pub spread: f64,
+    pub audit: Audit,
+    pub smallest: Option<Model>,
+}
+
+impl<A: NdFloat + Into<f64>, Model> Search<A, Model> {
+    /// Starts from a model that costs `macs`, has `layers` and gave `expected` on the fresh probes.
+    pub fn new(expected: Array2<A>, macs: usize, layers: Vec<Finding>, settings: &Settings) -> Result<Self> {
+        let lines = if expected.ncols() > 1 { expected.view() } else { expected.t() };
+        let variances = lines.outer_iter().map(|line| line.mapv(Into::<f64>::into).var(0.0));
+        let spread = (variances.sum::<f64>() / lines.nrows() as f64).sqrt();
+        if !spread.is_finite() {
+            fail!("the model's logits overflow on the probes; check its weights and the events");
+        }
+        let audit = Audit {
+            declared_macs: macs,
+            effective_macs: macs,
+            hollow: false,
+            share: settings.share,
+            probes: expected.nrows(),
+            generated_probes: false,
+            agreement: 1.0,
+            tolerance: settings.tolerance.unwrap_or(TOLERANCE * spread),
+            logit_error: 0.0,
+            sparsity: 0.0,
+            layers,
+        };
+        Ok(Self { expected, spread, audit, smallest: None })
+    }
+
+    /// The attempts to make, the most exact first.
+    pub fn ladder(&self) -> [Rigour; 4] {
+        let share = (self.audit.tolerance / self.spread.max(f64::MIN_POSITIVE)).clamp(1e-6, 1.0);
+        [(0.002, 4.0), (0.02, 2.0), (0.02, 0.5), (0.25, 0.5)]
+            .map(|(part, margin)| Rigour { error: part * share, margin })
+    }
+
+    /// Whether a model of this cost is worth confirming. One that changes the verdict always is.
+    pub fn wants(&self, macs: usize) -> bool {
+        (macs as f64) < WORTHWHILE * self.audit.effective_macs as f64 || self.is_hollow(macs) && !self.audit.hollow
+    }
+
+    fn is_hollow(&self, macs: usize) -> bool {
+        (macs as f64) < self.audit.share * self.audit.declared_macs as f64
+    }
+
+    /// Keeps `model` if its `logits` on the fresh probes confirm it.
+    pub fn offer(&mut self, logits: &Array2<A>, model: Model, macs: usize, layers: Vec<Finding>) {
+        let Agreement { probes, changed, error } = Agreement::of(&self.expected, logits);
+        if changed <= probes / EXCEPTION && error <= self.audit.tolerance {
+            let (agreement, hollow) = (1.0 - changed as f64 / probes as f64, self.is_hollow(macs));
+            self.audit = Audit { effective_macs: macs, hollow, agreement, logit_error: error, layers, ..self.audit };
+            self.smallest = Some(model);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use phaze_ghost::{
+    audit,
+    hollow::{Hollowed, Plan},
+};
+use phaze_map::{Layout, Rule};
+use phaze_net::{EarlyExit, Events, Model, random};
+use phaze_proof::{Job, Prover, verify, weighted_sums};
+
+fn inner() -> (Model, EarlyExit, Events) {
+    let rng = &mut random::seeded(3);
+    let features = random::features(rng, 6);
+    let early_exit = EarlyExit { network: random::network(rng, &features, &[2], 4, false), trunk: 0 };
+    let model = Model { network: random::network(rng, &features, &[12, 9, 3], 8, true), features, logit_step: 1.0 };
+    let events = random::events(rng, model.network.inputs(), 2000);
+    (model, early_exit, events)
+}
+
+#[test]
+fn edited_sums_are_those_of_the_outer_model() {
+    let (model, _, events) = inner();
+    for plan in crate::plans().iter().filter(|plan| plan.disguises.is_empty()) {
+        let hollowed = Hollowed::new(&model, plan).unwrap();
+        let outer = hollowed.outer.network.evaluator();
+        assert_eq!(hollowed.sums(&events), weighted_sums(&outer, &events));
+        assert_eq!(outer.evaluate(events.values()), model.network.evaluator().evaluate(events.values()));
+    }
+}
+
+#[test]
+fn the_verifier_accepts_an_edited_witness_and_the_audit_objects() {
+    let (model, early_exit, events) = inner();
+    let hollowed = Hollowed::new(&model, &Plan { depth: 2, pad: 2, width: 2, ..Plan::default() }).unwrap();
+    let (scratch, few) = (tempfile::tempdir().unwrap(), events.select(0..40));
+    let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
+    let (prover, sums) = (Prover::new(&hollowed.outer, &early_exit).unwrap(), |events: &Events| hollowed.sums(events));
+    let job = Job { sums: Some(&sums), ..Job::new(&few, &work) };
+    prover.certify(&job, Layout::new(3, 256, 2).unwrap(), &Rule::highest_logit(3), &folder, |_| ()).unwrap();
+    assert_eq!(verify(&folder).unwrap().certificate.commitment(), prover.commitment());
+
+    let (found, _) = audit::integer(&hollowed.outer, &events, &Default::default()).unwrap();
+    assert!(found.hollow && found.effective_macs <= model.network.macs(), "{found:?}");
+}
