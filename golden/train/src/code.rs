@@ -12,14 +12,15 @@ use rustc_hash::FxHashMap;
 
 use crate::{distil::Teacher, integer::LOGIT_BITS};
 
-/// The nats of information about the class probabilities that one bit of code must bring.
-const BIT_COST: f64 = 2e-4;
+/// The nats of information about the class probabilities that a comparison must bring.
+const PAIR_COST: f64 = 2e-4;
 /// The nats that are worth one miss beyond the budget.
 const EXCESS_MISS_COST: f64 = 300.0;
 /// The most pairs of classes that are considered for a comparison.
 const MOST_PAIRS: usize = 24;
-/// A confidence level must have this many bits before any go to comparisons. Rates are set on it.
-const LEVEL_BITS_FIRST: u32 = 5;
+/// The widest confidence level. Its bits cost nothing in the search, since a finer level lets a
+/// working point come closer to its rate.
+const LEVEL_BITS: u32 = 6;
 
 /// The confidence: the sum over the classes of `(log-odds + offset) >> shift`, each term and the sum
 /// clamped to `bits` bits. Mostly only the winner adds to it.
@@ -64,7 +65,7 @@ impl Code {
         let mut best = (evidence.cost(&plain), plain.clone());
         // The first threshold lies between log-odds of -1.5 and 2.
         let grids = itertools::iproduct!(
-            1..=LEVEL_BITS_FIRST.min(evidence.spare_bits),
+            1..=LEVEL_BITS.min(evidence.spare_bits),
             LOGIT_BITS as u32 - 4..=LOGIT_BITS as u32 + 1,
             -3..=4
         );
@@ -186,7 +187,7 @@ impl Evidence<'_> {
             entropy -= sums.iter().map(|sum| sum * (sum / count + 1e-20).ln()).sum::<f64>();
         }
         entropy / events
-            + BIT_COST * f64::from(code.bits())
+            + PAIR_COST * code.pairs.len() as f64
             + EXCESS_MISS_COST * (alone / events - self.miss_budget).max(0.0)
     }
 }

@@ -6,8 +6,13 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::{
     narrow::{self, Inputs},
-    student::{Task, knob},
+    student::Task,
 };
+
+/// A model whose closest tenth of decisions has a wider margin than this is softened to it.
+const SURE_MARGIN: f32 = 3.0;
+/// The weight of a confident class's log-odds in the loss, beside the ranking of the classes.
+const ODDS_WEIGHT: f32 = 0.25;
 
 /// The full model's view of each training event.
 pub(crate) struct Teacher {
@@ -37,8 +42,8 @@ impl Teacher {
         // nearly everything is softened, so that its logits still teach more than its decisions.
         let tenth = margins.len() / 10;
         let close = margins.select_nth_unstable_by(tenth, f32::total_cmp).1.max(1e-3);
-        logits /= (close / knob("SOFT", 3.0)).max(1.0);
-        let temperature = (close * knob("TEMP", 1.0)).clamp(0.1, 1.0);
+        logits /= (close / SURE_MARGIN).max(1.0);
+        let temperature = close.clamp(0.1, 1.0);
         let probabilities = |scale: f32| {
             softmax(logits.t().mapv(|logit| logit / scale)).reversed_axes().as_standard_layout().into_owned()
         };
@@ -58,18 +63,12 @@ pub(crate) fn softmax(mut logits: Array2<f32>) -> Array2<f32> {
     logits
 }
 
-pub(crate) fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit.clamp(-30.0, 30.0)).exp())
-}
-
 /// Differences between the outputs learn the sharpened softmax. Their common part, which softmax
-/// ignores, learns to make each output its class's log-odds.
+/// ignores, learns to make each positive output its class's log-odds: working points cut on those.
 pub(crate) struct Distil<'a> {
     pub inputs: &'a Inputs,
     pub teacher: &'a Teacher,
     pub drawn: Vec<usize>,
-    pub odds_weight: f32,
-    pub sure_weight: f32,
 }
 
 impl Task for Distil<'_> {
@@ -83,10 +82,10 @@ impl Task for Distil<'_> {
         Zip::indexed(outputs).and(&ranked).for_each(|(class, column), output, &ranked| {
             let at = (self.drawn[column], class);
             let probability = self.teacher.probabilities[at];
-            let mut slope = ranked - self.teacher.sharpened[at] + self.odds_weight * (sigmoid(*output) - probability);
-            if probability > 0.5 {
+            let mut slope = ranked - self.teacher.sharpened[at];
+            if probability > 0.5 || *output > 0.0 {
                 let odds = (probability / (1.0 - probability).max(1e-3)).ln();
-                slope += self.sure_weight * (2.0 * probability - 1.0).powi(2) * (*output - odds).clamp(-1.0, 1.0);
+                slope += ODDS_WEIGHT * (odds.max(*output) / 2.0).min(1.0) * (*output - odds).clamp(-2.0, 2.0);
             }
             *output = slope;
         });

@@ -3,19 +3,24 @@
 //! It learns to tell build events from noise around them, in which a few features take unrelated
 //! values. The noise models no particular fault; it only shows the guard where real events end.
 
+use std::collections::VecDeque;
+
 use ndarray::Array2;
 use phaze_net::{Events, Range};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    distil::sigmoid,
     narrow::{self, Inputs},
     student::Task,
 };
 
 /// The most values in the noise sample.
 const NOISE_VALUES: usize = 1 << 24;
+/// The share of replaced values that come from another event.
+const BORROWED: f64 = 0.7;
+/// What a false alarm costs, beside a missed one. The cost starts low, so that no neuron dies early.
+const ALARM_COST: f32 = 5.0;
 /// The real events with the highest scores that are kept, to be drawn more often.
 const SUSPECTS: usize = 1024;
 
@@ -33,7 +38,7 @@ pub(crate) fn noise(rng: &mut ChaCha8Rng, events: &Events, ranges: &[Range]) -> 
         for _ in 0..rng.random_range(1..=2) * events.width().div_ceil(32) {
             let feature = rng.random_range(0..events.width());
             let (Range { lo, hi }, margin) = (seen[feature], seen[feature].span() as i64 / 4);
-            noise[start + feature] = match rng.random_bool(crate::student::knob("MARG", 0.7).into()) {
+            noise[start + feature] = match rng.random_bool(BORROWED) {
                 true => events.row(rng.random_range(0..events.len()))[feature],
                 false => ranges[feature].clamp_value(rng.random_range(lo - margin..=hi + margin)) as i32,
             };
@@ -48,22 +53,14 @@ pub(crate) struct Guard<'a> {
     real: &'a Inputs,
     noise: &'a Inputs,
     /// Real events that scored high when last seen, oldest first.
-    suspects: std::collections::VecDeque<usize>,
+    suspects: VecDeque<usize>,
     drawn: Vec<usize>,
     steps: usize,
-    alarm_cost: f32,
 }
 
 impl<'a> Guard<'a> {
     pub fn new(real: &'a Inputs, noise: &'a Inputs) -> Self {
-        Self {
-            real,
-            noise,
-            suspects: [0].into(),
-            drawn: Vec::new(),
-            steps: 0,
-            alarm_cost: crate::student::knob("COST", 5.0),
-        }
+        Self { real, noise, suspects: [0].into(), drawn: Vec::new(), steps: 0 }
     }
 }
 
@@ -86,9 +83,9 @@ impl Task for Guard<'_> {
             self.suspects.pop_front();
         }
         self.steps += 1;
-        let cost = self.alarm_cost.min(self.steps as f32 / 1000.0 + 0.2);
+        let cost = ALARM_COST.min(self.steps as f32 / 1000.0 + 0.2);
         for (index, score) in outputs.iter_mut().enumerate() {
-            let alarm = sigmoid(*score);
+            let alarm = 1.0 / (1.0 + (-score.clamp(-30.0, 30.0)).exp());
             *score = if index < self.drawn.len() { cost * alarm } else { -(1.0 - alarm) * (alarm + 0.05) };
         }
     }

@@ -13,7 +13,7 @@ use crate::{
     integer,
     narrow::{self, Inputs},
     recipe::Recipe,
-    student::{Student, knob},
+    student::Student,
 };
 
 /// The fewest events that can be trained on.
@@ -27,7 +27,7 @@ const NARROWING_SAMPLE: usize = 8192;
 /// The width of the guard's level in the code.
 const GUARD_BITS: u32 = 3;
 /// The bits that the code may spend beyond the winner and the guard, at the usual miss rate.
-const SPARE_BITS: f64 = 5.0;
+const SPARE_BITS: f64 = 6.0;
 /// The default miss budget.
 pub const USUAL_MISS_RATE: f64 = 0.0005;
 /// The shares of the miss budget that rare codes and the guard's false alarms may each take. The
@@ -122,16 +122,10 @@ impl Job<'_> {
         let advance =
             |steps: usize| progress((done.fetch_add(steps, Ordering::Relaxed) + steps) as f64 / recipe.steps as f64);
         let classifier = || {
-            let mut task = Distil {
-                inputs: &real,
-                teacher,
-                drawn: Vec::new(),
-                odds_weight: knob("ODDS", 0.03),
-                sure_weight: knob("SURE", 0.1),
-            };
+            let mut task = Distil { inputs: &real, teacher, drawn: Vec::new() };
             let widths = [&recipe.hidden[..], &[teacher.classes()]].concat();
             let mut student = Student::new(seeded(self.seed), &mut task, &widths, recipe.activation_bits);
-            student.train(&mut task, &terms, (recipe.steps as f32 * knob("CS", 1.0)) as usize, &advance);
+            student.train(&mut task, &terms, recipe.steps, &advance);
             student
         };
         let guard = || {
@@ -139,11 +133,6 @@ impl Job<'_> {
             let noise = Inputs::new(front, &guard::noise(&mut rng, self.events, self.inputs));
             let mut task = Guard::new(&real, &noise);
             let mut student = Student::new(rng, &mut task, &[&recipe.guard[..], &[1]].concat(), recipe.activation_bits);
-            let terms: Vec<usize> = terms
-                .iter()
-                .enumerate()
-                .map(|(i, &t)| if i == 0 { t.min(knob("GT", 99.0) as usize) } else { t.min(knob("GU", 99.0) as usize) })
-                .collect();
             student.train(&mut task, &terms, recipe.steps, &|_| ());
             student
         };
@@ -160,14 +149,6 @@ impl Job<'_> {
         code_bits: Option<u32>,
     ) -> Vec<Layer> {
         let (classes, stride) = (teacher.classes(), outputs.len() / self.events.len());
-        if knob("SHOW", 0.0) > 0.0 {
-            let right = outputs
-                .chunks(stride)
-                .zip(&teacher.decisions)
-                .filter(|(o, d)| (0..classes).min_by_key(|&c| -o[c]) == Some(**d))
-                .count();
-            eprintln!("dense {}", right as f64 / self.events.len() as f64);
-        }
         let guard = (stride > classes)
             .then(|| self.guard_levels(outputs.iter().skip(classes).step_by(stride).copied().collect()));
         let (guard_bits, share) =
@@ -198,7 +179,7 @@ impl Job<'_> {
         scores.sort_unstable_by_key(|&score| std::cmp::Reverse(score));
         let rate = GUARD_SHARE * self.miss_rate * (ALARM_SAMPLE / self.voters as f64).min(1.0);
         let alarms = ((rate * scores.len() as f64) as usize).min(scores.len() / 4);
-        let (threshold, high) = (scores[alarms] + 1, scores[alarms / knob("TOP", 16.0) as usize]);
+        let (threshold, high) = (scores[alarms] + 1, scores[alarms / 16]);
         let shift = ((high - threshold) >> (GUARD_BITS - 1)).max(1).ilog2();
         ((1 << shift) - threshold, shift)
     }

@@ -63,7 +63,7 @@ impl Settings {
                 .adder_depth
                 .clone()
                 .unwrap_or_else(|| (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 4 }).collect()),
-            steps: self.steps.unwrap_or(if wide { 20_000 } else { 200_000 }),
+            steps: self.steps.unwrap_or(if wide { 20_000 } else { 150_000 }),
             hidden,
         };
         let widths = |widths: &[usize]| widths.iter().all(|width| (1..=1024).contains(width));

@@ -18,6 +18,10 @@ pub(crate) const BATCH: usize = 256;
 const SAMPLE: usize = 4096;
 /// Hidden activations are clamped here, in the units that training uses.
 const CEILING: f32 = 4.0;
+/// The full learning rate: the most that a step changes a sum of unit spread, per weight.
+const RATE: f32 = 0.003;
+/// Pruning leaves a neuron so few weights that each can have this many terms.
+const TERMS_PER_WEIGHT: f64 = 1.7;
 const PRUNING_ROUNDS: usize = 12;
 const FIXING_ROUNDS: usize = 5;
 /// How often a round measures its layers' inputs.
@@ -40,10 +44,6 @@ pub(crate) struct Student {
     rng: ChaCha8Rng,
 }
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 impl Student {
     pub fn new(mut rng: ChaCha8Rng, task: &mut impl Task, widths: &[usize], activation_bits: u32) -> Self {
         let (mut values, mut layers) = (task.draw(&mut rng, SAMPLE), Vec::new());
@@ -58,49 +58,32 @@ impl Student {
     /// Trains for about `steps` steps. A neuron of layer i ends with at most `terms[i]` terms.
     /// `advance` is told of the steps as they are done.
     pub fn train(&mut self, task: &mut impl Task, terms: &[usize], steps: usize, advance: &(dyn Fn(usize) + Sync)) {
-        let rate = 1.0;
         let mut round = |student: &mut Self, share: f64, rates: [f32; 2]| {
             let steps = (share * steps as f64) as usize;
             student.descend(task, steps, rates);
             advance(steps);
-            let values = student.sample(task);
-            if knob("SHOW", 0.0) > 1.0 && values[values.len() - 1].nrows() > 1 {
-                let mut o = values[values.len() - 1].clone();
-                task.gradient(&mut o);
-                eprint!(
-                    "{:.3}/{} ",
-                    o.mapv(f32::abs).sum() / SAMPLE as f32,
-                    values[1..values.len() - 1]
-                        .iter()
-                        .map(|v| v
-                            .outer_iter()
-                            .filter(|r| r.iter().filter(|&&x| x > 0.0).count() < 20)
-                            .count()
-                            .to_string())
-                        .collect::<Vec<_>>()
-                        .join(",")
-                );
-            }
-            values
+            student.sample(task)
         };
-        for part in 0..8 {
-            round(self, 0.25 / 8.0, [rate, if part == 7 { rate / 2.0 } else { rate }]);
-        }
+        // Shares of the steps: dense, pruning, settling and fixing.
+        let [dense, pruning, settling, fixing] = [0.35, 0.25, 0.1, 0.3];
+        (0..PRUNING_ROUNDS).for_each(|_| _ = round(self, dense / PRUNING_ROUNDS as f64, [1.0, 0.5]));
+        let terms: Vec<usize> =
+            self.layers.iter().zip(terms).map(|(layer, &terms)| terms.min(2 * layer.weights.ncols())).collect();
         for done in 1..=PRUNING_ROUNDS {
             for (layer, &terms) in terms.iter().enumerate() {
+                // Each round removes the same share of the weights.
                 let (all, wanted) =
-                    (self.layers[layer].weights.ncols() as f64, (terms as f64 * knob("SUPPORT", 0.7) as f64).ceil());
+                    (self.layers[layer].weights.ncols() as f64, (terms as f64 / TERMS_PER_WEIGHT).ceil());
                 self.prune(layer, (all * (wanted / all).powf(done as f64 / PRUNING_ROUNDS as f64)).round() as usize);
             }
-            round(self, 0.3 / PRUNING_ROUNDS as f64, [rate, rate / 4.0]);
+            round(self, pruning / PRUNING_ROUNDS as f64, [1.0, 0.25]);
         }
-        let mut sample = round(self, 0.1, [rate / 2.0, 0.0]);
-        let share = 0.35 / (FIXING_ROUNDS * terms.len()) as f64;
-        for (layer, &terms) in terms.iter().enumerate() {
-            self.choose_scales(layer, &sample[layer], terms);
+        let mut sample = round(self, settling, [0.5, 0.0]);
+        for (layer, &budget) in terms.iter().enumerate() {
+            self.choose_scales(layer, &sample[layer], budget);
             for left in (1..=FIXING_ROUNDS).rev() {
-                self.fix(layer, terms, left);
-                sample = round(self, share, [rate * knob("FINE", 0.25), 0.0]);
+                self.fix(layer, budget, left);
+                sample = round(self, fixing / (FIXING_ROUNDS * terms.len()) as f64, [0.15, 0.0]);
             }
         }
     }
@@ -128,14 +111,13 @@ impl Student {
         values
     }
 
-    /// Gradient descent, at a rate that falls evenly from the first of `rates` to the second.
+    /// Gradient descent, at a share of the full rate that falls evenly from the first of `rates` to the second.
     pub fn descend(&mut self, task: &mut impl Task, steps: usize, rates: [f32; 2]) {
         // A step is sized for sums of unit spread, and ReLU lets each neuron be scaled to that.
         for layer in self.rounded..self.layers.len() - 1 {
             (0..self.layers[layer].neurons.len())
                 .for_each(|neuron| self.rescale(layer, neuron, self.layers[layer].spread(neuron).recip()));
         }
-        let (base, leak) = (knob("RATE", 0.005), knob("LEAK", 0.0));
         for step in 0..steps {
             if step % steps.div_ceil(MEASUREMENTS) == 0 {
                 self.sample(task);
@@ -145,20 +127,16 @@ impl Student {
             let mut values = self.forward(inputs);
             let mut gradient = values.pop().expect("there are outputs");
             task.gradient(&mut gradient);
-            let rate = base * (rates[0] + (rates[1] - rates[0]) * step as f32 / steps as f32);
+            let rate = RATE * (rates[0] + (rates[1] - rates[0]) * step as f32 / steps as f32);
             for (index, (layer, inputs)) in self.layers.iter_mut().zip(&values).enumerate().rev() {
-                let mut earlier = (index > 0).then(|| layer.weights.t().dot(&gradient));
+                let earlier = (index > 0).then(|| layer.weights.t().dot(&gradient));
                 layer.descend(inputs, &gradient, rate);
-                let Some(mut earlier) = earlier.take() else { break };
+                let Some(mut earlier) = earlier else { break };
                 // The gradient passes straight through rounding, but not through the clamp.
                 let top = if index <= self.rounded { CEILING - self.unit } else { f32::INFINITY };
-                Zip::from(&mut earlier).and(inputs).for_each(|slope, &value| {
-                    *slope = if value > 0.0 && value < top {
-                        *slope
-                    } else {
-                        leak * slope.min(0.0) * f32::from(value == 0.0)
-                    }
-                });
+                Zip::from(&mut earlier)
+                    .and(inputs)
+                    .for_each(|slope, &value| *slope = if value > 0.0 && value < top { *slope } else { 0.0 });
                 gradient = earlier;
             }
         }
@@ -235,12 +213,9 @@ impl Student {
 }
 
 fn surgery(layer: &Dense, neuron: usize) -> Surgery {
-    let weights = layer.neurons[neuron].free.iter().map(|&input| layer.weights[(neuron, input)].into());
-    Surgery::new(
-        weights.collect(),
-        layer.neurons[neuron].free.iter().map(|&input| layer.variance(input)).collect(),
-        layer.inverse_covariance(neuron),
-    )
+    let free = || layer.neurons[neuron].free.iter().copied();
+    let weights = free().map(|input| layer.weights[(neuron, input)].into()).collect();
+    Surgery::new(weights, free().map(|input| layer.variance(input)).collect(), layer.inverse_covariance(neuron))
 }
 
 /// Takes over the weights of `surgery`, of which those at `fixed` train no more.

@@ -1,8 +1,8 @@
 //! Rounds a neuron's weights to a few signed powers of two, each of which costs an adder input.
 //!
 //! Inputs are correlated, so an error in one weight can be made up by the others. This is optimal
-//! brain surgery (Hassibi and Stork): fix the weight that raises the output's error least, move the
-//! rest to compensate, and repeat.
+//! brain surgery (Hassibi and Stork): fix one weight, move the rest to compensate, and repeat. The
+//! largest go first, while there are many left to make up for them.
 
 use ndarray::Array2;
 
@@ -18,8 +18,8 @@ pub(crate) struct Surgery {
     inverse: Array2<f64>,
     /// The weights that are still free.
     open: Vec<usize>,
+    /// The variance of each weight's input.
     variances: Vec<f64>,
-    ordered: bool,
 }
 
 /// An order in which to fix every weight, and the value for each.
@@ -45,18 +45,14 @@ pub(crate) fn invert(mut matrix: Array2<f64>) -> Array2<f64> {
 }
 
 impl Surgery {
-    fn worth(&self, index: usize) -> f64 {
-        self.weights[index].powi(2) * self.variances[index]
+    pub fn new(weights: Vec<f64>, variances: Vec<f64>, inverse: Array2<f64>) -> Self {
+        Self { open: (0..weights.len()).collect(), weights, variances, inverse }
     }
 
-    pub fn new(weights: Vec<f64>, variances: Vec<f64>, inverse: Array2<f64>) -> Self {
-        Self {
-            variances,
-            ordered: crate::student::knob("ORD", 1.0) > 0.0,
-            open: (0..weights.len()).collect(),
-            weights,
-            inverse,
-        }
+    /// The free weight that adds the most variance to the sum.
+    fn largest(&self) -> Option<usize> {
+        let share = |index: usize| self.weights[index].powi(2) * self.variances[index];
+        self.open.iter().copied().max_by(|&a, &b| share(a).total_cmp(&share(b)))
     }
 
     fn error(&self, index: usize, value: f64) -> f64 {
@@ -101,21 +97,17 @@ impl Surgery {
     /// The greedy plan when a term must lower the error by `price`.
     fn plan_at(&self, price: f64, budget: usize, grid: f64) -> Plan {
         let (mut surgery, mut plan) = (self.clone(), Plan { steps: Vec::new(), error: 0.0, terms: 0 });
-        loop {
-            let largest = surgery.open.iter().copied().max_by(|&a, &b| surgery.worth(a).total_cmp(&surgery.worth(b)));
-            let choices = surgery.open.iter().filter(|&&i| !self.ordered || Some(i) == largest).flat_map(|&index| {
-                let values = approximations(surgery.weights[index], grid).take(MOST_TERMS.min(budget - plan.terms) + 1);
-                let surgery = &surgery;
-                values.enumerate().map(move |(terms, value)| {
-                    (surgery.error(index, value) + price * terms as f64, index, value, terms)
-                })
-            });
-            let Some((_, index, value, terms)) = choices.min_by(|a, b| a.0.total_cmp(&b.0)) else { return plan };
+        while let Some(index) = surgery.largest() {
+            let choices =
+                approximations(surgery.weights[index], grid).take(MOST_TERMS.min(budget - plan.terms) + 1).enumerate();
+            let cost = |&(terms, value): &(usize, f64)| surgery.error(index, value) + price * terms as f64;
+            let (terms, value) = choices.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or_default();
             plan.error += surgery.error(index, value);
             plan.terms += terms;
             plan.steps.push((index, value));
             surgery.fix(index, value);
         }
+        plan
     }
 }
 

@@ -1,0 +1,31 @@
+//! Writes the first layers of an early exit as Verilog, for `bench/fpga.py`.
+//!
+//! Usage: `network_verilog EARLY_EXIT_JSON LAYERS CYCLES FOLDER`
+
+use std::{env, error::Error, fs, path::Path};
+
+use phaze_codegen::{Options, Pipeline};
+use phaze_net::{EarlyExit, Network, packing};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let [_, file, layers, cycles, folder]: [String; 5] =
+        env::args().collect::<Vec<_>>().try_into().map_err(|_| "expected four arguments")?;
+    let whole = serde_json::from_slice::<EarlyExit>(&fs::read(file)?)?.network;
+    let network = Network::new(whole.inputs().to_vec(), whole.layers()[..layers.parse()?].to_vec())?;
+    // With a slow clock and a fixed latency, the registers split the logic evenly.
+    let options = Options { clock_mhz: 1.0, max_latency: Some(cycles.parse()?), ..Options::default() };
+    let (inputs, outputs) = (packing::width(network.inputs()) - 1, packing::width(network.outputs()) - 1);
+    let top = format!(
+        "module top(input clk, input [{inputs}:0] x, output [{outputs}:0] y);
+  reg [{inputs}:0] x_q;
+  always @(posedge clk) x_q <= x;
+  net_core core(.clk(clk), .rst(1'b0), .in_valid(1'b1), .in_event(x_q), .out_code(y));
+endmodule\n"
+    );
+    for (name, text) in
+        Pipeline::of_network(&network, &options)?.verilog("net", &[]).into_iter().chain([("top.v".into(), top)])
+    {
+        fs::write(Path::new(&folder).join(name), text)?;
+    }
+    Ok(())
+}
