@@ -100,8 +100,10 @@ fn a_working_point_changes_the_map_but_not_the_verilog_and_stays_certified() {
     desk.write("bits.toml", TOP_BIT);
     let report = desk.json("retune proved --config bits.toml --events build.csv --labels class --out tuned");
     let (own, full) = (&report["bits"][0]["trigger"], &report["bits"][0]["full_model"]);
-    let interval = &own["pass_fraction"]["interval"];
-    assert!(number(&interval[0]) < 0.02 && 0.02 < number(&interval[1]), "{own}");
+    desk.json("run tuned --events build.csv --out run.csv");
+    let events = column(&desk.read("build.csv"), "class").into_iter().zip(column(&desk.read("run.csv"), "decision"));
+    let passing = events.filter(|(class, decision)| class == "qcd" && decision == "1").count() as f64 / (20000.0 / 3.0);
+    assert!((passing - 0.02).abs() < 0.003, "{passing}");
     assert!(number(&own["efficiency"]["value"]) > 0.9 * number(&full["efficiency"]["value"]));
     assert!(
         desk.tree("tuned/rtl") == desk.tree("proved/rtl") && desk.read("tuned/map.hex") != desk.read("proved/map.hex")

@@ -33,7 +33,7 @@ pub const USUAL_MISS_RATE: f64 = 0.0005;
 /// The shares of the miss budget that rare codes and the guard's false alarms may each take. The
 /// rest is margin for the error of their estimates.
 const CODE_SHARE: f64 = 0.2;
-const GUARD_SHARE: f64 = 0.4;
+const GUARD_SHARE: f64 = 0.3;
 /// Events that raise the guard vote too, and their entries let later anomalies hit. So beyond this
 /// many voters, their number no longer grows.
 const ALARM_SAMPLE: f64 = 120_000.0;

@@ -160,3 +160,24 @@ fn flipped_bits_give_the_golden_answers() {
         }
     }
 }
+
+#[test]
+fn a_million_slots_fill_to_37_bits_an_entry_and_every_key_reads_back() {
+    let (layout, features) = (Layout::new(8, 1 << 20, 1).unwrap(), unnamed(&[(16, false); 2]));
+    let pass = Neuron { clamp: Range::of_bits(16, false), ..Neuron::IDENTITY };
+    let early_exit = EarlyExit { network: one_layer(&features, vec![1, 0, 0, 1], vec![pass; 2]), trunk: 0 };
+    let (count, fingerprinter) = ((layout.slots() * 975).div_ceil(1000), Fingerprinter::new(&early_exit));
+    // An odd factor gives each index its own code.
+    let code = |index: usize| [0, 16].map(|shift| ((index as u32).wrapping_mul(0x9e37_79b1) >> shift) as i32 & 0xffff);
+    let key = |index: usize| fingerprinter.fingerprint(&code(index).map(i64::from));
+    let entries: BTreeMap<_, _> = (0..count).map(|index| (key(index), Decision(index as u32 % 256))).collect();
+    let table = Table::build(layout, &entries, None).unwrap();
+    assert!(layout.words() * layout.word_bits() as usize <= 37 * entries.len());
+    // At the bound of 1e-6, more than 35 of 20 million absent keys hit once in a thousand samples.
+    let false_hits = (count..count + 20_000_000).filter(|&index| table.lookup(key(index)).decision.is_some()).count();
+    println!("{count} entries, and {false_hits} false hits");
+    assert!(false_hits <= 35);
+    let core = compile(&features, &early_exit, layout, &Options::default()).unwrap();
+    let case = Case { early_exit, table, events: Events::new(2, (0..count).flat_map(code).collect()), core };
+    case.assert_agrees(&case.verilate(case.core.sources()).unwrap());
+}
