@@ -18,16 +18,20 @@
 
 mod core;
 mod delay;
+mod emulator;
 mod lower;
 pub mod netlist;
 mod options;
 pub mod passes;
 mod verilog;
+mod vhdl;
 
 pub use core::{Core, Pipeline, StageEstimate, check_size, compile};
 pub use delay::{Delays, Family};
+pub use emulator::emulator;
 pub use lower::READ_BACK_CYCLES;
 pub use options::{Engine, Options};
+pub use vhdl::vhdl;
 
 /// The most non-zero weights that a network may have; the largest FPGAs hold fewer.
 pub const MAX_WEIGHTS: usize = 200_000;

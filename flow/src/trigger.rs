@@ -346,7 +346,7 @@ impl Contents {
         folder.add(TEST_EVENTS, test_events);
         folder.add_all(RTL, core.sources());
         let trigger = Trigger { folder: folder.target().into(), manifest, early_exit: self.early_exit.clone(), table };
-        crate::integration::add(&trigger, folder)?;
+        crate::integration::add(&trigger, &core, folder)?;
         Ok((trigger, core))
     }
 }

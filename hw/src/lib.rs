@@ -22,7 +22,7 @@ mod template;
 
 pub use board::Board;
 pub use description::Description;
-pub use shell::{MERGE_LATENCY, Shell, merge};
+pub use shell::{MERGE_LATENCY, Shell, ipbus_constants, merge};
 
 /// A top module with the files that it needs, apart from the core's.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! The tops that use no vendor's cells, for a user's own design.
 
-use phaze_registers::{c_header, shard, uhal_table};
+use phaze_registers::{c_header, result, shard, uhal_table};
 
 use crate::{
     Description, Error, Project,
@@ -46,6 +46,12 @@ impl Shell {
             Self::Ipbus => [UNIT, &["crossing", "ipbus_slave", "ipbus"]].concat(),
         }
     }
+}
+
+/// The latency of `<name>_ipbus` and the lowest bit of each field of its result, each after its name.
+pub fn ipbus_constants(description: &Description) -> Vec<(String, usize)> {
+    let fields = result::FIELDS.iter().map(|field| (format!("RESULT_{}_LOW", field.name), field.shift as usize));
+    [("IPBUS_LATENCY".into(), description.latency as usize + 1)].into_iter().chain(fields).collect()
 }
 
 /// `<name>_merge`, which merges the result records of `shards` devices that each hold part of a map.

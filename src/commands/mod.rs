@@ -42,6 +42,8 @@ pub enum Command {
     /// Load maps into a device, send it events, and learn from its misses
     #[command(subcommand)]
     Device(device::Device),
+    /// Write EMP pattern files, or compare a capture with the expected one
+    Patterns(patterns::Patterns),
     /// Show what is understood of a model, an event file, a trigger or a certificate
     Inspect(inspect::Inspect),
     /// Write the built-in example's toy model, events and settings
@@ -67,6 +69,7 @@ impl Command {
             Self::Verify(command) => command.run(terminal),
             Self::Update(command) => command.run(terminal),
             Self::Device(command) => command.run(terminal),
+            Self::Patterns(command) => command.run(terminal),
             Self::Inspect(command) => command.run(terminal),
             Self::Example(command) => command.run(terminal),
             Self::Doctor => setup::doctor(terminal),

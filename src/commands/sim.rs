@@ -25,6 +25,8 @@ pub struct Sim {
     /// Write a VCD waveform of every signal; it is large, so give few events
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "phaze.vcd")]
     wave: Option<PathBuf>,
+    #[command(flatten)]
+    replay: super::patterns::Replay,
 }
 
 /// The example's result: that of the default engine, with both engines beside it.
@@ -39,6 +41,9 @@ struct Toy<'a> {
 
 impl Sim {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        if let Some(passed) = self.replay.run(self.dir.as_deref(), self.wave.as_deref(), terminal)? {
+            return Ok(passed);
+        }
         let Some(dir) = &self.dir else { return self.example(terminal) };
         let seen =
             phaze_flow::simulate(&Trigger::open(dir)?, self.events.source().as_ref(), self.wave.as_deref(), terminal)?;

@@ -3,7 +3,10 @@
 mod bad_input;
 mod certificates;
 mod devices;
+mod emulator;
+mod firmware;
 mod outside_data;
+mod patterns;
 mod report;
 mod triggers;
 mod updates;

@@ -23,6 +23,7 @@ fn the_default_jet_trigger_keeps_its_physics_and_its_slot() {
     let ran = desk.json("run out --events data/jets/sim_test.npy --full --out run.csv");
     assert!(number(&ran["agreement"]) >= 0.955 && number(&ran["miss_rate"]) <= 0.001, "{ran}");
     assert_eq!(desk.json("sim out --events data/jets/sim_test.npy")["mismatches"], 0);
+    crate::emulator::assert_example_agrees(&desk, "out", "data/jets/sim_test.npy");
 }
 
 #[test]

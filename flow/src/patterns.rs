@@ -1,1 +1,0 @@
-//! `patterns`: EMP pattern files.
