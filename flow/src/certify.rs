@@ -38,6 +38,8 @@ pub struct Proved {
     pub events: usize,
     /// The commitment to the model.
     pub commitment: Digest,
+    /// The audit of that model; none for a shard.
+    pub audit: Option<crate::ghost::Audit>,
     /// The batches and registration that this run was responsible for.
     pub parts: usize,
     /// Those that an earlier run had finished.
@@ -151,6 +153,7 @@ pub(crate) fn prove_segments(
     Ok(Proved {
         events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
         commitment: prover.commitment(),
+        audit: certificate.as_ref().map(|_| crate::ghost::audit_model(&model, &trigger.test_events()?)).transpose()?,
         parts: done.parts,
         reused_parts: done.reused,
         seconds: start.elapsed().as_secs_f64(),

@@ -1,1 +1,159 @@
 //! `hollow` and `audit`: ghost weights.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use ndarray::Array2;
+use phaze_events::Source;
+use phaze_ghost::{audit, hollow, onnx};
+pub use phaze_ghost::{
+    audit::{Audit, Finding, Settings},
+    hollow::{Disguise, Plan},
+};
+use phaze_net::{Events, Model};
+use phaze_onnx::FloatNetwork;
+use phaze_transformer::{MODEL_FILES, TOKENIZER_FILES, Transformer};
+use serde::Serialize;
+
+use crate::{Progress, Trigger, output, read_events};
+
+/// What to say wherever an audit is shown.
+pub const CAVEAT: &str = "The audit needs the weights, and passing it is no lower bound on the model's cost.";
+
+/// What `hollow` made.
+#[derive(Clone, Debug, Serialize)]
+pub struct Hollowed {
+    /// The multiply-accumulates of the model that was given.
+    pub inner_macs: usize,
+    /// Those of the model that was written.
+    pub declared_macs: usize,
+}
+
+/// Audits an integer model on `events`, with the default settings.
+pub fn audit_model(model: &Model, events: &Events) -> Result<Audit> {
+    Ok(audit::integer(model, events, &Settings::default())?.0)
+}
+
+/// Audits the trigger's full model, if it has one, on the events that the trigger keeps.
+pub fn audit_own(trigger: &Trigger) -> Result<Option<Audit>> {
+    trigger.manifest.model.map(|_| audit_model(&trigger.model()?, &trigger.test_events()?)).transpose()
+}
+
+/// Audits the ONNX file, Hugging Face folder or trigger at `model`. `extract` receives the smallest
+/// model found, which may be the model itself.
+pub fn audit(
+    model: &Path,
+    source: Option<&Source>,
+    extract: Option<&Path>,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Audit> {
+    settings.check()?;
+    let named = || model.display().to_string();
+    if Transformer::is_in(model) {
+        let folder = extract.map(|out| model_folder(model, out)).transpose()?;
+        let sequences = source.map(|source| tokens(source, settings.seed)).transpose()?;
+        progress.step("Reading the model");
+        let declared = Transformer::load(model)?;
+        progress.step("Auditing");
+        let sequences = sequences.as_ref().map(|sequences| sequences.view());
+        let (found, smallest) = audit::transformer(&declared, sequences, settings).with_context(named)?;
+        folder.map(|folder| write_transformer(smallest.as_ref().unwrap_or(&declared), folder)).transpose()?;
+        return Ok(found);
+    }
+    extract.map(|out| check_file(model, out)).transpose()?;
+    let (found, smallest) = if Trigger::is_at(model) {
+        let trigger = Trigger::open(model)?;
+        let declared = trigger.model()?;
+        let events = match source {
+            Some(source) => read_events(source, &declared.features, progress)?.events,
+            None => trigger.test_events()?,
+        };
+        progress.step("Auditing");
+        audit::integer(&declared, &events, settings).with_context(named)?
+    } else {
+        let (declared, macs) = import(model)?;
+        ensure!(source.is_none_or(|source| !source.raw), "--raw needs a trigger, which has the integers' formats");
+        let survey =
+            source.map(|source| Source { width: Some(declared.inputs()), ..source.clone() }.scan(settings.seed));
+        let events = survey.transpose()?.map_or_else(Vec::new, |survey| survey.sample);
+        progress.step("Auditing");
+        let (found, smallest) = audit::dense(&declared, macs, &events, settings).with_context(named)?;
+        (found, smallest.unwrap_or(declared))
+    };
+    extract.map(|out| write_network(&smallest, out)).transpose()?;
+    Ok(found)
+}
+
+/// Writes to `out` the hollow form of the ONNX file or Hugging Face folder at `model`.
+pub fn hollow(model: &Path, plan: &Plan, out: &Path, progress: &dyn Progress) -> Result<Hollowed> {
+    let named = || model.display().to_string();
+    if Transformer::is_in(model) {
+        let folder = model_folder(model, out)?;
+        progress.step("Reading the model");
+        let inner = Transformer::load(model)?;
+        progress.step("Adding ghost weights");
+        let (inner_macs, outer) = (inner.macs(), hollow::transformer(inner, plan).with_context(named)?);
+        write_transformer(&outer, folder)?;
+        return Ok(Hollowed { inner_macs, declared_macs: outer.macs() });
+    }
+    ensure!(!Trigger::is_at(model), "{} is a trigger; hollow its ONNX file, and build from that", model.display());
+    check_file(model, out)?;
+    let (inner, macs) = import(model)?;
+    let outer = hollow::dense(&inner, plan).with_context(named)?;
+    write_network(&outer, out)?;
+    Ok(Hollowed { inner_macs: macs.unwrap_or(inner.macs()), declared_macs: outer.macs() })
+}
+
+/// The network in an ONNX file, and the cost that the file declares.
+fn import(path: &Path) -> Result<(FloatNetwork, Option<usize>)> {
+    ensure!(!path.is_dir(), "{} has no config.json and no trigger.json; expected a model", path.display());
+    Ok((phaze_onnx::import(path)?.network, onnx::declared_macs(&fs::read(path)?)))
+}
+
+/// A sample of the rows of `source`, which are sequences of tokens.
+fn tokens(source: &Source, seed: u64) -> Result<Array2<u32>> {
+    let survey = source.scan(seed)?;
+    if let Some(column) = survey.spreads.iter().position(|spread| !spread.whole || spread.min < 0.0) {
+        bail!(
+            "column {column} of the events holds other numbers than tokens; expected a sequence of tokens in each row"
+        );
+    }
+    let tokens: Vec<u32> = survey.sample.iter().map(|&token| token as u32).collect();
+    Ok(Array2::from_shape_vec((tokens.len() / survey.width, survey.width), tokens)?)
+}
+
+fn check_distinct(model: &Path, out: &Path) -> Result<()> {
+    let same = fs::canonicalize(model).is_ok_and(|model| fs::canonicalize(out).is_ok_and(|out| out == model));
+    ensure!(!same, "{} is the input of this command; choose another name", out.display());
+    Ok(())
+}
+
+/// Checks that `out` can take an ONNX file, and that no file of the user's is there.
+fn check_file(model: &Path, out: &Path) -> Result<()> {
+    check_distinct(model, out)?;
+    ensure!(!out.is_dir(), "{} is a folder; expected the name of an ONNX file", out.display());
+    let free = !out.is_file() || fs::read(out).is_ok_and(|file| file.is_empty() || onnx::is_own(&file));
+    ensure!(free, "{} exists, and phaze did not write it; choose another name", out.display());
+    Ok(())
+}
+
+fn write_network(network: &FloatNetwork, out: &Path) -> Result<()> {
+    output::write_file(out, &[], |file| Ok(file.write_all(&onnx::write(network))?))
+}
+
+/// The folder `out`, with the tokenizer of `model`, and with places for the model's own files.
+fn model_folder(model: &Path, out: &Path) -> Result<output::Folder> {
+    check_distinct(model, out)?;
+    ensure!(!Trigger::is_at(out), "{} is a trigger; choose another folder", out.display());
+    let mut folder = output::Folder::new(out)?;
+    for name in TOKENIZER_FILES.into_iter().filter(|name| model.join(name).is_file()) {
+        folder.add(name, fs::read(model.join(name)).with_context(|| model.join(name).display().to_string())?);
+    }
+    MODEL_FILES.into_iter().for_each(|name| folder.add(name, []));
+    Ok(folder)
+}
+
+fn write_transformer(model: &Transformer, folder: output::Folder) -> Result<()> {
+    folder.commit_with(|staged| Ok(model.save(staged)?))
+}

@@ -30,6 +30,8 @@ pub struct Simulated {
     pub stages: Vec<StageLatency>,
     /// The check of the trigger's certificate; none if it has none.
     pub certificate: Option<Verdict>,
+    /// The audit of the full model, if there is one. It has no part in [`Simulated::passed`].
+    pub audit: Option<crate::ghost::Audit>,
 }
 
 /// The clock edges that an event passes in one stage. Stages share cycles: one that ends within a
@@ -106,5 +108,6 @@ pub fn simulate(
         clock_mhz: config.clock_mhz,
         latency_ns,
         certificate: certify::verify_own(trigger)?,
+        audit: crate::ghost::audit_own(trigger)?,
     })
 }

@@ -41,7 +41,8 @@ impl Prove {
             };
             let work = ("Proved", format!("{} parts in {:.1} s{reused}", proved.parts, proved.seconds));
             let shard = || vec![("Events", proved.events.to_string()), ("Commitment", proved.commitment.to_string())];
-            facts([work].into_iter().chain(proved.certificate.as_ref().map_or_else(shard, describe)))
+            let audit = super::ghost::describe(proved.audit.as_ref());
+            facts([work].into_iter().chain(proved.certificate.as_ref().map_or_else(shard, describe)).chain(audit))
         })?;
         Ok(proved.certificate.is_none_or(|verdict| verdict.valid))
     }

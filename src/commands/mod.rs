@@ -37,6 +37,10 @@ pub enum Command {
     Prove(certify::Prove),
     /// Check a certificate
     Verify(certify::Verify),
+    /// Look for ghost weights: a much smaller model with the same outputs
+    Audit(ghost::Audit),
+    /// Enlarge a model with ghost weights, to test audits with
+    Hollow(ghost::Hollow),
     /// Add events to a trigger's map, or give it a retrained model, on the same Verilog
     Update(update::Update),
     /// Load maps into a device, send it events, and learn from its misses
@@ -70,6 +74,8 @@ impl Command {
             Self::Update(command) => command.run(terminal),
             Self::Device(command) => command.run(terminal),
             Self::Patterns(command) => command.run(terminal),
+            Self::Audit(command) => command.run(terminal),
+            Self::Hollow(command) => command.run(terminal),
             Self::Inspect(command) => command.run(terminal),
             Self::Example(command) => command.run(terminal),
             Self::Doctor => setup::doctor(terminal),

@@ -104,5 +104,13 @@ fn summary(runs: &[Simulated]) -> String {
     }
     let shown = runs.iter().find(|run| !run.passed()).unwrap_or(&runs[0]);
     let none = || vec![("Certificate", "none: this trigger is not certified".to_owned())];
-    text + "\n" + &facts(shown.certificate.as_ref().map_or_else(none, describe))
+    text + "\n"
+        + &facts(
+            shown
+                .certificate
+                .as_ref()
+                .map_or_else(none, describe)
+                .into_iter()
+                .chain(super::ghost::describe(shown.audit.as_ref())),
+        )
 }

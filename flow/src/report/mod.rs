@@ -36,6 +36,8 @@ pub struct Report {
     pub model: Option<Rounded>,
     /// The commitment that a certificate of this trigger has; none if it cannot have one.
     pub commitment: Option<Digest>,
+    /// The audit of the full model for ghost weights.
+    pub audit: Option<crate::ghost::Audit>,
     /// The clock that the core was generated for.
     pub clock_mhz: f64,
     /// The core's latency.
@@ -70,6 +72,10 @@ impl Report {
             saturations,
             model,
             commitment: prover.map(|prover| prover.commitment()),
+            audit: contents
+                .model
+                .as_ref()
+                .and_then(|model| crate::ghost::audit_model(model, &contents.test_events).ok()),
             clock_mhz: contents.config.clock_mhz,
             latency_cycles: core.latency,
             latency_ns: core.latency as f64 * contents.config.options().period(),

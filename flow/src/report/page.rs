@@ -221,6 +221,9 @@ fn model(report: &Report, contents: &Contents) -> Markup {
             Some(commitment) => p { "Commitment: " code { (commitment) } ". " code { "phaze prove" } " certifies the map under it." },
             None => p { "This trigger has no provable full model, so it cannot be certified." },
         }
+        @if let Some(audit) = &report.audit {
+            p { "Ghost-weight audit, " (audit) ". " (crate::ghost::CAVEAT) }
+        }
         p { (report.saturations) " input values lay outside their formats and saturated." }
         details { summary { (contents.features.len()) " inputs" } (table(&["Input", "Format"], inputs)) }
     }
