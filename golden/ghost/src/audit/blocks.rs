@@ -30,8 +30,8 @@ pub struct Observed<'a> {
 }
 
 enum Part {
-    Attention(Heads),
-    FeedForward(FeedForward),
+    Attention(Box<Heads>),
+    FeedForward(Box<FeedForward>),
 }
 
 /// What is needed of a model.
@@ -101,9 +101,9 @@ impl<'a> Observed<'a> {
         let mut blocks: Vec<(Option<Heads>, Option<FeedForward>)> = Vec::new();
         for part in parts {
             match (part, blocks.last_mut()) {
-                (Part::Attention(heads), _) => blocks.push((Some(heads), None)),
-                (Part::FeedForward(neurons), Some((_, place @ None))) => *place = Some(neurons),
-                (Part::FeedForward(neurons), _) => blocks.push((None, Some(neurons))),
+                (Part::Attention(heads), _) => blocks.push((Some(*heads), None)),
+                (Part::FeedForward(neurons), Some((_, place @ None))) => *place = Some(*neurons),
+                (Part::FeedForward(neurons), _) => blocks.push((None, Some(*neurons))),
             }
         }
         let needs = blocks.iter().filter_map(|(heads, _)| heads.as_ref().map(Heads::needs)).collect_vec();
@@ -132,7 +132,7 @@ impl<'a> Observed<'a> {
         if sublayer.is_multiple_of(2) {
             let heads = Heads::new(&block.attention, trace, (model.layout, model.shape()), self.biased, size, error);
             let removed = heads.removed;
-            return (Part::Attention(heads), removed);
+            return (Part::Attention(Box::new(heads)), removed);
         }
         let mut layer = block.feed_forward.clone();
         let sums = Signals::new(trace.sums.mapv(f64::from), true);
@@ -167,7 +167,7 @@ impl<'a> Observed<'a> {
         layer.factors = layer.factors.map(|factors| factors.select(&kept));
         layer.output.weights = outputs.weights.select(Axis(0), &kept).t().mapv(|weight| weight as f32);
         layer.output.bias += &outputs.offset.mapv(|offset| offset as f32);
-        (Part::FeedForward(layer), [(twins.len(), "copies"), (idle, "silent, unread or cancelled")])
+        (Part::FeedForward(Box::new(layer)), [(twins.len(), "copies"), (idle, "silent, unread or cancelled")])
     }
 
     /// The number of directions in which the stream moves at `boundaries`.
