@@ -18,8 +18,8 @@ pub struct Pipeline {
     pub netlist: Netlist,
     /// The cycles from the inputs to the results.
     pub latency: usize,
-    /// The longest path between registers, in nanoseconds.
-    pub longest_path: f64,
+    /// The longest path of each cycle that has logic, in nanoseconds.
+    pub paths: Vec<f64>,
     /// The stages that an event passes, in order.
     pub stages: Vec<StageEstimate>,
 }
@@ -57,7 +57,7 @@ impl Pipeline {
         });
         let netlist = passes::pipeline(&flat, &schedule);
         netlist.validate().map_err(Error::Internal)?;
-        Ok(Self { netlist, latency: schedule.latency, longest_path: schedule.longest_path, stages: stages.collect() })
+        Ok(Self { netlist, latency: schedule.latency, paths: schedule.paths.clone(), stages: stages.collect() })
     }
 
     /// One network alone, with the ports `in_valid`, `in_event`, `out_valid` and `out_code`. This is

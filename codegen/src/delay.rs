@@ -45,13 +45,13 @@ impl Family {
     pub fn delays(self) -> Delays {
         match self {
             Self::Ecp5 => Delays {
-                clock_to_output: 0.5,
-                setup: 0.3,
-                logic: 0.85,
+                clock_to_output: 0.4,
+                setup: 0.2,
+                logic: 0.75,
                 table_inputs: 4.0,
-                adder: 1.35,
+                adder: 1.3,
                 carry: 0.03,
-                fanout: 0.15,
+                fanout: 0.21,
                 memory_setup: 1.5,
                 memory: 3.0,
                 memory_address_bits: 10,
@@ -106,7 +106,9 @@ impl Delays {
                 each_bit.map(|bit| latest(&mut inputs(bit)) + levels(inputs(bit).count().max(1))).collect()
             }
             Op::Table { select, .. } => {
-                vec![latest(&mut select.iter().copied()) + levels(select.len().max(2)); node.width]
+                // Each input beyond a look-up table's own doubles the function, and adds a multiplexer.
+                let extra = (select.len() as f64 - self.table_inputs).max(0.0);
+                vec![latest(&mut select.iter().copied()) + self.logic * (1.0 + 0.5 * extra); node.width]
             }
             Op::Sum { .. } => unreachable!("adder sharing comes before timing"),
         }

@@ -65,7 +65,7 @@ proptest! {
         prop_assert_eq!(&run(&shared, &inputs, 0), &expected);
         prop_assert_eq!(&run(&prune(&shared), &inputs, 0), &expected);
         let schedule = Schedule::new(&shared, &Family::Ecp5.delays(), period, None).unwrap();
-        prop_assert!(schedule.longest_path <= period);
+        prop_assert!(schedule.paths.iter().all(|&path| path <= period));
         prop_assert_eq!(&run(&pipeline(&shared, &schedule), &inputs, schedule.latency), &expected);
 
         let terms = |(weights, _): &(Vec<i16>, i16)| 1 + weights.iter().flat_map(|&w| phaze_net::signed_digits(w.into())).count();

@@ -37,16 +37,22 @@ fn shamir(rng: &mut impl Rng, secret: Field) -> Field {
 }
 
 fn main() -> Result<()> {
-    let [_, trigger, percent, folder, stage] = &env::args().collect::<Vec<_>>()[..] else { bail!("expected four arguments") };
+    let [_, trigger, percent, folder, stage] = &env::args().collect::<Vec<_>>()[..] else {
+        bail!("expected four arguments")
+    };
     let (trigger, folder) = (Trigger::open(Path::new(trigger))?, Path::new(folder));
-    let (model_file, codes_file, certificate) = (folder.join("model"), folder.join("codes"), folder.join("certificate"));
+    let (model_file, codes_file, certificate) =
+        (folder.join("model"), folder.join("codes"), folder.join("certificate"));
     let events = trigger.test_events()?.select(0..EVENTS);
     let start;
     match stage.as_str() {
         "cut" => {
             start = Instant::now();
             let model = cut(trigger.model()?, percent.parse()?)?;
-            fs::write(codes_file, postcard::to_stdvec(&(model.network.outputs(), model.network.evaluator().evaluate(events.values())))?)?;
+            fs::write(
+                codes_file,
+                postcard::to_stdvec(&(model.network.outputs(), model.network.evaluator().evaluate(events.values())))?,
+            )?;
             fs::write(model_file, postcard::to_stdvec(&model)?)?;
         }
         "prove" => {
@@ -64,7 +70,8 @@ fn main() -> Result<()> {
         }
         _ => {
             let (ranges, codes): (Vec<Range>, Vec<i64>) = postcard::from_bytes(&fs::read(codes_file)?)?;
-            let (fingerprinter, mut rng) = (Fingerprinter::from_seed(Digest([0; 32]), ranges.clone()), random::seeded(0));
+            let (fingerprinter, mut rng) =
+                (Fingerprinter::from_seed(Digest([0; 32]), ranges.clone()), random::seeded(0));
             start = Instant::now();
             for code in codes.chunks(ranges.len()) {
                 if stage == "shamir" {

@@ -22,8 +22,8 @@ pub struct Schedule {
     settled: Vec<f64>,
     /// The cycles from the inputs to the results' registers.
     pub latency: usize,
-    /// The longest path by the delay model, in nanoseconds.
-    pub longest_path: f64,
+    /// The longest path of each cycle that has logic, in nanoseconds.
+    pub paths: Vec<f64>,
 }
 
 impl Schedule {
@@ -110,7 +110,7 @@ impl<'a> Scheduler<'a> {
 
     /// Schedules within `budgets`, or names a node that no cycle can hold and the time that it needs.
     fn run(&self, budgets: [f64; 2]) -> Result<Schedule, (String, f64)> {
-        let mut schedule = Schedule { cycles: Vec::new(), settled: Vec::new(), latency: 0, longest_path: 0.0 };
+        let mut schedule = Schedule { cycles: Vec::new(), settled: Vec::new(), latency: 0, paths: Vec::new() };
         let mut arrivals: Vec<Vec<f64>> = Vec::new();
         for (id, node) in self.netlist.iter() {
             let is_memory = matches!(node.op, Op::Memory { .. });
@@ -142,7 +142,8 @@ impl<'a> Scheduler<'a> {
             }
             schedule.cycles.push(cycle + usize::from(is_memory));
             schedule.settled.push(settled);
-            schedule.longest_path = schedule.longest_path.max(path);
+            schedule.paths.resize(schedule.paths.len().max(cycle + 1), 0.0);
+            schedule.paths[cycle] = schedule.paths[cycle].max(path);
             arrivals.push(times);
         }
         schedule.latency = schedule.last_cycle(self.netlist, Timing::Result) + 1;

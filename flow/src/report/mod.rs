@@ -49,6 +49,8 @@ pub struct Report {
     /// The updates since the held-out figures were measured, oldest first.
     #[serde(default)]
     pub updates: Vec<crate::update::Change>,
+    /// The longest path of each cycle, by the delay model.
+    pub cycle_paths_ns: Vec<f64>,
     /// The held-out figures.
     #[serde(flatten)]
     pub figures: Figures,
@@ -81,6 +83,7 @@ impl Report {
             latency_ns: core.latency as f64 * contents.config.options().period(),
             stages: core.pipeline.stages.clone(),
             updates: Vec::new(),
+            cycle_paths_ns: core.pipeline.paths.clone(),
             figures,
         }
     }

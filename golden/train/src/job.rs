@@ -7,7 +7,7 @@ use phaze_net::{EarlyExit, Evaluator, Events, Layer, Network, Neuron, Range, ran
 
 use crate::{
     Error, Settings,
-    code::{Code, Evidence},
+    code::{Code, Evidence, LEVEL_BITS},
     distil::{Distil, Teacher},
     guard::{self, Guard},
     integer,
@@ -26,8 +26,6 @@ pub const CODE_LAYERS: usize = 2;
 const NARROWING_SAMPLE: usize = 8192;
 /// The width of the guard's level in the code.
 const GUARD_BITS: u32 = 3;
-/// The bits that the code may spend beyond the winner and the guard, at the usual miss rate.
-const SPARE_BITS: f64 = 6.0;
 /// The default miss budget.
 pub const USUAL_MISS_RATE: f64 = 0.0005;
 /// The shares of the miss budget that rare codes and the guard's false alarms may each take. The
@@ -155,7 +153,8 @@ impl Job<'_> {
             if guard.is_some() { (GUARD_BITS, CODE_SHARE) } else { (0, CODE_SHARE + GUARD_SHARE) };
         let needed = classes as u32 - 1 + guard_bits;
         // A longer code takes longer to fingerprint, so only a looser budget lengthens it unasked.
-        let by_budget = (SPARE_BITS + 2.0 * (self.miss_rate / USUAL_MISS_RATE).log2().max(0.0)) as u32;
+        let by_budget =
+            LEVEL_BITS + classes.next_power_of_two().ilog2() + (2.0 * (self.miss_rate / USUAL_MISS_RATE).log2()) as u32;
         let spare_bits = code_bits.map_or(by_budget, |bits| bits.saturating_sub(needed));
         let code =
             Code::choose(&Evidence { outputs, stride, teacher, miss_budget: share * self.miss_rate, spare_bits });
