@@ -10,8 +10,10 @@ use crate::netlist::{Bit, Netlist, Node, Op};
 pub enum Family {
     /// Lattice ECP5-5G. Fitted to paths routed by nextpnr.
     #[default]
+    #[serde(alias = "Ecp5", alias = "ECP5")]
     Ecp5,
     /// AMD UltraScale+, speed grade -2. An estimate that Vivado has not checked.
+    #[serde(alias = "UltraScale", alias = "ULTRASCALE")]
     UltraScale,
 }
 
@@ -30,12 +32,16 @@ pub struct Delays {
     adder: f64,
     /// Along an adder's carry chain, per bit.
     carry: f64,
+    /// Added to the wire before an adder for each bit of its width: long chains cannot lie close.
+    stretch: f64,
     /// Added each time that the number of a wire's loads doubles.
     fanout: f64,
     /// From the last logic into a block RAM's address.
     pub memory_setup: f64,
     /// From the clock to a block RAM's word.
     memory: f64,
+    /// In a shorter cycle than this, one long wire is not made up by the others.
+    forgiving_period: f64,
     /// The address bits of one block RAM; deeper memories need multiplexers.
     memory_address_bits: usize,
 }
@@ -49,11 +55,13 @@ impl Family {
                 setup: 0.2,
                 logic: 0.75,
                 table_inputs: 4.0,
-                adder: 1.3,
+                adder: 1.15,
                 carry: 0.03,
+                stretch: 0.012,
                 fanout: 0.21,
                 memory_setup: 1.5,
                 memory: 3.0,
+                forgiving_period: 12.5,
                 memory_address_bits: 10,
             },
             Self::UltraScale => Delays {
@@ -63,9 +71,11 @@ impl Family {
                 table_inputs: 6.0,
                 adder: 0.55,
                 carry: 0.005,
+                stretch: 0.002,
                 fanout: 0.05,
                 memory_setup: 0.6,
                 memory: 1.0,
+                forgiving_period: 5.0,
                 memory_address_bits: 12,
             },
         }
@@ -73,6 +83,11 @@ impl Family {
 }
 
 impl Delays {
+    /// How much of a cycle of `period` may be planned for. Short cycles keep more in reserve.
+    pub fn usable(&self, period: f64) -> f64 {
+        period - (0.2 * (self.forgiving_period - period)).clamp(0.0, 0.1 * period)
+    }
+
     /// The time that a wire with `loads` readers adds.
     pub fn wire(&self, loads: usize) -> f64 {
         self.fanout * (loads.max(1) as f64).log2()
@@ -93,7 +108,7 @@ impl Delays {
             Op::Add { left, right, .. } => {
                 let ripple = |carry: &mut f64, (&left, &right): (&Bit, &Bit)| {
                     *carry = (*carry + self.carry).max(ready(left).max(ready(right)));
-                    Some(*carry + self.adder)
+                    Some(*carry + self.adder + self.stretch * node.width as f64)
                 };
                 left.iter().zip(right).scan(0.0, ripple).collect()
             }
@@ -108,7 +123,7 @@ impl Delays {
             Op::Table { select, .. } => {
                 // Each input beyond a look-up table's own doubles the function, and adds a multiplexer.
                 let extra = (select.len() as f64 - self.table_inputs).max(0.0);
-                vec![latest(&mut select.iter().copied()) + self.logic * (1.0 + 0.5 * extra); node.width]
+                vec![latest(&mut select.iter().copied()) + self.logic * (1.0 + 0.8 * extra); node.width]
             }
             Op::Sum { .. } => unreachable!("adder sharing comes before timing"),
         }

@@ -12,14 +12,24 @@ use crate::{Error, Family};
 pub enum Engine {
     /// A sum of table rows, one for each few code bits: the faster and smaller.
     #[default]
+    #[serde(alias = "Barycentric", alias = "BARYCENTRIC")]
     Barycentric,
     /// Estrin's tree, as in the PHAZE paper.
+    #[serde(alias = "Estrin", alias = "ESTRIN")]
     Estrin,
 }
 
 impl Engine {
     /// Both engines.
     pub const ALL: [Self; 2] = [Self::Barycentric, Self::Estrin];
+
+    /// The clock that the engine is generated for unless another is asked for.
+    pub fn usual_clock_mhz(self) -> f64 {
+        match self {
+            Self::Barycentric => 80.0,
+            Self::Estrin => 120.0,
+        }
+    }
 }
 
 impl fmt::Display for Engine {
@@ -59,8 +69,15 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (engine, family) = Default::default();
-        Self { name: "trigger".into(), clock_mhz: 80.0, max_latency: None, engine, family, tag_bits: 12 }
+        let (engine, family): (Engine, Family) = Default::default();
+        Self {
+            name: "trigger".into(),
+            clock_mhz: engine.usual_clock_mhz(),
+            max_latency: None,
+            engine,
+            family,
+            tag_bits: 12,
+        }
     }
 }
 

@@ -132,6 +132,13 @@ pub(crate) fn prove_segments(
     let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder.join(WORK));
     progress.step("Committing to the model");
     let prover = Prover::new(&model, &trigger.early_exit)?;
+    let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
+    if let Some(verdict) = verify_own(trigger).ok().flatten().filter(done) {
+        progress.note("the trigger's certificate is complete and valid, so nothing is left to prove");
+        let (events, commitment, seconds) =
+            (verdict.events as usize, prover.commitment(), start.elapsed().as_secs_f64());
+        return Ok(Proved { events, commitment, parts: 0, reused_parts: 0, seconds, certificate: Some(verdict) });
+    }
     let job = Job { segments, parent, batch_size: trigger.manifest.config.proof.batch_size, work: &work, sums: None };
     let prove = |shard| {
         progress.step("Proving");

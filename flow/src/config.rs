@@ -37,8 +37,8 @@ pub struct Config {
     pub exit_depth: usize,
     /// The fingerprint engine.
     pub fingerprint: Engine,
-    /// The clock.
-    pub clock_mhz: f64,
+    /// The clock; by default the engine's.
+    pub clock_mhz: Option<f64>,
     /// The latency in cycles that the core must have.
     pub max_latency: Option<usize>,
     /// Whose delays place the registers.
@@ -64,8 +64,10 @@ pub struct Config {
 pub enum Mode {
     /// At the inputs.
     #[default]
+    #[serde(alias = "Distil", alias = "DISTIL", alias = "distill")]
     Distil,
     /// With the full model's first layers.
+    #[serde(alias = "Prefix", alias = "PREFIX")]
     Prefix,
 }
 
@@ -140,7 +142,7 @@ pub struct BitConfig {
 
 impl Default for Config {
     fn default() -> Self {
-        let Options { name, clock_mhz, max_latency, engine: fingerprint, family, tag_bits } = Options::default();
+        let Options { name, max_latency, engine: fingerprint, family, tag_bits, .. } = Options::default();
         Self {
             name,
             seed: 0,
@@ -152,7 +154,7 @@ impl Default for Config {
             mode: Mode::Distil,
             exit_depth: 1,
             fingerprint,
-            clock_mhz,
+            clock_mhz: None,
             max_latency,
             family,
             tag_bits,
@@ -171,8 +173,13 @@ impl Config {
         let read = || {
             ensure!(fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
             let mut config: Self = toml::from_str(&fs::read_to_string(path)?)?;
-            for file in config.bits.iter_mut().filter_map(|bit| bit.background_events.as_mut()) {
-                *file = path.with_file_name("").join(&file);
+            let beside = |file: &Path| path.with_file_name("").join(file);
+            for bit in &mut config.bits {
+                bit.background_events = bit.background_events.as_deref().map(beside);
+                // Weights that name no file name a column.
+                let file = bit.background_weights.as_ref().map(|text| beside(Path::new(text)).display().to_string());
+                bit.background_weights =
+                    file.filter(|file| phaze_events::names_a_file(file)).or(bit.background_weights.take());
             }
             config.check().map(|()| config)
         };
@@ -181,7 +188,8 @@ impl Config {
 
     /// The code generator's share of the settings.
     pub fn options(&self) -> Options {
-        let Self { clock_mhz, max_latency, family, tag_bits, .. } = *self;
+        let Self { max_latency, family, tag_bits, .. } = *self;
+        let clock_mhz = self.clock_mhz.unwrap_or(self.fingerprint.usual_clock_mhz());
         Options { name: self.name.clone(), clock_mhz, max_latency, engine: self.fingerprint, family, tag_bits }
     }
 

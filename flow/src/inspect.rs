@@ -82,7 +82,7 @@ fn trigger(trigger: &Trigger) -> Result<Value> {
         "map_digest": manifest.map,
         "early_exit": early_exit(&trigger.early_exit),
         "fingerprint": manifest.config.fingerprint,
-        "clock_mhz": manifest.config.clock_mhz,
+        "clock_mhz": manifest.config.options().clock_mhz,
         "latency_cycles": manifest.hardware.latency_cycles,
         "identity": manifest.hardware.identity,
         "certificate": state,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phaze_codegen::Engine;
 use phaze_events::Source;
 use phaze_net::{Events, random};
@@ -85,6 +85,13 @@ pub fn simulate(
     wave: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Simulated> {
+    if let Some(wave) = wave.filter(|wave| wave.exists()) {
+        ensure!(
+            wave.extension().is_some_and(|end| end == "vcd"),
+            "{} exists, and is no .vcd file; choose another name",
+            wave.display()
+        );
+    }
     let events = match source {
         Some(source) => read_events(source, &trigger.manifest.features, progress)?.events,
         None => default_events(trigger)?,
@@ -105,7 +112,7 @@ pub fn simulate(
         stages: stages.collect(),
         comparison,
         engine: config.fingerprint,
-        clock_mhz: config.clock_mhz,
+        clock_mhz: config.options().clock_mhz,
         latency_ns,
         certificate: certify::verify_own(trigger)?,
         audit: crate::ghost::audit_own(trigger)?,

@@ -256,7 +256,7 @@ impl Trigger {
             hardware.identity,
         );
         let miss_depth = if event_bits > WIDEST_BUFFERED_EVENT { 0 } else { plain.miss_depth };
-        phaze_hw::Description { miss_depth, tag_bits: config.tag_bits, clock_mhz: config.clock_mhz, ..plain }
+        phaze_hw::Description { miss_depth, tag_bits: config.tag_bits, clock_mhz: config.options().clock_mhz, ..plain }
     }
 }
 

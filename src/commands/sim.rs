@@ -90,7 +90,8 @@ fn summary(runs: &[Simulated]) -> String {
         row("Simulated", &|run| run.engine.to_string()),
         row("Events", &|run| run.comparison.events.to_string()),
         row("Mismatches", &|run| run.comparison.mismatches.to_string()),
-        row(&format!("Latency at {} MHz", runs[0].clock_mhz), &|run| time(run, run.comparison.latency_cycles)),
+        row("Clock", &|run| format!("{} MHz", run.clock_mhz)),
+        row("Latency", &|run| time(run, run.comparison.latency_cycles)),
     ];
     let mut text = columns(
         head.into_iter().chain(stages).chain([row("Interval", &|run| time(run, run.comparison.interval_cycles))]),

@@ -21,6 +21,7 @@ fn bad_event_files_are_refused() {
         desk.refuses(&format!("run trigger --events {file} --out new.csv"), &[file, word]);
         desk.refuses(&format!("sim trigger --events {file}"), &[file, word]);
     }
+    desk.refuses("build --model model.onnx --events test.csv --labels class --out new", &["sorted order", "`classes`"]);
     desk.refuses("build --model model.onnx --events few.csv --out new", &["at least 64"]);
 }
 
@@ -67,6 +68,7 @@ fn nothing_of_the_users_is_replaced() {
     desk.write("mine/thesis.tex", "years of work");
     desk.refuses("build --model model.onnx --events build.csv --out mine", &["phaze did not write it"]);
     desk.refuses("build --model model.onnx --events build.csv --out test.csv", &["phaze did not write it"]);
+    desk.refuses("sim trigger --wave test.csv", &["is no .vcd file"]);
     desk.refuses("run trigger --events test.csv --out ./test.csv", &["is an input"]);
 }
 

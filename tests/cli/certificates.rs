@@ -69,5 +69,6 @@ fn shards_resume_and_merge_into_the_certificate_of_one_run() {
     assert_eq!(desk.json("prove parts --events build.csv --shard 1/2")["reused_parts"], first["parts"]);
     desk.json("prove parts --events build.csv --shard 2/2");
     desk.json("prove parts --events build.csv --merge");
+    assert_eq!(desk.json("prove parts --events build.csv")["parts"], 0);
     assert!(desk.tree("parts/certificate") == desk.tree("whole/certificate"));
 }

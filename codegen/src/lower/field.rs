@@ -7,18 +7,19 @@ use crate::netlist::{Bit, Builder, Signal, Span};
 const P: i128 = MODULUS as i128;
 /// The inputs of the cheapest table.
 const SMALL_TABLE: usize = 4;
-/// The inputs of the largest table that is still faster than another level of adders.
+/// The inputs of the largest table that is still faster than another level of 64-bit adders.
 const LARGE_TABLE: usize = 6;
 /// A sum below this many times p is reduced by trying every multiple of p at once.
 const CANDIDATES: usize = 4;
 
 /// The bits that one table reads, each with its weight.
-type Group = [(Bit, Field)];
+type Group = Vec<(Bit, Field)>;
 
 /// `constant + sum(weight * bit) + sum(addend)`, modulo p.
 #[derive(Default)]
 pub struct LinearForm {
-    bits: Vec<(Bit, Field)>,
+    /// The bits of each value that was added.
+    values: Vec<Group>,
     constant: Field,
     addends: Vec<Signal>,
 }
@@ -36,50 +37,68 @@ impl LinearForm {
 
     /// Adds `factor * value`.
     pub fn add_product(&mut self, value: &Signal, factor: Field) {
+        let mut bits = Group::new();
         for (index, &bit) in value.bits().iter().enumerate() {
             let is_sign = value.span().signed() && index + 1 == value.bits().len();
             let weight = factor * Field::from(if is_sign { -1i128 << index } else { 1 << index });
             match bit {
                 Bit::Const(set) => self.constant += weight * Field::from(set),
-                Bit::Wire { .. } => self.bits.push((bit, weight)),
+                Bit::Wire { .. } => bits.push((bit, weight)),
             }
         }
+        self.values.push(bits);
     }
 
     /// A number, not negative, that equals the form modulo p. Skips the reduction.
     pub fn unreduced(self, builder: &mut Builder) -> Signal {
-        let operands = self.operands(builder, &self.groups(SMALL_TABLE));
+        let groups = self.even_groups(SMALL_TABLE);
+        let operands = self.operands(builder, &groups);
         builder.sum(operands.iter().map(|operand| (operand, 1)), 0)
     }
 
     /// The form's value, below p, in 64 bits.
     pub fn reduced(self, builder: &mut Builder) -> Vec<Bit> {
-        if self.addends.is_empty() && self.bits.len() <= CANDIDATES * LARGE_TABLE {
-            return self.select_candidate(builder, self.bits.len().div_ceil(CANDIDATES).max(SMALL_TABLE));
+        let groupings =
+            [self.whole_groups()].into_iter().chain((SMALL_TABLE..=LARGE_TABLE).map(|size| self.even_groups(size)));
+        if let Some(groups) = groupings.filter(|_| self.addends.is_empty()).find(|groups| groups.len() <= CANDIDATES) {
+            return self.select_candidate(builder, groups);
         }
         // Folding the bits above the 64th back in leaves a sum below 2p.
         let sum = self.unreduced(builder);
         let mut folded = Self::default();
         folded.add(Signal::new(&sum.low_bits(64), Span { lo: 0, hi: u64::MAX.into() }));
         folded.add_product(&sum.shift_right(64), Field::from(1u128 << 64));
-        folded.select_candidate(builder, SMALL_TABLE)
+        folded.select_candidate(builder, folded.even_groups(SMALL_TABLE))
     }
 
-    /// The bits in the fewest groups of at most `size`, all about equal; one empty group if there are none.
-    fn groups(&self, size: usize) -> Vec<&Group> {
-        let count = self.bits.len().div_ceil(size).max(1);
-        let start = |index: usize| index * self.bits.len() / count;
-        (0..count).map(|index| &self.bits[start(index)..start(index + 1)]).collect()
+    /// The bits in groups of `size`; one empty group if there are none.
+    fn even_groups(&self, size: usize) -> Vec<Group> {
+        let bits = self.values.concat();
+        (0..bits.len().div_ceil(size).max(1))
+            .map(|index| bits.iter().skip(index * size).take(size).copied().collect())
+            .collect()
+    }
+
+    /// Groups that keep each value's bits together, so that a late value delays only its own table.
+    fn whole_groups(&self) -> Vec<Group> {
+        let mut groups = vec![Group::new()];
+        for part in self.values.iter().flat_map(|bits| bits.chunks(LARGE_TABLE)) {
+            match groups.iter_mut().find(|group| group.is_empty() || group.len() + part.len() <= SMALL_TABLE) {
+                Some(group) => group.extend(part),
+                None => groups.push(part.to_vec()),
+            }
+        }
+        groups
     }
 
     /// Forms `sum - q * p` for every possible q side by side, and keeps the last that is not negative.
-    /// The multiple of p hides in the rows of the first table, so it costs no adder.
-    fn select_candidate(&self, builder: &mut Builder, table_bits: usize) -> Vec<Bit> {
-        let groups = self.groups(table_bits);
+    /// The multiple of p hides in the rows of the largest table, so it costs no adder.
+    fn select_candidate(&self, builder: &mut Builder, mut groups: Vec<Group>) -> Vec<Bit> {
+        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
         builder.label("table");
         let shared = self.operands(builder, &groups);
         let largest = shared.iter().map(|operand| operand.span().hi).sum::<i128>() / P;
-        let firsts: Vec<Signal> = (1..=largest).map(|q| table(builder, groups[0], self.constant, -q * P)).collect();
+        let firsts: Vec<Signal> = (1..=largest).map(|q| table(builder, &groups[0], self.constant, -q * P)).collect();
         builder.label("candidate");
         let with_first = |first| builder.sum(shared[1..].iter().chain([first]).map(|operand| (operand, 1)), 0);
         let candidates: Vec<Signal> = shared[..1].iter().chain(&firsts).map(with_first).collect();
@@ -97,7 +116,7 @@ impl LinearForm {
     }
 
     /// A table for each group, of which the first holds the constant, and then the addends.
-    fn operands(&self, builder: &mut Builder, groups: &[&Group]) -> Vec<Signal> {
+    fn operands(&self, builder: &mut Builder, groups: &[Group]) -> Vec<Signal> {
         let tables = groups
             .iter()
             .enumerate()

@@ -29,14 +29,17 @@ pub struct Schedule {
 impl Schedule {
     /// The shortest schedule at `period` nanoseconds or, with a `slot`, one of exactly that many cycles.
     pub fn new(netlist: &Netlist, delays: &Delays, period: f64, slot: Option<usize>) -> Result<Self, Error> {
-        let scheduler = Scheduler::new(netlist, delays);
-        let shortest =
-            scheduler.run([period; 2]).map_err(|(node, needs)| Error::ClockTooFast { node, needs, period })?;
+        let (scheduler, usable) = (Scheduler::new(netlist, delays), delays.usable(period));
+        let shortest = scheduler.run([usable; 2]).map_err(|(node, needs)| Error::ClockTooFast {
+            node,
+            needs: needs + period - usable,
+            period,
+        })?;
         let latency = slot.unwrap_or(shortest.latency);
         if shortest.latency > latency {
             return Err(Error::SlotTooShort { needs: shortest.latency, slot: latency, period });
         }
-        let (mut budgets, mut best) = ([period; 2], shortest);
+        let (mut budgets, mut best) = ([usable; 2], shortest);
         for shrinking in [0..2, 0..1, 1..2] {
             let mut too_small = 0.0;
             while budgets[shrinking.start] - too_small > RESOLUTION {

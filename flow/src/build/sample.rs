@@ -74,6 +74,16 @@ impl Logits {
         &self.values[event * self.width..][..self.width]
     }
 
+    /// The class of the highest logit; 0 or 1 for a single logit.
+    pub fn best_class(&self, event: usize) -> usize {
+        self.class_of(self.decide(&Rule::highest_logit(self.width), event))
+    }
+
+    /// The class that a decision by the highest logit names.
+    pub fn class_of(&self, decision: Decision) -> usize {
+        if self.width == 1 { decision.0 as usize } else { decision.0.trailing_zeros() as usize }
+    }
+
     pub fn decide(&self, rule: &Rule, event: usize) -> Decision {
         rule.decide(self.row(event), self.step)
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use phaze_events::Source;
+use phaze_events::{Labels, Source};
 use phaze_map::Rule;
 use phaze_net::{Feature, Layer, Model, Range};
 use phaze_train::{Job, MIN_EVENTS};
@@ -83,16 +83,8 @@ impl Study {
         if let Some(names) = &config.classes {
             ensure!(names.len() == count && names.iter().all_unique(), "`classes` needs {count} different names");
         }
-        let by_name = |labels: &phaze_events::Labels| {
-            let names = [&config.classes, &known].into_iter().flatten();
-            let mut attempts = names.map(|names| labels.classes(Some(names))).collect::<Vec<_>>();
-            attempts.sort_by_key(Result::is_err);
-            attempts.into_iter().next().unwrap_or_else(|| labels.classes(None))
-        };
-        let labels = loaded.labels.as_ref().map(by_name).transpose()?;
-        if let Some(label) = labels.iter().flatten().find(|&&label| label as usize >= count) {
-            bail!("the labels include class {label}, but the model's classes are 0 to {}", count - 1);
-        }
+        let names: Vec<&Vec<String>> = [&config.classes, &known].into_iter().flatten().collect();
+        let labels = loaded.labels.as_ref().map(|labels| classes_of(labels, &names, &logits)).transpose()?;
         let classes =
             config.classes.clone().or(known).unwrap_or_else(|| (0..count).map(|class| class.to_string()).collect());
         let saturations = loaded.saturations.iter().sum();
@@ -152,4 +144,27 @@ impl Study {
             seed,
         })?)
     }
+}
+
+/// Each event's class, by the first list of `names` that fits its label.
+fn classes_of(labels: &Labels, names: &[&Vec<String>], logits: &Logits) -> Result<Vec<u32>> {
+    let attempts = names.iter().map(|names| labels.classes(Some(names)));
+    let classes = attempts.min_by_key(Result::is_err).unwrap_or_else(|| labels.classes(None))?;
+    let count = logits.width.max(2);
+    if let Some(class) = classes.iter().find(|&&class| class as usize >= count) {
+        bail!("the labels include class {class}, but the model's classes are 0 to {}", count - 1);
+    }
+    // Text is numbered in sorted order if nothing names the classes. The model shows when that is wrong.
+    if names.is_empty() && labels.names.iter().any(|name| name.parse::<f64>().is_err()) {
+        let mut seen = vec![vec![0usize; count]; count];
+        classes.iter().enumerate().for_each(|(event, &class)| seen[class as usize][logits.best_class(event)] += 1);
+        let present = || seen.iter().enumerate().filter(|(_, row)| row.iter().any(|&events| events > 0));
+        let usual = || present().map(|(class, row)| (Some(class), row.iter().position_max()));
+        ensure!(
+            usual().all(|(class, best)| class == best) || !usual().map(|(_, best)| best).all_unique(),
+            "the labels {:?} are not the model's classes in sorted order; list them in its order as `classes` in phaze.toml",
+            labels.names
+        );
+    }
+    Ok(classes)
 }

@@ -174,7 +174,7 @@ impl Figures {
         let wrong_hit = |event: usize| trial.answer(event).is_some_and(|answer| answer != trial.full(event));
         let heldout = trial.held_out();
         let accuracy = |decide: &dyn Fn(usize) -> Option<Decision>| {
-            trial.share(|event| decide(event).map(|d| class_of(d, width)) == Some(judge.truth(event)))
+            trial.share(|event| decide(event).map(|d| sample.logits.class_of(d)) == Some(judge.truth(event)))
         };
         let bits = match &trial.rule {
             Rule::Bits(bits) => bits.clone(),
@@ -202,11 +202,6 @@ impl Figures {
     }
 }
 
-/// The class that a decision by the highest logit names.
-fn class_of(decision: Decision, logits: usize) -> usize {
-    if logits == 1 { decision.0 as usize } else { decision.0.trailing_zeros() as usize }
-}
-
 fn one_against_all(class: usize, classes: &[String]) -> TriggerBit {
     let against = (0..classes.len()).filter(|&other| other != class).collect();
     TriggerBit { name: classes[class].clone(), signal: vec![class], against, threshold: 0.0, share: 0.5 }
@@ -215,9 +210,8 @@ fn one_against_all(class: usize, classes: &[String]) -> TriggerBit {
 impl Judge<'_> {
     /// An event's label, or else the full model's best class.
     fn truth(&self, event: usize) -> usize {
-        let (sample, width) = (self.trial.sample, self.trial.sample.logits.width);
-        let best = || class_of(sample.logits.decide(&Rule::highest_logit(width), event), width);
-        sample.labels.as_ref().map_or_else(best, |labels| labels[event] as usize)
+        let sample = self.trial.sample;
+        sample.labels.as_ref().map_or_else(|| sample.logits.best_class(event), |labels| labels[event] as usize)
     }
 
     fn bit(&self, index: usize, bit: &TriggerBit, point: Option<&WorkingPoint>) -> BitFigures {

@@ -78,7 +78,7 @@ impl Report {
                 .model
                 .as_ref()
                 .and_then(|model| crate::ghost::audit_model(model, &contents.test_events).ok()),
-            clock_mhz: contents.config.clock_mhz,
+            clock_mhz: contents.config.options().clock_mhz,
             latency_cycles: core.latency,
             latency_ns: core.latency as f64 * contents.config.options().period(),
             stages: core.pipeline.stages.clone(),

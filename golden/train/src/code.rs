@@ -18,12 +18,12 @@ const PAIR_COST: f64 = 2e-4;
 const EXCESS_MISS_COST: f64 = 300.0;
 /// The most pairs of classes that are considered for a comparison.
 const MOST_PAIRS: usize = 24;
-/// The widest term of the confidence. Its bits cost nothing in the search, since a finer level lets a
+/// The widest confidence level. Its bits cost nothing in the search, since a finer level lets a
 /// working point come closer to its rate.
 pub(crate) const LEVEL_BITS: u32 = 6;
 
-/// The confidence: the sum over the classes of `(log-odds + offset) >> shift`, each term clamped to
-/// `bits` bits. Mostly only the winner adds to it. The sum is not clamped, since that takes time.
+/// The confidence: the sum over the classes of `(log-odds + offset) >> shift`, each term and the sum
+/// clamped to `bits` bits. Mostly only the winner adds to it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Level {
     bits: u32,
@@ -64,7 +64,11 @@ impl Code {
         };
         let mut best = (evidence.cost(&plain), plain.clone());
         // The first threshold lies between log-odds of -1.5 and 2.
-        let grids = itertools::iproduct!(1..=LEVEL_BITS, LOGIT_BITS as u32 - 4..=LOGIT_BITS as u32 + 1, -3..=4);
+        let grids = itertools::iproduct!(
+            1..=LEVEL_BITS.min(evidence.spare_bits),
+            LOGIT_BITS as u32 - 4..=LOGIT_BITS as u32 + 1,
+            -3..=4
+        );
         let level = |(bits, shift, first): (u32, u32, i64)| Level {
             bits,
             shift,
@@ -76,15 +80,14 @@ impl Code {
             let code = best.1.clone();
             let unused = contested.iter().filter(|pair| !code.pairs.contains(pair));
             let compared = unused.map(|&pair| Self { pairs: [&code.pairs[..], &[pair]].concat(), ..code.clone() });
-            if !evidence.improve(&mut best, compared.collect()) {
+            if code.bits() == evidence.spare_bits || !evidence.improve(&mut best, compared.collect()) {
                 return code;
             }
         }
     }
 
     fn bits(&self) -> u32 {
-        let top = ((1 << self.level.bits) - 1) * self.classes;
-        usize::BITS - top.leading_zeros() + self.pairs.len() as u32
+        self.level.bits + self.pairs.len() as u32
     }
 
     /// What the layers expect to be added to every output. It is free in the layer before them.
@@ -111,10 +114,7 @@ impl Code {
         let mut second: Vec<Sparse> = wins.chain(compared).collect();
         let mut add_sum = |neuron: Neuron, inputs: std::ops::Range<usize>| {
             let parts = (first.len()..first.len() + inputs.len()).map(|index| (index, 1));
-            second.push((
-                Neuron { clamp: Range::new(0, neuron.clamp.hi * inputs.len() as i64), ..Neuron::IDENTITY },
-                parts.collect(),
-            ));
+            second.push((Neuron { shift: 0, ..neuron }, parts.collect()));
             first.extend(inputs.map(|input| (neuron, vec![(input, 1)])));
         };
         if self.level.bits > 0 {
@@ -131,9 +131,9 @@ impl Code {
     fn key(&self, outputs: &[i64]) -> u64 {
         let (Level { bits, shift, offset }, outputs) = (self.level, &outputs[..self.classes]);
         let top = (1 << bits) - 1;
-        let level: i64 = outputs.iter().map(|output| ((output + offset) >> shift).clamp(0, top)).sum();
+        let level = outputs.iter().map(|output| ((output + offset) >> shift).max(0)).sum::<i64>().min(top);
         let winner = outputs.iter().position_min_by_key(|&&output| -output).unwrap_or(0);
-        let start = level as u64 * self.classes as u64 + winner as u64;
+        let start = ((winner as u64) << bits) | level as u64;
         self.pairs.iter().fold(start, |key, &(a, b)| (key << 1) | u64::from(outputs[a] >= outputs[b]))
     }
 }
@@ -163,8 +163,7 @@ impl Evidence<'_> {
 
     /// Replaces `best` with the best of `candidates`, if that is better.
     fn improve(&self, best: &mut (f64, Code), candidates: Vec<Code>) -> bool {
-        let allowed = candidates.into_par_iter().filter(|code| code.bits() <= self.spare_bits);
-        let costs: Vec<(f64, Code)> = allowed.map(|code| (self.cost(&code), code)).collect();
+        let costs: Vec<(f64, Code)> = candidates.into_par_iter().map(|code| (self.cost(&code), code)).collect();
         let winner = costs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).filter(|winner| winner.0 < best.0);
         winner.map(|winner| *best = winner).is_some()
     }

@@ -31,7 +31,7 @@ pub const USUAL_MISS_RATE: f64 = 0.0005;
 /// The shares of the miss budget that rare codes and the guard's false alarms may each take. The
 /// rest is margin for the error of their estimates.
 const CODE_SHARE: f64 = 0.2;
-const GUARD_SHARE: f64 = 0.3;
+const GUARD_SHARE: f64 = 0.2;
 /// Events that raise the guard vote too, and their entries let later anomalies hit. So beyond this
 /// many voters, their number no longer grows.
 const ALARM_SAMPLE: f64 = 120_000.0;
@@ -153,8 +153,7 @@ impl Job<'_> {
             if guard.is_some() { (GUARD_BITS, CODE_SHARE) } else { (0, CODE_SHARE + GUARD_SHARE) };
         let needed = classes as u32 - 1 + guard_bits;
         // A longer code takes longer to fingerprint, so only a looser budget lengthens it unasked.
-        let by_budget =
-            LEVEL_BITS + classes.next_power_of_two().ilog2() + (2.0 * (self.miss_rate / USUAL_MISS_RATE).log2()) as u32;
+        let by_budget = LEVEL_BITS + (2.0 * (self.miss_rate / USUAL_MISS_RATE).log2()) as u32;
         let spare_bits = code_bits.map_or(by_budget, |bits| bits.saturating_sub(needed));
         let code =
             Code::choose(&Evidence { outputs, stride, teacher, miss_budget: share * self.miss_rate, spare_bits });
