@@ -40,7 +40,7 @@ def measure(folder: Path, script: str, stages: int, route: bool) -> dict[str, ob
     (folder / "run.ys").write_text(f"read_verilog {files}\nhierarchy -top top\n{SCRIPTS[script]}\nwrite_json top.json\n")
     subprocess.run([tool("yosys"), "-q", "-s", "run.ys"], cwd=folder, check=True, capture_output=True)
     options = (ROOT / "constraints/ecp5-nextpnr.txt").read_text().split()
-    options += ["--out-of-context", "--json", "top.json", "--report", "report.json", "--freq", "100", "-l", "nextpnr.log"]
+    options += ["--out-of-context", "--json", "top.json", "--report", "report.json", "--freq", "100", "--router", "router2", "-l", "nextpnr.log"]
     command = [tool("nextpnr-ecp5"), *options, *([] if route else ["--no-route"])]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     log = (folder / "nextpnr.log").read_text().splitlines()
