@@ -121,7 +121,7 @@ impl Example {
         for &engine in &engines[1..] {
             let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine))?);
             contents.config.fingerprint = engine;
-            triggers.push(contents.render(&mut folder)?.0);
+            triggers.push(contents.render(&mut folder, None)?.0);
             folder.commit()?;
         }
         Ok((report, triggers))

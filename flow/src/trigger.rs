@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use phaze_codegen::Core;
+use phaze_codegen::{Core, Options};
 use phaze_map::{Fingerprinter, Golden, Layout, Rule, Table, Votes, canonical};
 use phaze_net::{Digest, EarlyExit, Events, Feature, Model};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -182,6 +182,7 @@ impl Trigger {
     /// The digest of the full model, which a trigger built from scores does not have.
     pub fn require_model(&self) -> Result<Digest> {
         let folder = self.folder.display();
+        ensure!(!self.manifest.ballots.is_empty(), "{folder} is one shard of a map; use the whole trigger");
         self.manifest
             .model
             .with_context(|| format!("{folder} was built from scores: it has no full model, and cannot be certified"))
@@ -301,11 +302,17 @@ impl Contents {
         Ok(Self { config, features, classes, model, early_exit, rule, votes, ballots, layout, test_events })
     }
 
-    /// Fills the table, generates the core, and adds the trigger's files to `folder`.
-    pub fn render(&self, folder: &mut Folder) -> Result<(Trigger, Core)> {
+    /// Fills the table, generates the core, and adds the trigger's files to `folder`. With `same_as`,
+    /// the Verilog is that trigger's own, whichever version of phaze generated it.
+    pub fn render(&self, folder: &mut Folder, same_as: Option<&Trigger>) -> Result<(Trigger, Core)> {
         let fingerprinter = Fingerprinter::new(&self.early_exit);
         let table = Table::build(self.layout, &self.votes.entries(&self.rule), Some(&fingerprinter))?;
-        let core = phaze_codegen::compile(&self.features, &self.early_exit, self.layout, &self.config.options())?;
+        let max_latency = self.config.max_latency.filter(|_| same_as.is_none());
+        let options = Options { max_latency, ..self.config.options() };
+        let mut core = phaze_codegen::compile(&self.features, &self.early_exit, self.layout, &options)?;
+        let generated = Hardware { latency_cycles: core.latency, identity: core.identity() };
+        let hardware = same_as.map_or(generated, |trigger| trigger.manifest.hardware);
+        core.latency = hardware.latency_cycles;
         let mut config = self.config.clone();
         // A trigger gets passed around, and must not show where its builder keeps files.
         for bit in &mut config.bits {
@@ -325,7 +332,7 @@ impl Contents {
             early_exit: self.early_exit.digest(),
             fingerprint: Constants::of(&fingerprinter),
             map: table.digest(&self.rule),
-            hardware: Hardware { latency_cycles: core.latency, identity: core.identity() },
+            hardware,
         };
         folder.add(MANIFEST, serde_json::to_string_pretty(&manifest)? + "\n");
         folder.add(EARLY_EXIT, serde_json::to_vec(&self.early_exit)?);
@@ -344,7 +351,7 @@ impl Contents {
         let mut test_events = Vec::new();
         phaze_events::write_npy(&mut test_events, &self.test_events)?;
         folder.add(TEST_EVENTS, test_events);
-        folder.add_all(RTL, core.sources());
+        folder.add_all(RTL, same_as.map_or_else(|| Ok(core.sources()), Trigger::verilog)?);
         let trigger = Trigger { folder: folder.target().into(), manifest, early_exit: self.early_exit.clone(), table };
         crate::integration::add(&trigger, &core, folder)?;
         Ok((trigger, core))

@@ -9,6 +9,7 @@ mod ghost;
 mod outside_data;
 mod patterns;
 mod report;
+mod stored;
 mod triggers;
 mod updates;
 

@@ -149,7 +149,7 @@ pub(crate) fn assemble(
         test_events,
     };
     progress.step("Generating the Verilog");
-    let (trigger, core) = contents.render(&mut folder)?;
+    let (trigger, core) = contents.render(&mut folder, earlier)?;
     let report = Report::new(&contents, &core, rounded, saturations, figures);
     report::add(&report, &contents, &mut folder)?;
 

@@ -30,7 +30,7 @@ impl Which {
 
     /// This device's part of `whole`, in memory only.
     pub(super) fn of(self, whole: &Trigger) -> Result<Trigger> {
-        Ok(self.contents(whole)?.render(&mut Folder::new(tempfile::tempdir()?.path())?)?.0)
+        Ok(self.contents(whole)?.render(&mut Folder::new(tempfile::tempdir()?.path())?, None)?.0)
     }
 
     /// It has no model and no ballots, since only the whole can be proved or updated.
@@ -71,7 +71,7 @@ pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress)
         (0..count).try_for_each(|index| {
             let part = Which { index, shards }.contents(whole)?;
             let mut folder = Folder::new(&stage.join(format!("shard-{index}")))?;
-            let (_, core) = part.render(&mut folder).with_context(|| format!("shard {index}"))?;
+            let (_, core) = part.render(&mut folder, None).with_context(|| format!("shard {index}"))?;
             split.entries.push(part.votes.tallies().len());
             (split.slots, split.latency_cycles) =
                 (part.layout.slots(), core.latency + phaze_hw::MERGE_LATENCY as usize);

@@ -140,11 +140,7 @@ pub(crate) fn add(
     let answers = (events.len() - new_events..events.len())
         .map(|event| (trigger.table.lookup(codes.fingerprint(event)).decision, logits.decide(&contents.rule, event)));
     let change = Change::new(&before, &contents.votes.entries(&contents.rule), answers, retrained);
-    let (updated, _) = contents.render(&mut folder)?;
-    ensure!(
-        updated.manifest.hardware == trigger.manifest.hardware,
-        "this phaze generates other Verilog than {name} has; update it with the version that built it"
-    );
+    let (updated, _) = contents.render(&mut folder, Some(trigger))?;
     (report.events, report.entries) = (contents.votes.events(), change.entries);
     report.updates.push(change.clone());
     report::add(&report, &contents, &mut folder)?;
