@@ -6,26 +6,31 @@ BOARD ?= ecp5-5g-evn
 FINGERPRINT ?=
 PHAZE = $(CARGO) run --quiet --
 VENV = .tools/python
+BENCH_VENV = .tools/bench
 # Tests that need outside data and Python peers run only if PHAZE_DATA names that data.
 PEERS = $(if $(PHAZE_DATA),$(VENV)/installed)
 export PHAZE_PYTHON ?= $(abspath $(VENV)/bin/python)
 
-.PHONY: sim test synth bench dist setup lint
+.PHONY: sim test synth bench dist setup python lint
 
 sim: setup
 	$(CARGO) build
 	$(PHAZE) sim $(if $(DIR),"$(DIR)")
 
 test: setup $(PEERS)
+	@scripts/install tclsh=tcl $(if $(PHAZE_DATA),ghdl chromium)
 	$(CARGO) test --workspace $(if $(PHAZE_DATA),-- --include-ignored)
 
-synth: setup
+synth: setup python
 	$(CARGO) build
 	$(PHAZE) synth $(if $(DIR),"$(DIR)") --board $(BOARD) $(if $(FINGERPRINT),--fingerprint $(FINGERPRINT))
 
-bench: setup $(VENV)/bench-installed
+bench: setup $(BENCH_VENV)/installed
+	@test -n "$(PHAZE_DATA)" || { echo 'Set PHAZE_DATA to the folder of models and events' >&2; exit 2; }
+	@test -x /usr/bin/time || scripts/install gnu-time=time
+	rm -rf target/bench
 	$(CARGO) build --release --workspace --bins --examples
-	$(PHAZE_PYTHON) bench/run.py $(PARTS)
+	$(BENCH_VENV)/bin/python bench/run.py $(PARTS)
 
 # A release archive runs on any x86-64 processor with AVX2.
 dist:
@@ -33,6 +38,10 @@ dist:
 
 setup:
 	@scripts/install verilator make g++
+
+python:
+	@scripts/install python3
+	@python3 -c 'import ensurepip' 2>/dev/null || scripts/install venv-module=python3-venv
 
 lint: $(VENV)/installed
 	$(CARGO) fmt --all --check
@@ -42,10 +51,8 @@ lint: $(VENV)/installed
 	$(VENV)/bin/mypy reference bench
 
 $(VENV)/installed: reference/requirements.txt
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement $<
-	touch $@
-
-$(VENV)/bench-installed: bench/requirements.txt $(VENV)/installed
-	$(VENV)/bin/pip install --quiet --requirement $<
+$(BENCH_VENV)/installed: bench/requirements.txt
+$(VENV)/installed $(BENCH_VENV)/installed: | python
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

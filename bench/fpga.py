@@ -37,10 +37,22 @@ def tool(name: str) -> str:
 def measure(folder: Path, script: str, stages: int, route: bool) -> dict[str, object]:
     """Implements the module `top` from the Verilog in `folder`."""
     files = " ".join(str(path.relative_to(folder)) for path in sorted(folder.rglob("*.v")))
-    (folder / "run.ys").write_text(f"read_verilog {files}\nhierarchy -top top\n{SCRIPTS[script]}\nwrite_json top.json\n")
-    subprocess.run([tool("yosys"), "-q", "-s", "run.ys"], cwd=folder, check=True, capture_output=True)
+    (folder / "run.ys").write_text(
+        f"read_verilog -defer {files}\nhierarchy -top top\n{SCRIPTS[script]}\nwrite_json top.json\n"
+    )
+    subprocess.run([tool("yosys"), "-q", "-s", "run.ys"], cwd=folder, check=True, stdout=sys.stderr)
     options = (ROOT / "constraints/ecp5-nextpnr.txt").read_text().split()
-    options += ["--out-of-context", "--json", "top.json", "--report", "report.json", "--freq", "100", "--router", "router2", "-l", "nextpnr.log"]
+    options += [
+        "--out-of-context",
+        "--json",
+        "top.json",
+        "--report",
+        "report.json",
+        "--freq",
+        "100",
+        "-l",
+        "nextpnr.log",
+    ]
     command = [tool("nextpnr-ecp5"), *options, *([] if route else ["--no-route"])]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     log = (folder / "nextpnr.log").read_text().splitlines()
@@ -78,7 +90,9 @@ def same_weights(arguments: argparse.Namespace) -> None:
     layers = network["layers"][:-CODE_LAYERS]
     for layer in layers:
         neurons = layer["neurons"]
-        bias, multiplier, shift = (np.array([n[key] for n in neurons], float) for key in ("bias", "multiplier", "shift"))
+        bias, multiplier, shift = (
+            np.array([n[key] for n in neurons], float) for key in ("bias", "multiplier", "shift")
+        )
         low, high = (np.array([n["clamp"][end] for n in neurons], float) for end in ("lo", "hi"))
         scale = multiplier / 2**shift
         weights = np.array(layer["weights"], float).reshape(len(neurons), -1).T * scale

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from measure import phaze, row, table
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+
+from measure import phaze, row, table
 
 TOP_BIT = """classes = ["g", "q", "t", "W", "Z"]
 [[bit]]

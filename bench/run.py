@@ -12,6 +12,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+
 import physics
 from measure import BUILD, ROOT, Run, phaze, row, run, table
 
@@ -68,7 +69,16 @@ def commands() -> None:
             "run": ["run", trigger, "--events", events, "--out", out],
             "sim, compiling": ["sim", trigger],
             "sim": ["sim", trigger, "--events", events],
-            "device inject, compiling": ["device", "inject", "--device", f"sim:{trigger}", "--events", more, "--out", out],
+            "device inject, compiling": [
+                "device",
+                "inject",
+                "--device",
+                f"sim:{trigger}",
+                "--events",
+                more,
+                "--out",
+                out,
+            ],
             "patterns": ["patterns", trigger, "--events", more, "--out", WORK / "patterns"],
             "prove": ["prove", trigger, "--events", events],
             "verify": ["verify", trigger / "certificate"],
@@ -93,7 +103,12 @@ def proving() -> None:
     for threads in (1, 2):
         done = prove(jets(), events, threads)
         each = done.cpu_seconds / done.json["events"]
-        row(f"phaze, {threads} threads", done.json["events"], done, f"{1000 * each:.3f} ms, {peer / each:,.0f} times less")
+        row(
+            f"phaze, {threads} threads",
+            done.json["events"],
+            done,
+            f"{1000 * each:.3f} ms, {peer / each:,.0f} times less",
+        )
     row("phaze verify", done.json["events"], phaze("verify", jets() / "certificate"), "-")
 
 
@@ -134,7 +149,11 @@ def fpga() -> None:
     table("Routed", "Trigger", "Cycles", "Clock, MHz", "Reached, MHz", "Latency, ns", "LUT sites", *TIMES)
     for trigger in (jets(), estrin):
         done = phaze("synth", trigger)
-        row(trigger.name, *(done.json[key] for key in ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts")), done)
+        row(
+            trigger.name,
+            *(done.json[key] for key in ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts")),
+            done,
+        )
     script = [sys.executable, ROOT / "bench/fpga.py"]
     print(run(*script, "same-weights", jets(), "--generator", BUILD / "examples/network_verilog").output)
     test = [JETS / "sim_test.npy", JETS / "sim_test_labels.npy"]

@@ -31,6 +31,8 @@ pub struct Config {
     pub formats: Option<Formats>,
     /// The width of the integer full model: 8 or 16.
     pub model_bits: Option<u32>,
+    /// What a file of scores holds; by default, probabilities if all lie between 0 and 1.
+    pub scores: Option<ScoreKind>,
     /// Where the early exit starts.
     pub mode: Mode,
     /// How many of the full model's layers a `prefix` early exit starts with.
@@ -69,6 +71,16 @@ pub enum Mode {
     /// With the full model's first layers.
     #[serde(alias = "Prefix", alias = "PREFIX")]
     Prefix,
+}
+
+/// What a file of scores holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ScoreKind {
+    /// Each class's probability; for one column, that of the second class.
+    Probabilities,
+    /// Their logarithms up to a constant; for one column, the log-odds.
+    Logits,
 }
 
 /// The inputs' formats, spelled as `ap_fixed<W,I>`.
@@ -151,6 +163,7 @@ impl Default for Config {
             classes: None,
             formats: None,
             model_bits: None,
+            scores: None,
             mode: Mode::Distil,
             exit_depth: 1,
             fingerprint,

@@ -1,8 +1,11 @@
 //! The built-in example: toy jets, and a classifier trained on them. Nothing in it is real data.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phaze_codegen::Engine;
 use phaze_events::Source;
 use phaze_net::random;
@@ -11,9 +14,8 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 
 use crate::{
-    Config, Progress, Teacher, Trigger, build,
-    output::{self, Folder},
-    trigger::Contents,
+    Config, Contents, Progress, Teacher, Trigger, build,
+    output::{self, Folder, Kind},
 };
 
 const FEATURES: [&str; 8] = ["pt", "mass", "tau21", "tau32", "girth", "multiplicity", "zg", "charge_fraction"];
@@ -74,7 +76,9 @@ pub struct Example {
 impl Example {
     /// Generates the toy sample, trains its full model, and writes both to `out`.
     pub fn write(out: &Path, progress: &dyn Progress) -> Result<Self> {
-        let mut folder = Folder::new(out)?;
+        let mut folder = Folder::new(out, Kind::Example)?;
+        let edited = fs::read_to_string(out.join("phaze.toml")).is_ok_and(|settings| settings != CONFIG);
+        ensure!(!edited, "{} has settings that were changed; choose another folder", out.display());
         progress.step("Generating toy jets, and training their full model");
         let sample = jets(1, BUILD_EVENTS);
         let trained = phaze_train::float_classifier(sample.0.as_flattened(), &sample.1, &[32, 16, CLASSES.len()], 4000);
@@ -93,7 +97,7 @@ impl Example {
 
     /// Like [`Example::write`], in the user's cache folder.
     pub fn in_cache(progress: &dyn Progress) -> Result<Self> {
-        Self::write(&output::cache()?.join("example"), progress)
+        Self::write(&output::cache()?.join(concat!("example-", env!("CARGO_PKG_VERSION"))), progress)
     }
 
     /// The events that the trigger is built from.
@@ -119,7 +123,7 @@ impl Example {
         )?;
         let mut triggers = vec![Trigger::open(&home(engines[0]))?];
         for &engine in &engines[1..] {
-            let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine))?);
+            let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine), Kind::Trigger)?);
             contents.config.fingerprint = engine;
             triggers.push(contents.render(&mut folder, None)?.0);
             folder.commit()?;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use phaze_events::{Loaded, Source, Survey, parse_format};
-use phaze_net::{Feature, Model};
+use phaze_events::{Loaded, Source, Survey, names_a_file, parse_format};
+use phaze_net::{Events, Feature, Model};
 use serde::{Deserialize, Serialize};
 
 use crate::{Config, Progress, config::Formats, percent};
@@ -120,4 +120,19 @@ pub fn read_events(source: &Source, features: &[Feature], progress: &dyn Progres
         progress.note(&format!("{all} values lay outside their formats and saturated, {count} of them in {name}"));
     }
     Ok(loaded)
+}
+
+/// The events of each file of `source`, one file at a time.
+pub(crate) fn read_each(
+    source: &Source,
+    features: &[Feature],
+    progress: &dyn Progress,
+) -> impl Iterator<Item = Result<Events>> {
+    // Labels and weights play no part in a vote, but their columns are no features.
+    let [labels, weights] = [&source.labels, &source.weights].map(|text| text.clone().filter(|t| !names_a_file(t)));
+    source.files.iter().map(move |file| {
+        let one =
+            Source { files: vec![file.clone()], labels: labels.clone(), weights: weights.clone(), ..source.clone() };
+        Ok(read_events(&one, features, progress)?.events)
+    })
 }

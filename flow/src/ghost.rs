@@ -145,8 +145,7 @@ fn write_network(network: &FloatNetwork, out: &Path) -> Result<()> {
 /// The folder `out`, with the tokenizer of `model`, and with places for the model's own files.
 fn model_folder(model: &Path, out: &Path) -> Result<output::Folder> {
     check_distinct(model, out)?;
-    ensure!(!Trigger::is_at(out), "{} is a trigger; choose another folder", out.display());
-    let mut folder = output::Folder::new(out)?;
+    let mut folder = output::Folder::new(out, output::Kind::Transformer)?;
     for name in TOKENIZER_FILES.into_iter().filter(|name| model.join(name).is_file()) {
         folder.add(name, fs::read(model.join(name)).with_context(|| model.join(name).display().to_string())?);
     }

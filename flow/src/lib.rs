@@ -18,6 +18,7 @@
 mod build;
 pub mod certify;
 pub mod config;
+mod contents;
 pub mod device;
 mod doctor;
 mod example;
@@ -40,6 +41,7 @@ pub mod update;
 pub use build::{build, retune, study::Teacher, trial::HeldOut};
 pub use certify::Verdict;
 pub use config::Config;
+pub use contents::Contents;
 pub use doctor::{Tool, doctor};
 pub use example::Example;
 pub use full_model::{Rounded, read_events};

@@ -12,8 +12,40 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-/// Lists the files that phaze wrote in a folder.
+/// Says what kind of folder phaze wrote, and then lists its files.
 const MARKER: &str = ".phaze-files";
+
+/// What a folder is. It replaces only its own kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is the output of the command that it is named after")]
+pub enum Kind {
+    Trigger,
+    Example,
+    Sweep,
+    Patterns,
+    Transformer,
+    Watch,
+    Split,
+    Synth,
+}
+
+impl Kind {
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// The kind and the files of a folder that phaze wrote.
+fn listing(folder: &Path) -> Option<(String, BTreeSet<PathBuf>)> {
+    let text = fs::read_to_string(folder.join(MARKER)).ok()?;
+    let mut lines = text.lines();
+    Some((lines.next()?.into(), lines.chain([MARKER]).map(PathBuf::from).collect()))
+}
+
+/// Gives `new` the permissions of `old`, if that exists: what was private stays private.
+fn inherit_permissions(old: &Path, new: &Path) -> std::io::Result<()> {
+    fs::metadata(old).map_or(Ok(()), |old| fs::set_permissions(new, old.permissions()))
+}
 
 fn hidden() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
@@ -25,12 +57,18 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Writes the file at `path` through `write`. It must not be one of `inputs`.
+/// Writes the file at `path` through `write`. It must not be one of `inputs`, or a part of a trigger.
 pub fn write_file(path: &Path, inputs: &[&Path], write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let attempt = || {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let is_input = inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target));
         ensure!(!is_input, "it is an input of this command; choose another name");
+        let lists_it = |folder: &Path| {
+            listing(folder).is_some_and(|(kind, files)| {
+                kind == Kind::Trigger.name() && files.iter().any(|name| folder.join(name) == target)
+            })
+        };
+        ensure!(!target.ancestors().any(lists_it), "it is a part of a trigger; choose another name");
         let fill = |file: &File| {
             let mut buffer = BufWriter::new(file);
             write(&mut buffer).and_then(|()| Ok(buffer.flush()?))
@@ -40,7 +78,9 @@ pub fn write_file(path: &Path, inputs: &[&Path], write: impl FnOnce(&mut dyn Wri
             return fill(&File::create(path)?);
         }
         let staged = hidden().permissions(Permissions::from_mode(0o666)).tempfile_in(parent(&target))?;
+        inherit_permissions(&target, staged.path())?;
         fill(staged.as_file())?;
+        staged.as_file().sync_all()?;
         Ok(staged.persist(&target).map(drop)?)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
@@ -50,18 +90,25 @@ pub fn write_file(path: &Path, inputs: &[&Path], write: impl FnOnce(&mut dyn Wri
 /// in the folder that it replaces move over into it.
 pub struct Folder {
     target: PathBuf,
+    kind: Kind,
     files: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl Folder {
-    /// Checks that `target` is new, empty, or a folder that phaze wrote.
-    pub fn new(target: &Path) -> Result<Self> {
+    /// Checks that `target` is new, empty, or a folder of this `kind` that phaze wrote.
+    pub fn new(target: &Path, kind: Kind) -> Result<Self> {
         let target = fs::canonicalize(target).unwrap_or_else(|_| target.components().collect());
-        let usable = !target.exists()
-            || target.join(MARKER).exists()
-            || fs::read_dir(&target).is_ok_and(|mut d| d.next().is_none());
-        ensure!(usable, "{} exists, and phaze did not write it; choose another folder", target.display());
-        Ok(Self { target, files: Vec::new() })
+        let name = target.display();
+        match listing(&target) {
+            Some((found, _)) => ensure!(found == kind.name(), "{name} is a {found} folder; choose another"),
+            None => {
+                let free = !target.exists() || fs::read_dir(&target).is_ok_and(|mut files| files.next().is_none());
+                ensure!(free, "{name} exists, and phaze did not write it; choose another folder");
+            }
+        }
+        let inside = std::env::current_dir().is_ok_and(|current| current.starts_with(&target));
+        ensure!(!inside, "{name} is the working folder, which cannot be replaced; choose another, or leave it");
+        Ok(Self { target, kind, files: Vec::new() })
     }
 
     /// Where the folder will be.
@@ -92,6 +139,7 @@ impl Folder {
         if !self.target.exists() {
             return fs::rename(&new, &self.target).with_context(|| format!("cannot write {}", self.target.display()));
         }
+        inherit_permissions(&self.target, &new)?;
         // From here on the staging folder holds the user's files, so a failure must leave it be.
         let staged = staged.keep();
         let swap = || {
@@ -111,9 +159,7 @@ impl Folder {
     /// The staging folder, and the files in the target that this writer did not put there.
     fn stage(&self) -> Result<(TempDir, Vec<PathBuf>)> {
         let mut others = Vec::new();
-        if Self::new(&self.target)?.target.join(MARKER).exists() {
-            let listed = fs::read_to_string(self.target.join(MARKER))?;
-            let ours: BTreeSet<&Path> = listed.lines().chain([MARKER]).map(Path::new).collect();
+        if let Some((_, ours)) = listing(&Self::new(&self.target, self.kind)?.target) {
             for entry in WalkDir::new(&self.target) {
                 let entry = entry?;
                 let name = entry.path().strip_prefix(&self.target)?;
@@ -125,8 +171,9 @@ impl Folder {
             }
         }
         fs::create_dir_all(parent(&self.target))?;
-        let staged = hidden().tempdir_in(parent(&self.target))?;
-        let listing: String = self.files.iter().map(|(name, _)| format!("{}\n", name.display())).collect();
+        let staged = hidden().permissions(Permissions::from_mode(0o700)).tempdir_in(parent(&self.target))?;
+        let names = self.files.iter().map(|(name, _)| name.display().to_string());
+        let listing: String = [self.kind.name()].into_iter().chain(names).map(|line| line + "\n").collect();
         for (name, content) in self.files.iter().chain([&(MARKER.into(), listing.into())]) {
             let path = staged.path().join("new").join(name);
             fs::create_dir_all(parent(&path))?;
@@ -137,8 +184,8 @@ impl Folder {
 }
 
 /// Deletes what phaze wrote in `folder`, and leaves every other file.
-pub fn clear(folder: &Path) -> Result<()> {
-    if folder.join(MARKER).exists() { Folder::new(folder)?.commit() } else { Ok(()) }
+pub fn clear(folder: &Path, kind: Kind) -> Result<()> {
+    if folder.join(MARKER).exists() { Folder::new(folder, kind)?.commit() } else { Ok(()) }
 }
 
 /// The folder for tools and examples that outlive one command.

@@ -40,8 +40,10 @@ pub struct Inferred {
 
 /// The files that an output must not replace: each `FILE` of `FILE[:NAME]`.
 pub fn input_files(source: &Source) -> Vec<&Path> {
-    let without_name = source.files.iter().filter_map(|path| Some(Path::new(path.to_str()?.rsplit_once(':')?.0)));
-    source.files.iter().map(|path| path.as_path()).chain(without_name).collect()
+    let others = source.labels.iter().chain(&source.weights).map(Path::new);
+    let named = source.files.iter().map(|path| path.as_path()).chain(others);
+    let without_name = named.clone().filter_map(|path| Some(Path::new(path.to_str()?.rsplit_once(':')?.0)));
+    named.chain(without_name).collect()
 }
 
 /// Writes `run`'s columns: a row for each of `answers`, with the full model's decision if given.

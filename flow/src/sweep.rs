@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::{
     Config, Progress, Teacher,
     build::{sample::Codes, study::Study, trial::Trial},
-    output::Folder,
+    output::{Folder, Kind},
     percent,
     report::{
         html::{document, table},
@@ -91,7 +91,7 @@ pub fn sweep(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Vec<Row>> {
-    let mut folder = Folder::new(out)?;
+    let mut folder = Folder::new(out, Kind::Sweep)?;
     let study = Study::new(teacher, source, config, progress)?;
     let all_depths = || (0..study.model.as_ref().map_or(1, |model| model.network.layers().len())).collect();
     let depths: Vec<usize> = if grid.depths.is_empty() { all_depths() } else { grid.depths.clone() };

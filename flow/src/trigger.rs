@@ -1,27 +1,25 @@
-//! The trigger folder. `docs/files.md` describes its files.
+//! Reads a trigger folder. `docs/configuration.md` describes its files.
 
 use std::{
-    fmt::Write as _,
     fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use phaze_codegen::{Core, Options};
 use phaze_map::{Fingerprinter, Golden, Layout, Rule, Table, Votes, canonical};
 use phaze_net::{Digest, EarlyExit, Events, Feature, Model};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Config, output::Folder};
+use crate::Config;
 
 /// The version of the folder's format.
-const FORMAT: u32 = 1;
-const MANIFEST: &str = "trigger.json";
-const EARLY_EXIT: &str = "early_exit.json";
-const MODEL: &str = "model.bin";
-const VOTES: &str = "votes.json";
-const MAP: &str = "map.hex";
-const TEST_EVENTS: &str = "test_events.npy";
+pub(crate) const FORMAT: u32 = 1;
+pub(crate) const MANIFEST: &str = "trigger.json";
+pub(crate) const EARLY_EXIT: &str = "early_exit.json";
+pub(crate) const MODEL: &str = "model.bin";
+pub(crate) const VOTES: &str = "votes.json";
+pub(crate) const MAP: &str = "map.hex";
+pub(crate) const TEST_EVENTS: &str = "test_events.npy";
 /// A buffer of wider events would take most of a device's block RAM.
 const WIDEST_BUFFERED_EVENT: u32 = 2048;
 /// The folder of the core's Verilog.
@@ -91,6 +89,10 @@ pub struct Manifest {
     pub layout: Layout,
     /// The events that voted, oldest first.
     pub ballots: Vec<Ballot>,
+    /// The files that the first ballot was joined from, if there were several.
+    pub files: Vec<Ballot>,
+    /// The digest of `features`.
+    pub inputs: Digest,
     /// The digest of the integer full model; none if the trigger was built from scores.
     pub model: Option<Digest>,
     /// The digest of the early exit.
@@ -121,6 +123,11 @@ pub(crate) fn model_digest(model: &Model) -> Digest {
     Digest::of("phaze model 1", model)
 }
 
+/// The digest that a manifest keeps of its inputs.
+pub(crate) fn inputs_digest(features: &[Feature]) -> Digest {
+    Digest::of("phaze inputs 1", features)
+}
+
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let read = || Ok::<_, anyhow::Error>(serde_json::from_slice(&fs::read(path)?)?);
     read().with_context(|| path.display().to_string())
@@ -135,10 +142,13 @@ impl Trigger {
     /// Opens a trigger, and checks that its early exit and map are the ones that were built.
     pub fn open(folder: &Path) -> Result<Self> {
         let trigger = Self::open_unchecked(folder)?;
-        let Manifest { early_exit, map, rule, .. } = &trigger.manifest;
-        for (file, intact) in
-            [(EARLY_EXIT, trigger.early_exit.digest() == *early_exit), (MAP, trigger.table.digest(rule) == *map)]
-        {
+        let Manifest { early_exit, map, rule, features, inputs, .. } = &trigger.manifest;
+        let parts = [
+            (EARLY_EXIT, trigger.early_exit.digest() == *early_exit),
+            (MAP, trigger.table.digest(rule) == *map),
+            ("trigger.json: features", inputs_digest(features) == *inputs),
+        ];
+        for (file, intact) in parts {
             ensure!(
                 intact,
                 "{} does not match its digest in {MANIFEST}; restore it or build again",
@@ -210,7 +220,19 @@ impl Trigger {
     /// The votes behind the map.
     pub fn votes(&self) -> Result<Votes> {
         let votes: Votes = read_json(&self.folder.join(VOTES))?;
-        votes.check(&self.manifest.rule).with_context(|| self.folder.join(VOTES).display().to_string())?;
+        let Manifest { rule, layout, ballots, .. } = &self.manifest;
+        let check = || {
+            votes.check(rule)?;
+            let counted =
+                ballots.is_empty() || votes.events() == ballots.iter().map(|ballot| ballot.events as u64).sum::<u64>();
+            let table = Table::build(*layout, &votes.entries(rule), Some(&Fingerprinter::new(&self.early_exit)))?;
+            ensure!(
+                counted && table == self.table,
+                "these are not the votes behind the map; restore it or build again"
+            );
+            Ok(())
+        };
+        check().with_context(|| self.folder.join(VOTES).display().to_string())?;
         Ok(votes)
     }
 
@@ -267,93 +289,4 @@ fn read_map(path: &Path, layout: Layout) -> Result<Table> {
     let words =
         lines.map(|(index, line)| u128::from_str_radix(line, 16).with_context(|| format!("line {}", index + 1)));
     Ok(Table::from_words(layout, words.collect::<Result<_>>()?)?)
-}
-
-/// Everything that a trigger folder is written from.
-pub struct Contents {
-    /// The settings.
-    pub config: Config,
-    /// The inputs.
-    pub features: Vec<Feature>,
-    /// The classes' names.
-    pub classes: Vec<String>,
-    /// The full model, unless there are only its scores.
-    pub model: Option<Model>,
-    /// The early exit.
-    pub early_exit: EarlyExit,
-    /// The rule.
-    pub rule: Rule,
-    /// The votes.
-    pub votes: Votes,
-    /// The events that cast them.
-    pub ballots: Vec<Ballot>,
-    /// The map's shape.
-    pub layout: Layout,
-    /// A few events to test hardware with.
-    pub test_events: Events,
-}
-
-impl Contents {
-    /// Reads back all that `trigger` was written from.
-    pub fn of(trigger: &Trigger) -> Result<Self> {
-        let Manifest { config, features, classes, rule, layout, ballots, model, .. } = trigger.manifest.clone();
-        let (model, early_exit) = (model.map(|_| trigger.model()).transpose()?, trigger.early_exit.clone());
-        let (votes, test_events) = (trigger.votes()?, trigger.test_events()?);
-        Ok(Self { config, features, classes, model, early_exit, rule, votes, ballots, layout, test_events })
-    }
-
-    /// Fills the table, generates the core, and adds the trigger's files to `folder`. With `same_as`,
-    /// the Verilog is that trigger's own, whichever version of phaze generated it.
-    pub fn render(&self, folder: &mut Folder, same_as: Option<&Trigger>) -> Result<(Trigger, Core)> {
-        let fingerprinter = Fingerprinter::new(&self.early_exit);
-        let table = Table::build(self.layout, &self.votes.entries(&self.rule), Some(&fingerprinter))?;
-        let max_latency = self.config.max_latency.filter(|_| same_as.is_none());
-        let options = Options { max_latency, ..self.config.options() };
-        let mut core = phaze_codegen::compile(&self.features, &self.early_exit, self.layout, &options)?;
-        let generated = Hardware { latency_cycles: core.latency, identity: core.identity() };
-        let hardware = same_as.map_or(generated, |trigger| trigger.manifest.hardware);
-        core.latency = hardware.latency_cycles;
-        let mut config = self.config.clone();
-        // A trigger gets passed around, and must not show where its builder keeps files.
-        for bit in &mut config.bits {
-            bit.background_events = bit.background_events.as_ref().and_then(|path| path.file_name()).map(PathBuf::from);
-            bit.background_weights =
-                bit.background_weights.as_ref().and_then(|text| text.rsplit('/').next()).map(String::from);
-        }
-        let manifest = Manifest {
-            format: FORMAT,
-            config,
-            features: self.features.clone(),
-            classes: self.classes.clone(),
-            rule: self.rule.clone(),
-            layout: self.layout,
-            ballots: self.ballots.clone(),
-            model: self.model.as_ref().map(model_digest),
-            early_exit: self.early_exit.digest(),
-            fingerprint: Constants::of(&fingerprinter),
-            map: table.digest(&self.rule),
-            hardware,
-        };
-        folder.add(MANIFEST, serde_json::to_string_pretty(&manifest)? + "\n");
-        folder.add(EARLY_EXIT, serde_json::to_vec(&self.early_exit)?);
-        folder.add(VOTES, serde_json::to_vec(&self.votes)?);
-        if let Some(model) = &self.model {
-            folder.add(MODEL, postcard::to_stdvec(&(FORMAT, model))?);
-        }
-        let mut map = format!(
-            "// phaze map, format {FORMAT}: {} words of {} bits\n",
-            self.layout.words(),
-            self.layout.word_bits()
-        );
-        let digits = self.layout.word_bits().div_ceil(4) as usize;
-        table.words().iter().try_for_each(|word| writeln!(map, "{word:0digits$x}"))?;
-        folder.add(MAP, map);
-        let mut test_events = Vec::new();
-        phaze_events::write_npy(&mut test_events, &self.test_events)?;
-        folder.add(TEST_EVENTS, test_events);
-        folder.add_all(RTL, same_as.map_or_else(|| Ok(core.sources()), Trigger::verilog)?);
-        let trigger = Trigger { folder: folder.target().into(), manifest, early_exit: self.early_exit.clone(), table };
-        crate::integration::add(&trigger, &core, folder)?;
-        Ok((trigger, core))
-    }
 }

@@ -50,7 +50,7 @@ impl Prove {
 
 #[derive(Args)]
 pub struct Verify {
-    /// The certificate folder
+    /// The certificate folder, or a trigger that has one
     certificate: PathBuf,
     /// The commitment that the model must have
     #[arg(long, value_name = "DIGEST")]
@@ -83,9 +83,7 @@ pub fn describe(verdict: &Verdict) -> Vec<(&'static str, String)> {
         "NOT VALID".into()
     };
     let problems = verdict.problems.iter().flat_map(|problem| problem.lines()).map(|line| ("", line.to_owned()));
-    let security = verdict
-        .security
-        .map(|bits| ("Security", format!("{} bits proven, {} conjectured", bits.proven, bits.conjectured)));
+    let security = verdict.security.map(|bits| ("Security", format!("{} bits, proven", bits.proven)));
     let digests = [("Map digest", verdict.map_digest), ("Commitment", verdict.commitment)];
     let digests = digests.into_iter().filter_map(|(label, digest)| Some((label, digest?.to_string())));
     [("Certificate", state)].into_iter().chain(problems).chain(security).chain(digests).collect()

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use phaze_flow::{Trigger, percent};
 
@@ -53,6 +53,11 @@ pub struct Infer {
 
 impl Infer {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        ensure!(
+            self.out.extension().is_none_or(|end| end != "toml"),
+            "{} would replace settings; choose a .csv file",
+            self.out.display()
+        );
         let config = arguments::config(self.config.as_ref())?;
         let done = phaze_flow::infer(&self.model, &self.events.source(), &config, &self.out, terminal)?;
         let (bits, kept) = (done.model.bits, percent(done.model.float_agreement));

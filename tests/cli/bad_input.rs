@@ -68,6 +68,9 @@ fn nothing_of_the_users_is_replaced() {
     desk.write("mine/thesis.tex", "years of work");
     desk.refuses("build --model model.onnx --events build.csv --out mine", &["phaze did not write it"]);
     desk.refuses("build --model model.onnx --events build.csv --out test.csv", &["phaze did not write it"]);
+    desk.refuses("sweep --model model.onnx --events build.csv --out trigger", &["is a trigger folder"]);
+    desk.refuses("build --model model.onnx --events build.csv --out .", &["example folder"]);
+    desk.refuses("run trigger --events test.csv --out trigger/model.bin", &["part of a trigger"]);
     desk.refuses("sim trigger --wave test.csv", &["is no .vcd file"]);
     desk.refuses("run trigger --events test.csv --out ./test.csv", &["is an input"]);
 }
@@ -87,4 +90,13 @@ fn a_missing_verilator_is_named() {
         let outcome = finish(desk.command(arguments).env("PATH", ""));
         assert!(outcome.status == 2 && outcome.stderr.contains("error: Verilator was not found"), "{}", outcome.stderr);
     }
+}
+
+#[test]
+fn edited_formats_and_votes_are_noticed() {
+    let desk = Desk::new();
+    desk.edit("trigger/votes.json", |text| text.replacen("\"events\":", "\"events\":1", 1));
+    desk.refuses("update trigger --events test.csv --out new", &["votes.json", "not the votes behind the map"]);
+    desk.edit("trigger/trigger.json", |text| text.replacen("\"offset\": 0.0", "\"offset\": 300.0", 1));
+    desk.refuses("run trigger --events test.csv --out out.csv", &["features", "does not match"]);
 }

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use phaze_flow::{Quiet, Source, Trigger, output::Folder, trigger::Contents};
+use phaze_flow::{
+    Contents, Quiet, Source, Trigger,
+    output::{Folder, Kind},
+};
 use phaze_sim::{Design, Instance, Pin, Pins};
 
 use crate::{Desk, emulator::shell};
@@ -108,11 +111,12 @@ impl Pins for Half<'_> {
 fn two_cores_in_one_design_each_give_their_own_answers() {
     let desk = Desk::new();
     let toy = Trigger::open(&desk.path("trigger")).unwrap();
-    let (mut contents, mut folder) = (Contents::of(&toy).unwrap(), Folder::new(&desk.path("other")).unwrap());
+    let (mut contents, mut folder) =
+        (Contents::of(&toy).unwrap(), Folder::new(&desk.path("other"), Kind::Trigger).unwrap());
     let rng = &mut phaze_net::random::seeded(1);
     contents.early_exit.network = phaze_net::random::network(rng, &contents.features, &[4, 3], 4, false);
     contents.config.name = "other".into();
-    let other = contents.render(&mut folder).unwrap().0;
+    let other = contents.render(&mut folder, None).unwrap().0;
     folder.commit().unwrap();
 
     let (mut declarations, mut body, mut names, mut sources) =

@@ -207,3 +207,34 @@ fn synth_reads_vivados_timing_and_fails_when_it_is_not_met() {
     assert_eq!((outcome.status, &result["luts"]), (1, &1234.into()));
     assert!((number(&result["fmax_mhz"]) - 1000.0 / (1000.0 / number(&result["clock_mhz"]) + 2.5)).abs() < 1e-9);
 }
+
+#[test]
+fn a_private_folder_stays_private_and_each_build_file_votes_once() {
+    use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+    let desk = Desk::new();
+    fs::DirBuilder::new().mode(0o700).create(desk.path("private")).unwrap();
+    desk.json(&format!("{BUILD} --events test.csv --out private"));
+    assert_eq!(desk.path("private").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    desk.refuses("update private --events test.csv --out twice", &["already added"]);
+}
+
+#[test]
+fn one_column_of_probabilities_is_read_as_such_through_rounding_and_later_files() {
+    let desk = Desk::new();
+    let masses = column(&desk.read("test.csv"), "mass");
+    let heavy = |mass: &String| mass.parse::<f32>().unwrap() > 130.0;
+    desk.write(
+        "scores.csv",
+        masses.iter().map(|mass| if heavy(mass) { "1.0000001\n" } else { "0.1\n" }).collect::<String>(),
+    );
+    desk.write(
+        "light.toml",
+        "[early_exit]\nhidden = [4]\nsteps = 3000\n[[bit]]\nname = 'light'\nsignal = [0]\nthreshold = 0.8",
+    );
+    desk.json("build --scores scores.csv --events test.csv --config light.toml --out scored");
+    desk.json("run scored --events test.csv --out run.csv");
+    let decisions = column(&desk.read("run.csv"), "decision");
+    assert!(masses.iter().zip(decisions).filter(|(mass, decision)| heavy(mass) == (decision == "0")).count() > 4850);
+    desk.write("logits.csv", "-3.5\n".repeat(20000));
+    desk.refuses("update scored --events build.csv --scores logits.csv --out more", &["expected probabilities"]);
+}

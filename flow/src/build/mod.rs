@@ -13,12 +13,13 @@ use phaze_map::{Layout, Rule};
 use phaze_net::EarlyExit;
 
 use crate::{
-    Config, Progress, Report, Trigger, certify,
+    Config, Contents, Progress, Quiet, Report, Trigger, certify,
     config::Mode,
-    output::Folder,
+    full_model::read_each,
+    output::{Folder, Kind},
     report::{self, Figures},
     synth,
-    trigger::{Ballot, Contents},
+    trigger::Ballot,
 };
 use sample::Codes;
 use study::{Study, Teacher};
@@ -32,7 +33,7 @@ const MIN_SLOTS: usize = 4096;
 const FREE_DECISION_BITS: u32 = 5;
 /// The most events, and the most values, that a trigger keeps to test hardware with.
 const TEST_EVENTS: usize = 1000;
-const TEST_VALUES: usize = 1 << 18;
+const TEST_VALUES: usize = 1 << 20;
 
 /// Builds a trigger in `out`.
 pub fn build(
@@ -42,7 +43,7 @@ pub fn build(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Report> {
-    let folder = Folder::new(out)?;
+    let folder = Folder::new(out, Kind::Trigger)?;
     let study = Study::new(teacher, source, config, progress)?;
     let trunk = study.trunk(if config.mode == Mode::Prefix { config.exit_depth } else { 0 })?;
     phaze_codegen::check_size(trunk).context("lower `exit_depth`, or use distil mode")?;
@@ -63,7 +64,7 @@ pub fn retune(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Report> {
-    let (folder, manifest) = (Folder::new(out)?, &trigger.manifest);
+    let (folder, manifest) = (Folder::new(out, Kind::Trigger)?, &trigger.manifest);
     let Config { bits, colliding_bunches, classes, .. } = wanted.clone();
     let config = Config {
         bits,
@@ -71,9 +72,20 @@ pub fn retune(
         classes: classes.or(manifest.config.classes.clone()),
         ..manifest.config.clone()
     };
+    let usual = Config::default();
     let unset =
-        Config { bits: config.bits.clone(), colliding_bunches, classes: wanted.classes.clone(), ..Config::default() };
-    let as_built = Config { classes: config.classes.clone(), ..wanted.clone() } == config;
+        Config { bits: config.bits.clone(), colliding_bunches, classes: wanted.classes.clone(), ..usual.clone() };
+    // The build may have had flags for these, or found them out.
+    let Config { seed, miss_rate, fingerprint, scores: kind, classes, .. } = config.clone();
+    let as_built = config
+        == Config {
+            seed: if wanted.seed == usual.seed { seed } else { wanted.seed },
+            miss_rate: if wanted.miss_rate == usual.miss_rate { miss_rate } else { wanted.miss_rate },
+            fingerprint: if wanted.fingerprint == usual.fingerprint { fingerprint } else { wanted.fingerprint },
+            scores: wanted.scores.or(kind),
+            classes,
+            ..wanted.clone()
+        };
     ensure!(
         *wanted == unset || as_built,
         "retune changes only [[bit]], `colliding_bunches` and `classes`; for other settings, build again"
@@ -82,10 +94,12 @@ pub fn retune(
         Some(scores) if manifest.model.is_none() => Err(scores),
         _ => Ok(trigger.model()?),
     };
-    let study =
+    let mut study =
         Study::read(manifest.features.clone(), teacher, Some(manifest.classes.clone()), source, &config, progress)?;
     let matched = certify::match_ballots(&manifest.ballots, &study.sample.events);
     ensure!(matched.is_some_and(|parts| parts.len() == manifest.ballots.len()), "{}", certify::other_events(manifest));
+    study.sample.split(manifest.ballots[0].events, &config);
+    study.rounded = Report::read(trigger)?.model;
     assemble(study, trigger.early_exit.clone(), Some(trigger), &config, folder, progress)
 }
 
@@ -112,7 +126,7 @@ pub(crate) fn assemble(
     let mut points = study.working_points(config)?;
     for (point, wanted) in points.iter_mut().zip(&config.bits) {
         point
-            .load(wanted, config, study.model.as_ref(), &early_exit, progress)
+            .load(wanted, config, &study, &early_exit, progress)
             .with_context(|| format!("trigger bit {:?}", wanted.name))?;
     }
     progress.step("Filling the map");
@@ -122,7 +136,7 @@ pub(crate) fn assemble(
     let (rule, votes): (Rule, _) = trial.finish(&mut points)?;
     rule.check(study.sample.logits.width)?;
 
-    let Study { features, classes, model, rounded, sample, saturations } = study;
+    let Study { features, classes, model, rounded, sample, saturations, source } = study;
     let (layout, ballots) = match earlier {
         Some(trigger) => (trigger.manifest.layout, trigger.manifest.ballots.clone()),
         None => (
@@ -136,8 +150,16 @@ pub(crate) fn assemble(
         layout.decision_bits()
     );
     let test_events = sample.events.select(sample.held().take(TEST_EVENTS.min(TEST_VALUES / features.len())));
+    let files = match earlier {
+        Some(trigger) => trigger.manifest.files.clone(),
+        None if source.files.len() > 1 => {
+            read_each(&source, &features, &Quiet).map(|events| Ok(Ballot::of(&events?))).collect::<Result<_>>()?
+        }
+        None => Vec::new(),
+    };
     let contents = Contents {
-        config: config.clone(),
+        config: Config { scores: sample.logits.kind, ..config.clone() },
+        files,
         features,
         classes,
         model,

@@ -8,12 +8,15 @@ use phaze_map::{Decision, Fingerprint, Fingerprinter, Rule, Votes};
 use phaze_net::{EarlyExit, Events, Model, random};
 use rand::seq::SliceRandom;
 
-use crate::{Config, Progress};
+use crate::{Config, Progress, config::ScoreKind};
 
 /// The values that are evaluated between two reports of progress.
 const CHUNK_VALUES: usize = 1 << 21;
 /// The value of one unit of a logit that comes from a file of scores.
 const SCORE_STEP: f64 = 1.0 / (1u64 << 32) as f64;
+
+/// How far a probability may stray from 0 to 1 by rounding.
+const ROUNDING: f32 = 1e-4;
 
 /// The logits of every event.
 pub(crate) struct Logits {
@@ -22,11 +25,13 @@ pub(crate) struct Logits {
     pub width: usize,
     /// The value of one unit.
     pub step: f64,
+    /// What they were made from, if that was a file of scores.
+    pub kind: Option<ScoreKind>,
 }
 
 impl Logits {
     pub fn new(values: Vec<i64>, width: usize, step: f64) -> Self {
-        Self { values, width, step }
+        Self { values, width, step, kind: None }
     }
 
     pub fn of_model(model: &Model, events: &Events, progress: &dyn Progress) -> Self {
@@ -40,8 +45,14 @@ impl Logits {
         Self::new(values, evaluator.width(), model.logit_step)
     }
 
-    /// Scores that all lie between 0 and 1 are probabilities; any others are logits.
-    pub fn of_scores(scores: &Scores, path: &Path, events: usize, progress: &dyn Progress) -> Result<Self> {
+    /// Unless their `kind` is given, scores that all lie between 0 and 1 are probabilities.
+    pub fn of_scores(
+        scores: &Scores,
+        path: &Path,
+        events: usize,
+        kind: Option<ScoreKind>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let rows = scores.values.len() / scores.width;
         ensure!(rows == events, "{} has {rows} rows; expected one for each of the {events} events", path.display());
         ensure!(
@@ -49,7 +60,10 @@ impl Logits {
             "{} has scores beyond 1e8; expected logits or probabilities",
             path.display()
         );
-        let probabilities = scores.values.iter().all(|score| (0.0..=1.0).contains(score));
+        let in_range = scores.values.iter().all(|score| (-ROUNDING..=1.0 + ROUNDING).contains(score));
+        let kind = kind.unwrap_or(if in_range { ScoreKind::Probabilities } else { ScoreKind::Logits });
+        let probabilities = kind == ScoreKind::Probabilities;
+        ensure!(in_range || !probabilities, "{} has scores outside 0 to 1; expected probabilities", path.display());
         let whole = scores.width == 1 && scores.values.iter().all(|score| score.fract() == 0.0 && *score >= 0.0);
         ensure!(
             probabilities || !whole,
@@ -63,11 +77,8 @@ impl Logits {
             (score, true) if scores.width == 1 => log(score) - log(1.0 - score),
             (score, true) => log(score),
         };
-        Ok(Self::new(
-            scores.values.iter().map(|score| (logit(score) / SCORE_STEP).floor() as i64).collect(),
-            scores.width,
-            SCORE_STEP,
-        ))
+        let values = scores.values.iter().map(|score| (logit(score) / SCORE_STEP).floor() as i64).collect();
+        Ok(Self { values, width: scores.width, step: SCORE_STEP, kind: Some(kind) })
     }
 
     pub fn row(&self, event: usize) -> &[i64] {
@@ -102,10 +113,17 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(loaded: Loaded, logits: Logits, labels: Option<Vec<u32>>, config: &Config) -> Self {
-        let mut order: Vec<u32> = (0..loaded.events.len() as u32).collect();
-        order.shuffle(&mut random::seeded(config.seed));
-        let held = (config.holdout * order.len() as f64).ceil() as usize;
-        Self { events: loaded.events, logits, labels, weights: loaded.weights, order, held }
+        let mut sample =
+            Self { events: loaded.events, logits, labels, weights: loaded.weights, order: Vec::new(), held: 0 };
+        sample.split(sample.events.len(), config);
+        sample
+    }
+
+    /// Holds out the events that a build from the `first` ones alone would.
+    pub fn split(&mut self, first: usize, config: &Config) {
+        self.order = (0..self.events.len() as u32).collect();
+        self.order[..first].shuffle(&mut random::seeded(config.seed));
+        self.held = (config.holdout * first as f64).ceil() as usize;
     }
 
     /// The events that play no part in training, or in the map while it is judged.

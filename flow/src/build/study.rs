@@ -39,6 +39,8 @@ pub(crate) struct Study {
     pub rounded: Option<Rounded>,
     pub sample: Sample,
     pub saturations: u64,
+    /// Where the events came from.
+    pub source: Source,
 }
 
 impl Study {
@@ -75,7 +77,7 @@ impl Study {
             Err(path) => {
                 let scores = phaze_events::read_scores(path)?;
                 known = known.or(scores.names.clone().filter(|names| names.len() > 1));
-                Logits::of_scores(&scores, path, events, progress)?
+                Logits::of_scores(&scores, path, events, config.scores, progress)?
             }
         };
         Rule::highest_logit(logits.width).check(logits.width).context("the model has too many classes")?;
@@ -95,6 +97,7 @@ impl Study {
             rounded: None,
             sample: Sample::new(loaded, logits, labels, config),
             saturations,
+            source: source.clone(),
         })
     }
 

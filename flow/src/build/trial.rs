@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use phaze_map::{Decision, Fingerprint, Rule, Votes};
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,12 @@ impl<'a> Trial<'a> {
         let mut votes = Votes::new(&rule);
         codes.vote(&mut votes, &rule, &sample.logits, sample.fit())?;
         points.iter_mut().enumerate().for_each(|(index, point)| point.fit_share(index, &votes, sample, codes, false));
+        if let Some(point) = points.iter().find(|point| !point.can_fire()) {
+            bail!(
+                "trigger bit {:?}: no build event scores as high as this rate asks; give more signal",
+                point.bit.name
+            );
+        }
         let rule = working_points::rule(points, sample.logits.width);
         Ok(Self { sample, codes, entries: votes.entries(&rule), rule, votes })
     }

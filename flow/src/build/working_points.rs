@@ -10,9 +10,12 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use phaze_events::Source;
 use phaze_map::{Rule, TriggerBit, Votes};
-use phaze_net::{EarlyExit, Model};
+use phaze_net::EarlyExit;
 
-use super::sample::{Codes, Logits, Sample};
+use super::{
+    sample::{Codes, Logits, Sample},
+    study::Study,
+};
 use crate::{
     Config, Progress,
     config::{BitConfig, Class},
@@ -82,13 +85,17 @@ impl WorkingPoint {
         &mut self,
         wanted: &BitConfig,
         config: &Config,
-        model: Option<&Model>,
+        study: &Study,
         early_exit: &EarlyExit,
         progress: &dyn Progress,
     ) -> Result<()> {
         let Some(file) = &wanted.background_events else { return Ok(()) };
-        let model = model.context("`background_events` needs a model; with --scores, use `background` and --labels")?;
-        let source = Source { weights: wanted.background_weights.clone(), ..Source::new([file]) };
+        let model = study
+            .model
+            .as_ref()
+            .context("`background_events` needs a model; with --scores, use `background` and --labels")?;
+        let Source { raw, columns, .. } = study.source.clone();
+        let source = Source { raw, columns, weights: wanted.background_weights.clone(), ..Source::new([file]) };
         let loaded = read_events(&source, &model.features, progress)?;
         let (logits, codes) =
             (Logits::of_model(model, &loaded.events, progress), Codes::new(early_exit, &loaded.events));
@@ -126,6 +133,11 @@ impl WorkingPoint {
             )
         })?;
         Ok(())
+    }
+
+    /// Whether any entry can set the bit.
+    pub fn can_fire(&self) -> bool {
+        self.bit.share < NEVER
     }
 
     /// Sets the vote share of bit `index`, so that the map of `votes` passes the requested share of

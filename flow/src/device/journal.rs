@@ -18,7 +18,7 @@ use walkdir::WalkDir;
 use super::misses::{store, sync};
 use crate::{
     Trigger,
-    output::{Folder, write_file},
+    output::{Folder, Kind, write_file},
     trigger::CERTIFICATE,
 };
 
@@ -90,7 +90,7 @@ impl Journal {
         ensure!(!used, "{} exists, and has no {LOG}; choose another folder", folder.display());
         let records = vec![Record::now(Action::Start, 0, first, "the trigger that the watch began with".into())];
         let log = serde_json::to_vec_pretty(&Log { format: FORMAT, records })?;
-        Folder::new(folder)?.commit_with(|stage| {
+        Folder::new(folder, Kind::Watch)?.commit_with(|stage| {
             copy(&first.folder, &stage.join(version_name(0)))?;
             // Not listed as phaze's own, so that no other command replaces it.
             Ok(fs::write(stage.join(LOG), log)?)

@@ -7,7 +7,10 @@ use phaze_host::Shards;
 use phaze_map::Layout;
 use serde::Serialize;
 
-use crate::{Progress, Trigger, integration, output::Folder, trigger::Contents};
+use crate::{
+    Contents, Progress, Trigger, integration,
+    output::{Folder, Kind},
+};
 
 /// One of the devices that share a map.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +33,7 @@ impl Which {
 
     /// This device's part of `whole`, in memory only.
     pub(super) fn of(self, whole: &Trigger) -> Result<Trigger> {
-        Ok(self.contents(whole)?.render(&mut Folder::new(tempfile::tempdir()?.path())?, None)?.0)
+        Ok(self.contents(whole)?.render(&mut Folder::new(tempfile::tempdir()?.path(), Kind::Trigger)?, None)?.0)
     }
 
     /// It has no model and no ballots, since only the whole can be proved or updated.
@@ -58,7 +61,7 @@ pub struct Split {
 /// Writes a trigger for each of `count` devices, all on the same Verilog, and the block that merges
 /// their answers.
 pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress) -> Result<Split> {
-    let (shards, mut folder) = (shards(count)?, Folder::new(out)?);
+    let (shards, mut folder) = (shards(count)?, Folder::new(out, Kind::Split)?);
     ensure!(
         !out.read_dir().is_ok_and(|mut all| all.next().is_some()),
         "{} exists; choose another folder",
@@ -70,7 +73,7 @@ pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress)
     folder.commit_with(|stage| {
         (0..count).try_for_each(|index| {
             let part = Which { index, shards }.contents(whole)?;
-            let mut folder = Folder::new(&stage.join(format!("shard-{index}")))?;
+            let mut folder = Folder::new(&stage.join(format!("shard-{index}")), Kind::Trigger)?;
             let (_, core) = part.render(&mut folder, None).with_context(|| format!("shard {index}"))?;
             split.entries.push(part.votes.tallies().len());
             (split.slots, split.latency_cycles) =

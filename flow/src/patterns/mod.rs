@@ -12,7 +12,12 @@ use phaze_events::Source;
 use phaze_net::Events;
 use serde::Serialize;
 
-use crate::{Progress, Trigger, output::Folder, read_events, simulate::default_events};
+use crate::{
+    Progress, Trigger,
+    output::{Folder, Kind},
+    read_events,
+    simulate::default_events,
+};
 pub use compare::{Compared, Difference, compare};
 use emp::Pattern;
 use layout::Layout;
@@ -41,8 +46,8 @@ pub fn write(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Written> {
-    let (mut folder, packets) = (Folder::new(out)?, Layout::packets(Layout::find(layout, None)?, trigger)?);
-    ensure!(!Trigger::is_at(out), "{} is a trigger; choose another folder", out.display());
+    let (mut folder, packets) =
+        (Folder::new(out, Kind::Patterns)?, Layout::packets(Layout::find(layout, None)?, trigger)?);
     let replaces_layout = layout.and_then(|file| file.canonicalize().ok()) == Some(folder.target().join(layout::FILE));
     ensure!(!replaces_layout, "the layout would be replaced; move it out of {}", out.display());
     ensure!(count != Some(0), "--count must be at least 1");

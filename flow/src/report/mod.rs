@@ -12,7 +12,7 @@ use phaze_codegen::{Core, StageEstimate};
 use phaze_net::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Rounded, Trigger, output::Folder, trigger::Contents};
+use crate::{Contents, Rounded, Trigger, output::Folder};
 pub use figures::{Accuracy, BitFigures, Budget, Figures, Losses, Outcome, Passing};
 
 const JSON: &str = "report.json";

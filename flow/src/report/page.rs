@@ -8,7 +8,7 @@ use super::{
     html::{document, table},
     plot::{self, Axis, Series},
 };
-use crate::{Proportion, percent, trigger::Contents};
+use crate::{Contents, Proportion, percent};
 
 /// A longer code has too many values for a directly addressed table.
 const DIRECT_TABLE_BITS: usize = 24;

@@ -14,11 +14,9 @@ use crate::{Progress, Trigger, simulate};
 
 const SCRIPT: &str = include_str!("../../../constraints/ecp5.ys");
 const ROUTE: &str = include_str!("../../../constraints/ecp5-nextpnr.txt");
-/// A design that reaches this share of the clock is worth another attempt.
-const NEAR_MISS: f64 = 0.85;
-/// Each attempt's router, and what it adds to the seed. router2 is several times quicker, but its
-/// longest wires are slower.
-const ATTEMPTS: [(&str, u32); 3] = [("router2", 0), ("router1", 0), ("router1", 1)];
+/// A placement that reaches this share of the clock is worth trying again with another seed.
+const NEAR_MISS: f64 = 0.8;
+const ATTEMPTS: u32 = 5;
 
 #[derive(Deserialize)]
 struct Routed {
@@ -78,8 +76,8 @@ pub fn run(
     let route = || {
         let mut attempt = 0;
         loop {
-            let (router, seed) = (ATTEMPTS[attempt].0, job.seed.wrapping_add(ATTEMPTS[attempt].1).to_string());
-            progress.step(&format!("Placing and routing with nextpnr's {router}, seed {seed}; this takes minutes"));
+            let seed = job.seed.wrapping_add(attempt).to_string();
+            progress.step(&format!("Placing and routing with nextpnr, seed {seed}; this takes minutes"));
             let files = [
                 "--json",
                 "design.json",
@@ -90,14 +88,13 @@ pub fn run(
                 "--report",
                 "nextpnr.json",
             ];
-            let arguments: Vec<&str> =
-                ROUTE.split_whitespace().chain(files).chain(["--router", router, "--seed", &seed]).collect();
+            let arguments: Vec<&str> = ROUTE.split_whitespace().chain(files).chain(["--seed", &seed]).collect();
             runner.run(&nextpnr, &arguments, "nextpnr.log")?;
             let routed: Routed = serde_json::from_slice(&fs::read(runner.folder.join("nextpnr.json"))?)?;
             let fmax =
                 routed.fmax.values().map(|clock| clock.achieved).reduce(f64::min).context("nextpnr timed no clock")?;
             attempt += 1;
-            if fmax >= project.clock_mhz || fmax < NEAR_MISS * project.clock_mhz || attempt == ATTEMPTS.len() {
+            if fmax >= project.clock_mhz || fmax < NEAR_MISS * project.clock_mhz || attempt == ATTEMPTS {
                 return Ok::<_, anyhow::Error>((routed, fmax));
             }
             progress.note(&format!("this attempt reaches {fmax:.1} of {} MHz", project.clock_mhz));

@@ -91,7 +91,10 @@ impl Synthesised {
 
 /// Synthesises the Verilog in the trigger's folder, with the board's shell.
 pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Result<Synthesised> {
-    let mut folder = output::Folder::new(&fs::canonicalize(&trigger.folder)?.join(FOLDER).join(job.board.to_string()))?;
+    let mut folder = output::Folder::new(
+        &fs::canonicalize(&trigger.folder)?.join(FOLDER).join(job.board.to_string()),
+        output::Kind::Synth,
+    )?;
     let project = job.board.project(&trigger.description())?;
     let latency_cycles = trigger.manifest.hardware.latency_cycles;
     let mut result = Synthesised {
@@ -138,5 +141,7 @@ fn read_verilog(trigger: &Trigger, project: &Project) -> Result<String> {
 
 /// Deletes what earlier runs made from hardware that the trigger no longer has.
 pub(crate) fn clear(trigger: &Trigger) -> Result<()> {
-    Board::ALL.iter().try_for_each(|board| output::clear(&trigger.folder.join(FOLDER).join(board.to_string())))
+    Board::ALL
+        .iter()
+        .try_for_each(|board| output::clear(&trigger.folder.join(FOLDER).join(board.to_string()), output::Kind::Synth))
 }

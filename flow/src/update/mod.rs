@@ -8,20 +8,20 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use phaze_events::{Source, names_a_file};
+use phaze_events::Source;
 use phaze_map::Votes;
 use phaze_net::{Digest, Events, Model};
 use phaze_proof::{Certificate, Prover};
 use serde::Serialize;
 
 use crate::{
-    Progress, Report, Trigger, Verdict,
+    Contents, Progress, Report, Trigger, Verdict,
     build::sample::{Codes, Logits},
     certify::{self, Task},
-    full_model::FullModel,
-    output::Folder,
-    read_events, report, synth,
-    trigger::{Ballot, CERTIFICATE, Contents},
+    full_model::{FullModel, read_each},
+    output::{Folder, Kind},
+    report, synth,
+    trigger::{Ballot, CERTIFICATE},
 };
 pub use change::Change;
 pub(crate) use change::section;
@@ -67,13 +67,9 @@ pub fn update(
 
 /// The events of each file, if none has voted yet.
 fn read_new(trigger: &Trigger, source: &Source, progress: &dyn Progress) -> Result<Vec<Events>> {
-    // Labels and weights play no part in a vote, but their columns are no features.
-    let [labels, weights] = [&source.labels, &source.weights].map(|text| text.clone().filter(|t| !names_a_file(t)));
-    let (mut voted, mut new) = (trigger.manifest.ballots.clone(), Vec::new());
-    for file in &source.files {
-        let one =
-            Source { files: vec![file.clone()], labels: labels.clone(), weights: weights.clone(), ..source.clone() };
-        let events = read_events(&one, &trigger.manifest.features, progress)?.events;
+    let (mut voted, mut new) = ([&trigger.manifest.ballots[..], &trigger.manifest.files].concat(), Vec::new());
+    for (file, events) in source.files.iter().zip(read_each(source, &trigger.manifest.features, progress)) {
+        let events = events?;
         let ballot = Ballot::of(&events);
         ensure!(!voted.contains(&ballot), "{} was already added: its events would vote twice", file.display());
         voted.push(ballot);
@@ -98,7 +94,8 @@ pub(crate) fn add(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Updated> {
-    let (mut folder, mut contents, mut report) = (Folder::new(out)?, Contents::of(trigger)?, Report::read(trigger)?);
+    let (mut folder, mut contents, mut report) =
+        (Folder::new(out, Kind::Trigger)?, Contents::of(trigger)?, Report::read(trigger)?);
     ensure!(
         fs::canonicalize(&trigger.folder)? != folder.target(),
         "{} is the trigger itself, which stays so that you can go back to it; choose another --out",
@@ -119,6 +116,7 @@ pub(crate) fn add(
         segments.splice(0..0, stored.events()?);
         let FullModel { model, rounded, .. } = import(path, old, trigger, &segments, progress)?;
         report.commitment = Some(commit(&model, trigger).with_context(|| path.display().to_string())?);
+        report.audit = crate::ghost::audit_model(&model, &contents.test_events).ok();
         (contents.model, report.model, contents.votes) = (Some(model), Some(rounded), Votes::new(&contents.rule));
         if !contents.config.bits.is_empty() {
             progress.note("the working points keep their thresholds; `phaze retune` sets their rates for this model");
@@ -211,7 +209,13 @@ fn logits(
         (Judge::Scores(_), Some(_)) => bail!("{name} has a full model, which judges the events; leave out --scores"),
         (_, Some(model)) => Ok(Logits::of_model(model, events, progress)),
         (Judge::Scores(path), None) => {
-            let logits = Logits::of_scores(&phaze_events::read_scores(path)?, path, events.len(), progress)?;
+            let logits = Logits::of_scores(
+                &phaze_events::read_scores(path)?,
+                path,
+                events.len(),
+                contents.config.scores,
+                progress,
+            )?;
             contents.rule.check(logits.width).with_context(|| path.display().to_string())?;
             let (columns, classes) = (logits.width, contents.classes.len());
             ensure!(columns.max(2) == classes, "{} has {columns} columns for {classes} classes", path.display());

@@ -34,7 +34,7 @@ impl Decision {
 pub struct TriggerBit {
     /// The bit's name in reports.
     pub name: String,
-    /// The classes that the bit selects.
+    /// The classes that the bit selects. With none, the score is minus the logit of `against`.
     pub signal: Vec<usize>,
     /// The classes that they are weighed against. With none, the signal's logit is the score.
     pub against: Vec<usize>,
@@ -110,7 +110,7 @@ impl Rule {
             }
             Self::Plurality { .. } => Ok(()),
             Self::Bits(bits) => bits.iter().try_for_each(|bit| {
-                if bit.signal.is_empty() || bit.signal.iter().chain(&bit.against).any(|&class| class >= logits) {
+                if bit.signal.iter().chain(&bit.against).max().is_none_or(|&class| class >= logits) {
                     invalid(format!("trigger bit {:?} needs classes from 0 to {}", bit.name, logits.saturating_sub(1)))
                 } else if let Some(class) = repeated(&bit.signal).or_else(|| repeated(&bit.against)) {
                     invalid(format!("trigger bit {:?} lists class {class} twice; list it once", bit.name))

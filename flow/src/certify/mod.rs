@@ -1,24 +1,27 @@
 //! `prove` and `verify`: a trigger's certificate.
 
+mod verify;
+
 use std::{fs, path::Path, time::Instant};
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use phaze_events::Source;
-use phaze_map::{Fingerprint, Fingerprinter};
 use phaze_net::{Digest, Events};
-use phaze_proof::{Certificate, Job, Prover, Security, Shard, Verified};
+use phaze_proof::{Certificate, Job, Prover, Shard};
 use serde::Serialize;
 
 use crate::{
-    Progress, Trigger, read_events,
-    trigger::{Ballot, CERTIFICATE, Constants, Manifest},
+    Progress, Report, Trigger,
+    ghost::audit_model,
+    read_events,
+    trigger::{Ballot, CERTIFICATE, Manifest},
 };
+use verify::judge;
+pub use verify::{Expectations, Verdict, verify, verify_own};
 
 /// The folder, in a trigger's, of the proofs that are finished but not yet merged.
 pub const WORK: &str = "proving";
-/// How many differing entries a message names.
-const NAMED_ENTRIES: usize = 10;
 
 /// Which part of the proving to do.
 #[derive(Clone, Copy, Debug)]
@@ -48,40 +51,6 @@ pub struct Proved {
     pub seconds: f64,
     /// The check of the finished certificate; none for a shard.
     pub certificate: Option<Verdict>,
-}
-
-/// What `verify` found.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Verdict {
-    /// Whether every check passed.
-    pub valid: bool,
-    /// What failed.
-    pub problems: Vec<String>,
-    /// The proven events.
-    pub events: u64,
-    /// The entries of the map that they give.
-    pub entries: usize,
-    /// The commitment to the model.
-    pub commitment: Option<Digest>,
-    /// The digest of the certificate.
-    pub digest: Option<Digest>,
-    /// The digest of the map.
-    pub map_digest: Option<Digest>,
-    /// The security of the weakest proof, in bits.
-    pub security: Option<Security>,
-    /// The certified entries that the trigger's map lacks or decides otherwise.
-    pub differing_entries: Vec<Fingerprint>,
-}
-
-/// What a certificate must match, besides being valid.
-#[derive(Clone, Copy, Default)]
-pub struct Expectations<'a> {
-    /// The model's commitment.
-    pub commitment: Option<Digest>,
-    /// The events.
-    pub events: Option<&'a Source>,
-    /// A trigger's map, early exit, inputs and fingerprint.
-    pub trigger: Option<&'a Trigger>,
 }
 
 /// `events` cut into the last few `ballots`, if they are exactly those.
@@ -132,12 +101,24 @@ pub(crate) fn prove_segments(
     let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder.join(WORK));
     progress.step("Committing to the model");
     let prover = Prover::new(&model, &trigger.early_exit)?;
+    // The build has audited this very model, and a large one takes longer than a few proofs.
+    let audited = Report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
+    let audit =
+        || audited.and_then(|report| report.audit).map_or_else(|| audit_model(&model, &trigger.test_events()?), Ok);
     let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
     if let Some(verdict) = verify_own(trigger).ok().flatten().filter(done) {
         progress.note("the trigger's certificate is complete and valid, so nothing is left to prove");
         let (events, commitment, seconds) =
             (verdict.events as usize, prover.commitment(), start.elapsed().as_secs_f64());
-        return Ok(Proved { events, commitment, parts: 0, reused_parts: 0, seconds, certificate: Some(verdict) });
+        return Ok(Proved {
+            events,
+            commitment,
+            audit: Some(audit()?),
+            parts: 0,
+            reused_parts: 0,
+            seconds,
+            certificate: Some(verdict),
+        });
     }
     let job = Job { segments, parent, batch_size: trigger.manifest.config.proof.batch_size, work: &work, sums: None };
     let prove = |shard| {
@@ -160,117 +141,12 @@ pub(crate) fn prove_segments(
     Ok(Proved {
         events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
         commitment: prover.commitment(),
-        audit: certificate.as_ref().map(|_| crate::ghost::audit_model(&model, &trigger.test_events()?)).transpose()?,
+        audit: certificate.is_some().then(audit).transpose()?,
         parts: done.parts,
         reused_parts: done.reused,
         seconds: start.elapsed().as_secs_f64(),
         certificate,
     })
-}
-
-/// Checks the certificate in `folder`, or in the trigger that `folder` is.
-pub fn verify(folder: &Path, expected: &Expectations) -> Result<Verdict> {
-    let folder = if Trigger::is_at(folder) { folder.join(CERTIFICATE) } else { folder.into() };
-    match phaze_proof::verify(&folder) {
-        Ok(verified) => judge(&verified, expected),
-        Err(error @ phaze_proof::Error::Invalid { .. }) => {
-            Ok(Verdict { problems: vec![error.to_string()], ..Verdict::default() })
-        }
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// Checks the trigger's own certificate against it, if it has one.
-pub fn verify_own(trigger: &Trigger) -> Result<Option<Verdict>> {
-    let folder = trigger.folder.join(CERTIFICATE);
-    folder.exists().then(|| verify(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })).transpose()
-}
-
-fn judge(verified: &Verified, expected: &Expectations) -> Result<Verdict> {
-    let (certificate, mut problems, mut differing_entries) = (&verified.certificate, Vec::new(), Vec::new());
-    if let Some(commitment) = expected.commitment.filter(|&commitment| commitment != certificate.commitment()) {
-        problems.push(format!("the commitment is {}; expected {commitment}", certificate.commitment()));
-    }
-    if let Some(source) = expected.events {
-        let (events, all) = (source.read(certificate.features())?.events, ballots(certificate));
-        if match_ballots(&all, &events).is_none_or(|parts| parts.len() < all.len()) {
-            problems.push(format!(
-                "the {} events given are not the {} that are certified",
-                events.len(),
-                verified.votes.events()
-            ));
-        }
-    }
-    if let Some(trigger) = expected.trigger {
-        let (manifest, entries) = (&trigger.manifest, verified.votes.entries(&verified.rule));
-        differing_entries.extend(
-            entries
-                .iter()
-                .filter(|&(&key, &decision)| trigger.table.lookup(key).decision != Some(decision))
-                .map(|(&key, _)| key),
-        );
-        let parts = [
-            ("input formats", manifest.features == certificate.features()),
-            (
-                "early exit",
-                trigger.early_exit == *certificate.early_exit() && manifest.early_exit == trigger.early_exit.digest(),
-            ),
-            (
-                "fingerprint constants",
-                manifest.fingerprint == Constants::of(&Fingerprinter::new(certificate.early_exit())),
-            ),
-            ("list of events", manifest.ballots == ballots(certificate)),
-            ("decision rule", manifest.rule == verified.rule),
-            ("map digest", manifest.map == verified.map_digest),
-        ];
-        problems.extend(
-            parts
-                .iter()
-                .filter(|(_, same)| !same)
-                .map(|(part, _)| format!("the trigger differs from the certificate in its {part}")),
-        );
-        if trigger.table != verified.table {
-            problems.push(map_difference(trigger, verified, &differing_entries));
-        }
-    }
-    Ok(Verdict {
-        valid: problems.is_empty(),
-        problems,
-        events: verified.votes.events(),
-        entries: verified.votes.tallies().len(),
-        commitment: Some(certificate.commitment()),
-        digest: Some(certificate.digest()),
-        map_digest: Some(verified.map_digest),
-        security: Some(verified.security),
-        differing_entries,
-    })
-}
-
-fn map_difference(trigger: &Trigger, verified: &Verified, entries: &[Fingerprint]) -> String {
-    let words = trigger
-        .table
-        .words()
-        .iter()
-        .zip(verified.table.words())
-        .positions(|(own, certified)| own != certified)
-        .collect_vec();
-    let spell = |table: &phaze_map::Table, key| {
-        table.lookup(key).decision.map_or("a miss".into(), |decision| format!("decision {}", decision.0))
-    };
-    let named = entries.iter().take(NAMED_ENTRIES).map(|&key| {
-        format!(
-            "\n  entry {key} gives {}, but {} is certified",
-            spell(&trigger.table, key),
-            spell(&verified.table, key)
-        )
-    });
-    format!(
-        "the trigger's map differs from the certified one in {} entries and {} words, the first of which are {:?}{}",
-        entries.len(),
-        words.len(),
-        &words[..words.len().min(NAMED_ENTRIES)],
-        named.format("")
-    )
 }
 
 /// After `trigger` was written, gives it the certificate of `earlier` if the proofs there cover it.

@@ -1,6 +1,6 @@
 //! Measures the CPU time of each step of a certificate, on random weights and events.
 //!
-//! `cargo run -p phaze-proof --example throughput -- BITS EVENTS WIDTH WIDTH...`
+//! `cargo run -p phaze-proof --example proving -- BITS EVENTS WIDTH WIDTH...`
 
 use std::{error::Error, time::Instant};
 
