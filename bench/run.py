@@ -1,7 +1,7 @@
 """The benchmarks behind docs/performance.md. `make bench` runs them all, and prints Markdown tables.
 
-usage: run.py [commands] [physics] [proving] [mnist] [shares] [fpga]
-PHAZE_DATA names the folder of models and events. Triggers are kept in target/bench between runs.
+usage: run.py [commands] [physics] [proving] [mnist] [shares] [device] [ghosts] [fpga]
+PHAZE_DATA names the folder of models and events. Parts share the triggers in target/bench.
 """
 
 import os
@@ -88,6 +88,8 @@ def commands() -> None:
         for name, arguments in steps.items():
             size = count // 10 if more in arguments else count if events in arguments or name == "verify" else "-"
             row(name, size, phaze(*arguments))
+    grid = ["--depths", "0,1", "--out", WORK / "sweep"]
+    row("sweep --depths 0,1", 100_000, phaze("sweep", *TAGGER, "--events", fresh_jets(100_000, 1), *grid))
     row("build", 10_000_000, phaze("build", *TAGGER, "--events", fresh_jets(10_000_000, 3), "--out", WORK / "large"))
     row("sim, the built-in example", "-", phaze("sim", env={"XDG_CACHE_HOME": str(WORK / "cold")}))
     shutil.rmtree(WORK / "cold")
@@ -142,9 +144,25 @@ def shares() -> None:
     figure.savefig(WORK / "model-shares.png", dpi=100)
 
 
+def device() -> None:
+    print(run(BUILD / "examples/packing").output)
+    phaze("prove", jets(), "--events", JETS / "sim_build.npy")
+    print(run(sys.executable, ROOT / "bench/drift.py", "--trigger", jets(), "--plot", WORK / "drift.svg").output)
+
+
+def ghosts() -> None:
+    table("Ghost weights", "Command", "Effective share", *TIMES)
+    for model in (JETS / "tagger.onnx", MNIST / "mlp_7m.onnx"):
+        done = phaze("audit", model)
+        row(f"audit {model.name}", f"{done.json['effective_macs'] / done.json['declared_macs']:.0%}", done)
+        row(f"hollow {model.name}", "-", phaze("hollow", model, "--out", WORK / "hollow.onnx", "--disguise"))
+        (WORK / "hollow.onnx").unlink()
+    print(run(BUILD / "examples/table2").output)
+
+
 def fpga() -> None:
     """Takes hours."""
-    (WORK / "estrin.toml").write_text('fingerprint = "estrin"\nclock_mhz = 120')
+    (WORK / "estrin.toml").write_text('fingerprint = "estrin"')
     estrin = built("estrin", *TAGGER, "--events", JETS / "sim_build.npy", "--config", WORK / "estrin.toml")
     table("Routed", "Trigger", "Cycles", "Clock, MHz", "Reached, MHz", "Latency, ns", "LUT sites", *TIMES)
     for trigger in (jets(), estrin):
@@ -161,7 +179,9 @@ def fpga() -> None:
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {part.__name__: part for part in (commands, proving, mnist, shares, fpga)}
+    parts: dict[str, Callable[[], None]] = {
+        part.__name__: part for part in (commands, proving, mnist, shares, device, ghosts, fpga)
+    }
     parts = {"physics": lambda: physics.jets(JETS, jets())} | parts
     WORK.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[1:] or parts:
