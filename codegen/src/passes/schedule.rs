@@ -1,17 +1,24 @@
 //! Chooses the cycle of each node.
 //!
 //! Each node runs as early as the time budget of a cycle allows. That gives the fewest cycles; the
-//! budgets then shrink as far as those cycles permit, which spreads the slack evenly. A block RAM
-//! always ends a cycle, so the logic before and after it have a budget each.
+//! budgets then shrink as far as those cycles permit, which spreads the slack evenly. The fingerprint's
+//! tables and the block RAM each start a cycle, so the three segments between have a budget each.
 
 use crate::{
     Error,
     delay::Delays,
-    netlist::{Bit, Netlist, Op, StageId, Timing},
+    netlist::{Bit, Netlist, NodeId, Op, StageId, Timing},
 };
 
 /// Budgets are searched to this many nanoseconds.
 const RESOLUTION: f64 = 0.02;
+
+/// The logic before the fingerprint's tables, from them to the block RAM, and after that.
+const SEGMENTS: usize = 3;
+const AFTER_TABLES: usize = 1;
+const AFTER_MEMORY: usize = 2;
+/// A table with this many outputs is a heavy load on its inputs.
+const WIDE_TABLE: usize = 32;
 
 /// The cycle of every node, counted from the inputs.
 #[derive(Clone, Debug)]
@@ -30,7 +37,7 @@ impl Schedule {
     /// The shortest schedule at `period` nanoseconds or, with a `slot`, one of exactly that many cycles.
     pub fn new(netlist: &Netlist, delays: &Delays, period: f64, slot: Option<usize>) -> Result<Self, Error> {
         let (scheduler, usable) = (Scheduler::new(netlist, delays), delays.usable(period));
-        let shortest = scheduler.run([usable; 2]).map_err(|(node, needs)| Error::ClockTooFast {
+        let shortest = scheduler.run([usable; SEGMENTS]).map_err(|(node, needs)| Error::ClockTooFast {
             node,
             needs: needs + period - usable,
             period,
@@ -39,8 +46,8 @@ impl Schedule {
         if shortest.latency > latency {
             return Err(Error::SlotTooShort { needs: shortest.latency, slot: latency, period });
         }
-        let (mut budgets, mut best) = ([usable; 2], shortest);
-        for shrinking in [0..2, 0..1, 1..2] {
+        let (mut budgets, mut best) = ([usable; SEGMENTS], shortest);
+        for shrinking in [0..SEGMENTS, 0..1, 1..2, 2..3] {
             let mut too_small = 0.0;
             while budgets[shrinking.start] - too_small > RESOLUTION {
                 let mut trial = budgets;
@@ -84,15 +91,17 @@ struct Scheduler<'a> {
     operands: Vec<Vec<usize>>,
     /// The delay of each bit's wire.
     wires: Vec<Vec<f64>>,
-    /// Whether each node depends on a block RAM.
-    after_memory: Vec<bool>,
+    /// The segment of each node's output.
+    segments: Vec<usize>,
+    /// The wide tables that read only other stages.
+    opening: Vec<NodeId>,
 }
 
 impl<'a> Scheduler<'a> {
     fn new(netlist: &'a Netlist, delays: &'a Delays) -> Self {
         let mut loads: Vec<Vec<usize>> = netlist.nodes.iter().map(|node| vec![0; node.width]).collect();
-        let (mut operands, mut after_memory) = (Vec::new(), Vec::<bool>::new());
-        for node in &netlist.nodes {
+        let (mut operands, mut segments, mut opening) = (Vec::new(), Vec::<usize>::new(), Vec::new());
+        for (id, node) in netlist.iter() {
             let readers = match node.op {
                 Op::Table { .. } => node.width,
                 _ => 1,
@@ -104,20 +113,37 @@ impl<'a> Scheduler<'a> {
             }
             let mut read: Vec<usize> = drivers.iter().map(|(driver, _)| driver.0).collect();
             read.dedup();
-            after_memory.push(matches!(node.op, Op::Memory { .. }) || read.iter().any(|&driver| after_memory[driver]));
+            let from_outside = read.iter().all(|&driver| netlist.nodes[driver].stage != node.stage);
+            let own = match node.op {
+                Op::Memory { .. } => AFTER_MEMORY,
+                Op::Table { .. } if node.width >= WIDE_TABLE && from_outside => AFTER_TABLES,
+                _ => 0,
+            };
+            opening.extend((own == AFTER_TABLES).then_some(id));
+            segments.push(read.iter().map(|&driver| segments[driver]).fold(own, usize::max));
             operands.push(read);
         }
         let wires = loads.iter().map(|bits| bits.iter().map(|&loads| delays.wire(loads)).collect()).collect();
-        Self { netlist, delays, operands, wires, after_memory }
+        Self { netlist, delays, operands, wires, segments, opening }
     }
 
-    /// Schedules within `budgets`, or names a node that no cycle can hold and the time that it needs.
-    fn run(&self, budgets: [f64; 2]) -> Result<Schedule, (String, f64)> {
+    /// Like [`Scheduler::earliest`], but the wide tables that open a stage start a cycle, all
+    /// together. Their inputs are few, so the register is cheap; without it, synthesis merges them
+    /// with the logic before, and the routed path is far longer than the model says.
+    fn run(&self, budgets: [f64; SEGMENTS]) -> Result<Schedule, (String, f64)> {
+        let eager = self.earliest(budgets, 0)?;
+        let inputs = self.opening.iter().flat_map(|table| &self.operands[table.0]);
+        self.earliest(budgets, inputs.map(|&input| eager.cycles[input] + 1).max().unwrap_or(0))
+    }
+
+    /// Schedules within `budgets` with the opening tables from cycle `tables` on, or names a node that no cycle can hold and the time that it needs.
+    fn earliest(&self, budgets: [f64; SEGMENTS], tables: usize) -> Result<Schedule, (String, f64)> {
         let mut schedule = Schedule { cycles: Vec::new(), settled: Vec::new(), latency: 0, paths: Vec::new() };
         let mut arrivals: Vec<Vec<f64>> = Vec::new();
         for (id, node) in self.netlist.iter() {
             let is_memory = matches!(node.op, Op::Memory { .. });
-            let budget = budgets[usize::from(self.after_memory[id.0] && !is_memory)];
+            let budget = budgets[if is_memory { AFTER_TABLES } else { self.segments[id.0] }];
+            let floor = if self.opening.contains(&id) { tables } else { 0 };
             let attempt = |cycle: usize| {
                 let ready = |bit: Bit| {
                     bit.driver().map_or(0.0, |(driver, index)| {
@@ -136,11 +162,11 @@ impl<'a> Scheduler<'a> {
                 };
                 (cycle, times, path)
             };
-            let earliest = self.operands[id.0].iter().map(|&operand| schedule.cycles[operand]).max().unwrap_or(0);
+            let earliest = self.operands[id.0].iter().map(|&operand| schedule.cycles[operand]).fold(floor, usize::max);
             let (cycle, times, path) =
                 Some(attempt(earliest)).filter(|first| first.2 <= budget).unwrap_or_else(|| attempt(earliest + 1));
             let settled = times.iter().copied().fold(0.0, f64::max);
-            if path > budget || (is_memory && settled + self.delays.setup > budgets[1]) {
+            if path > budget || (is_memory && settled + self.delays.setup > budgets[AFTER_MEMORY]) {
                 return Err((node.name.clone(), path.max(settled + self.delays.setup)));
             }
             schedule.cycles.push(cycle + usize::from(is_memory));
@@ -153,6 +179,8 @@ impl<'a> Scheduler<'a> {
         let late = self.netlist.outputs.iter().find(|output| {
             matches!(output.timing, Timing::After(cycles) if schedule.last_cycle(self.netlist, output.timing) >= cycles)
         });
-        late.map_or(Ok(schedule), |output| Err((output.name.clone(), budgets[1] + self.delays.clock_to_output)))
+        late.map_or(Ok(schedule), |output| {
+            Err((output.name.clone(), budgets[AFTER_MEMORY] + self.delays.clock_to_output))
+        })
     }
 }
