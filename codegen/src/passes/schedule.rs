@@ -128,8 +128,8 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Like [`Scheduler::earliest`], but the wide tables that open a stage start a cycle, all
-    /// together. Their inputs are few, so the register is cheap; without it, synthesis merges them
-    /// with the logic before, and the routed path is far longer than the model says.
+    /// together. Their inputs are few and their outputs many, so that is the cheapest place for a
+    /// register, and it keeps their heavy load off the end of a long path.
     fn run(&self, budgets: [f64; SEGMENTS]) -> Result<Schedule, (String, f64)> {
         let eager = self.earliest(budgets, 0)?;
         let inputs = self.opening.iter().flat_map(|table| &self.operands[table.0]);
