@@ -140,7 +140,7 @@ def shares() -> None:
     for index, (axis, label) in enumerate(zip(axes, ("Time per event, ms", "Peak memory, MB"), strict=True)):
         axis.semilogy(percents, np.array(results)[:, :, index], marker="o", label=stages)
         axis.set(xlabel="Share of the model's weights, %", ylabel=label)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     figure.savefig(WORK / "model-shares.png", dpi=100)
 
 

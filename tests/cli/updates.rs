@@ -79,7 +79,7 @@ fn changed_votes_are_not_carried_into_a_new_certificate() {
     let mut votes: serde_json::Value = serde_json::from_str(&desk.read("proved/votes.json")).unwrap();
     votes["tallies"]["1"] = votes["tallies"].as_object().unwrap().values().next().unwrap().clone();
     desk.write("proved/votes.json", votes.to_string());
-    desk.refuses("update proved --events test.csv --out new", &["not the certified ones"]);
+    desk.refuses("update proved --events test.csv --out new", &["not the votes behind the map"]);
 }
 
 #[test]
