@@ -41,8 +41,9 @@ impl Pipeline {
     /// Runs every pass on `netlist`.
     fn new(netlist: &Netlist, options: &Options) -> Result<Self, Error> {
         options.check()?;
-        let flat = passes::prune(&passes::share_adders(&passes::prune(netlist)));
-        let schedule = Schedule::new(&flat, &options.family.delays(), options.period(), options.max_latency)?;
+        let (delays, shared) = (options.family.delays(), passes::share_adders(&passes::prune(netlist)));
+        let flat = passes::prune(&passes::split_adders(&shared, delays.widest_adder(options.period())));
+        let schedule = Schedule::new(&flat, &delays, options.period(), options.max_latency)?;
         // The first stage only carries flags beside the event.
         let stages = (1..flat.stages.len()).map(StageId).filter_map(|stage| {
             let (cycle, time) = schedule.end_of(&flat, stage)?;

@@ -88,6 +88,12 @@ impl Delays {
         period - (0.2 * (self.forgiving_period - period)).clamp(0.0, 0.1 * period)
     }
 
+    /// The widest adder that fits a cycle of `period`, behind a wire with many loads; at least 8 bits.
+    pub fn widest_adder(&self, period: f64) -> usize {
+        let left = self.usable(period) - self.clock_to_output - self.wire(64) - self.adder - self.setup;
+        ((left / (self.carry + self.stretch)) as usize).max(8)
+    }
+
     /// The time that a wire with `loads` readers adds.
     pub fn wire(&self, loads: usize) -> f64 {
         self.fanout * (loads.max(1) as f64).log2()

@@ -44,7 +44,7 @@ pub enum Error {
     Option(String),
     /// One step does not fit a clock cycle.
     #[error(
-        "the clock is too fast: {node} alone needs an estimated {needs:.2} ns, and a cycle has {period:.2} ns; lower `clock_mhz`"
+        "the clock is too fast: {node} alone needs an estimated {needs:.2} ns, and a cycle has {period:.2} ns; lower `clock_mhz`, or set `family` if the FPGA is a faster one"
     )]
     ClockTooFast {
         /// The step.

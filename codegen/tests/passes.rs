@@ -3,7 +3,7 @@
 use phaze_codegen::{
     Family,
     netlist::{Bit, Builder, Interpreter, Netlist, NodeId, Op, Signal, Span, Timing},
-    passes::{Schedule, pipeline, prune, share_adders},
+    passes::{Schedule, pipeline, prune, share_adders, split_adders},
 };
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
@@ -64,6 +64,7 @@ proptest! {
         let shared = share_adders(&original);
         prop_assert_eq!(&run(&shared, &inputs, 0), &expected);
         prop_assert_eq!(&run(&prune(&shared), &inputs, 0), &expected);
+        prop_assert_eq!(&run(&split_adders(&shared, 5), &inputs, 0), &expected);
         let schedule = Schedule::new(&shared, &Family::Ecp5.delays(), period, None).unwrap();
         prop_assert!(schedule.paths.iter().all(|&path| path <= period));
         prop_assert_eq!(&run(&pipeline(&shared, &schedule), &inputs, schedule.latency), &expected);

@@ -2,18 +2,21 @@
 //!
 //! 1. [`prune`], so that no adder is shared with a neuron that nothing reads;
 //! 2. [`share_adders`], since only single adders have a delay;
-//! 3. [`pipeline`].
+//! 3. [`split_adders`], so that each fits a cycle;
+//! 4. [`pipeline`].
 
 mod adder_graph;
 mod pipeline;
 mod prune;
 mod schedule;
 mod share_adders;
+mod split_adders;
 
 pub use pipeline::pipeline;
 pub use prune::prune;
 pub use schedule::Schedule;
 pub use share_adders::share_adders;
+pub use split_adders::split_adders;
 
 use crate::netlist::{Bit, Builder, Netlist, Node, Op};
 

@@ -36,12 +36,15 @@ pub struct Schedule {
 impl Schedule {
     /// The shortest schedule at `period` nanoseconds or, with a `slot`, one of exactly that many cycles.
     pub fn new(netlist: &Netlist, delays: &Delays, period: f64, slot: Option<usize>) -> Result<Self, Error> {
-        let (scheduler, usable) = (Scheduler::new(netlist, delays), delays.usable(period));
-        let shortest = scheduler.run([usable; SEGMENTS]).map_err(|(node, needs)| Error::ClockTooFast {
-            node,
-            needs: needs + period - usable,
-            period,
-        })?;
+        let (scheduler, mut usable) = (Scheduler::new(netlist, delays), delays.usable(period));
+        // A step that cannot be cut may use the cycle's reserve.
+        let shortest = loop {
+            match scheduler.run([usable; SEGMENTS]) {
+                Ok(schedule) => break schedule,
+                Err((_, needs)) if needs <= period => usable = needs,
+                Err((node, needs)) => return Err(Error::ClockTooFast { node, needs, period }),
+            }
+        };
         let latency = slot.unwrap_or(shortest.latency);
         if shortest.latency > latency {
             return Err(Error::SlotTooShort { needs: shortest.latency, slot: latency, period });

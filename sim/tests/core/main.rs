@@ -36,7 +36,7 @@ impl Case {
         let widths: Vec<usize> = (0..rng.random_range(1..4)).map(|_| rng.random_range(1..7)).collect();
         let network = random::network(&mut rng, &features, &widths, [2, 3, 5, 8, 16][seed as usize % 5], false);
         let layout = Layout::new([5, 8, 1, 32, 10][rng.random_range(0..5)], 64, rng.random_range(1..=2)).unwrap();
-        let (engine, clock_mhz) = (Engine::ALL[seed as usize % 2], [40.079, 80.0, 160.0][seed as usize % 3]);
+        let (engine, clock_mhz) = (Engine::ALL[seed as usize % 2], [40.079, 80.0, 200.0][seed as usize % 3]);
         Self::new(&features, network, layout, &Options { engine, clock_mhz, ..Options::default() }, count)
     }
 
