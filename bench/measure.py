@@ -29,22 +29,22 @@ class Run:
         return f"{self.seconds:.2f} s | {self.cpu_seconds:.2f} s | {self.megabytes} MB"
 
 
-def run(*command: object, env: dict[str, str] | None = None) -> Run:
-    """Raises an error unless the command exits with 0."""
+def run(*command: object, env: dict[str, str] | None = None, status: int = 0) -> Run:
+    """Ends the benchmark unless the command exits with `status`."""
     with tempfile.NamedTemporaryFile("r") as usage:
         # GNU time starts the command, since a child of this process would inherit its peak memory.
-        timed = ["time", "--format", "%U %S %M", "--output", usage.name, *map(str, command)]
+        timed = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *map(str, command)]
         start = time.perf_counter()
         done = subprocess.run(timed, capture_output=True, text=True, env=os.environ | (env or {}), check=False)
         seconds = time.perf_counter() - start
-        if done.returncode:
+        if done.returncode != status:
             sys.exit(f"{' '.join(map(str, command))} exited with {done.returncode}\n{done.stderr}{done.stdout}")
         user, system, kilobytes = map(float, usage.read().split())
     return Run(seconds, user + system, round(kilobytes / 1024), done.stdout)
 
 
-def phaze(*arguments: object, env: dict[str, str] | None = None) -> Run:
-    return run(BUILD / "phaze", *arguments, "--json", env=env)
+def phaze(*arguments: object, env: dict[str, str] | None = None, status: int = 0) -> Run:
+    return run(BUILD / "phaze", *arguments, "--json", env=env, status=status)
 
 
 def row(*cells: object) -> None:
