@@ -15,7 +15,7 @@ use rand_distr::StandardNormal;
 
 use crate::{
     Config, Contents, Progress, Teacher, Trigger, build,
-    output::{self, Folder, Kind},
+    output::{Folder, Kind},
 };
 
 const FEATURES: [&str; 8] = ["pt", "mass", "tau21", "tau32", "girth", "multiplicity", "zg", "charge_fraction"];
@@ -97,7 +97,7 @@ impl Example {
 
     /// Like [`Example::write`], in the user's cache folder.
     pub fn in_cache(progress: &dyn Progress) -> Result<Self> {
-        Self::write(&output::cache()?.join(concat!("example-", env!("CARGO_PKG_VERSION"))), progress)
+        Self::write(&phaze_files::cache()?.join(concat!("example-", env!("CARGO_PKG_VERSION"))), progress)
     }
 
     /// The events that the trigger is built from.

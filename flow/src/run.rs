@@ -7,7 +7,12 @@ use phaze_events::Source;
 use phaze_map::{Answer, Decision, Rule};
 use serde::Serialize;
 
-use crate::{Config, Progress, Rounded, Trigger, full_model::FullModel, output::write_file, read_events};
+use crate::{
+    Config, Progress, Rounded, Trigger,
+    full_model::FullModel,
+    output::{input_files, write_file},
+    read_events,
+};
 
 /// The events that are evaluated at a time.
 const CHUNK: usize = 1 << 16;
@@ -36,14 +41,6 @@ pub struct Inferred {
     pub model: Rounded,
     /// The values that lay outside their formats.
     pub saturations: u64,
-}
-
-/// The files that an output must not replace: each `FILE` of `FILE[:NAME]`.
-pub fn input_files(source: &Source) -> Vec<&Path> {
-    let others = source.labels.iter().chain(&source.weights).map(Path::new);
-    let named = source.files.iter().map(|path| path.as_path()).chain(others);
-    let without_name = named.clone().filter_map(|path| Some(Path::new(path.to_str()?.rsplit_once(':')?.0)));
-    named.chain(without_name).collect()
 }
 
 /// Writes `run`'s columns: a row for each of `answers`, with the full model's decision if given.

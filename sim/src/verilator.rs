@@ -44,9 +44,7 @@ impl Design {
     fn compile(&self, trace: bool) -> Result<PathBuf, Error> {
         let version = version()?;
         let content = (&self.top, &self.sources, &self.ports, trace, SHIM, COMPILE_FLAGS, version);
-        let cache =
-            dirs::cache_dir().ok_or_else(|| io::Error::other("there is no cache folder; set XDG_CACHE_HOME"))?;
-        let cache = cache.join("phaze/verilator");
+        let cache = phaze_files::cache()?.join("verilator");
         let library = cache.join(format!("{}.so", Digest::of("phaze verilator", &content)));
         if library.exists() {
             return Ok(library);
@@ -58,9 +56,8 @@ impl Design {
         let flags = [COMPILE_FLAGS, &["shim.cpp"], if trace { &["--trace"] } else { &[] }].concat();
         verilator(folder.path(), &self.top, &self.sources, &flags)?;
         fs::create_dir_all(&cache)?;
-        let staged = tempfile::NamedTempFile::new_in(&cache)?.into_temp_path();
-        fs::copy(folder.path().join("obj_dir").join(LIBRARY), &staged)?;
-        staged.persist(&library).map_err(io::Error::from)?;
+        let compiled = fs::read(folder.path().join("obj_dir").join(LIBRARY))?;
+        phaze_files::write(&library, |file| file.write_all(&compiled))?;
         Ok(library)
     }
 }

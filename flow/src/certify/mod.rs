@@ -172,13 +172,12 @@ pub(crate) fn carry_over(trigger: &Trigger, earlier: &Trigger, progress: &dyn Pr
     }
     let source = earlier.folder.join(CERTIFICATE);
     if !own.exists() && covers(&source) {
-        let staged = tempfile::tempdir_in(&trigger.folder)?;
-        fs::create_dir(staged.path().join(CERTIFICATE))?;
+        let stage = phaze_files::Stage::new(&own)?;
         for entry in fs::read_dir(&source)? {
             let name = entry?.file_name();
-            fs::copy(source.join(&name), staged.path().join(CERTIFICATE).join(name))?;
+            fs::copy(source.join(&name), stage.path().join(name))?;
         }
-        fs::rename(staged.path().join(CERTIFICATE), &own)?;
+        stage.publish(&[])?;
     }
     if own.exists() {
         progress.step("Carrying the certificate over");

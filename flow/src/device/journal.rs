@@ -11,11 +11,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
+use phaze_files::HIDDEN;
 use phaze_net::{Digest, Events};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::misses::{store, sync};
+use super::misses::store;
 use crate::{
     Trigger,
     output::{Folder, Kind, write_file},
@@ -147,7 +148,7 @@ impl Journal {
         self.log.records.push(Record::now(action, version, trigger, detail));
         let path = self.folder.join(LOG);
         write_file(&path, &[], |file| Ok(serde_json::to_writer_pretty(file, &self.log)?))?;
-        sync(&path)
+        phaze_files::sync_name(&path).with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// The misses that are not yet admitted.
@@ -179,7 +180,7 @@ impl Journal {
     /// with the events and not with the versions times the events.
     pub fn share_proofs(&self, old: usize, new: usize) -> Result<()> {
         let [old, new] = [old, new].map(|version| self.path(version).join(CERTIFICATE));
-        let link = self.folder.join(".phaze-link");
+        let link = self.folder.join(format!("{HIDDEN}link"));
         for entry in fs::read_dir(&old).into_iter().flatten() {
             let name = entry?.file_name();
             _ = fs::remove_file(&link);
@@ -195,7 +196,7 @@ impl Journal {
 /// Copies a trigger, without what synthesis made of it or any watch that is kept in it.
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let wanted = |entry: &walkdir::DirEntry| {
-        let staging = entry.file_name().to_string_lossy().starts_with(".phaze-") || entry.file_name() == "synth";
+        let staging = entry.file_name().to_string_lossy().starts_with(HIDDEN) || entry.file_name() == "synth";
         entry.depth() == 0 || !entry.file_type().is_dir() || !(staging || entry.path().join(LOG).exists())
     };
     for entry in WalkDir::new(from).follow_links(true).into_iter().filter_entry(wanted) {

@@ -1,6 +1,6 @@
 //! The miss buffer, as an event file.
 
-use std::{fs::File, io::Write, path::Path};
+use std::{io::Write, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use npyz::WriterBuilder;
@@ -66,14 +66,7 @@ pub(super) fn store(path: &Path, features: &[Feature], events: &Events, raw: boo
         writer.extend(values)?;
         Ok(writer.finish()?)
     })?;
-    sync(path)
-}
-
-/// Waits until the disk has the file at `path`, and its name.
-pub(super) fn sync(path: &Path) -> Result<()> {
-    let path = std::path::absolute(path)?;
-    let mut both = path.ancestors().take(2);
-    both.try_for_each(|path| File::open(path)?.sync_all()).with_context(|| format!("cannot write {}", path.display()))
+    phaze_files::sync_name(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A float32 that converts to `raw`. The nearest one to its value may lie just in the step below.

@@ -18,9 +18,9 @@ use serde::Serialize;
 
 use crate::{
     Progress, Trigger,
-    output::write_file,
+    output::{input_files, write_file},
     read_events,
-    run::{input_files, write_answers},
+    run::write_answers,
 };
 pub use load::{Loaded, Permission, load};
 pub use misses::{Drained, misses};

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -53,22 +53,9 @@ pub fn read<T: Serialize + DeserializeOwned>(path: &Path, bounds: Bounds) -> Res
     checked.map_err(Error::invalid(path))
 }
 
-/// The folder that holds `path`.
-pub fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// Writes a file whole or not at all.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
-        // Made by `File`, so that it gets the user's usual permissions.
-        let mut file = tempfile::Builder::new().make_in(parent(path), |path| fs::File::create_new(path))?;
-        file.write_all(&encode(value))?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(Error::io(path))
+    phaze_files::write(path, |file| file.write_all(&encode(value))).map_err(Error::io(path))
 }
 
 /// Copies a file to a folder that is not yet published.
@@ -113,20 +100,8 @@ pub fn check_replaceable(folder: &Path) -> Result<(), Error> {
 /// Makes `folder` from what `fill` puts in an empty one, whole or not at all.
 pub fn publish<T>(folder: &Path, fill: impl FnOnce(&Path) -> Result<T, Error>) -> Result<T, Error> {
     check_replaceable(folder)?;
-    let replacing = folder.exists();
-    let stage = fs::create_dir_all(parent(folder)).and_then(|()| tempfile::tempdir_in(parent(folder)));
-    let stage = stage.map_err(Error::io(parent(folder)))?;
-    let (new, old) = (stage.path().join("new"), stage.path().join("old"));
-    fs::create_dir(&new).map_err(Error::io(&new))?;
-    let result = fill(&new)?;
-    if replacing {
-        fs::rename(folder, &old).map_err(Error::io(folder))?;
-    }
-    if let Err(error) = fs::rename(&new, folder) {
-        if replacing && fs::rename(&old, folder).is_err() {
-            return Err(Error::io(&stage.keep())(error));
-        }
-        return Err(Error::io(folder)(error));
-    }
+    let stage = phaze_files::Stage::new(folder).map_err(Error::io(folder))?;
+    let result = fill(stage.path())?;
+    stage.publish(&[]).map_err(Error::io(folder))?;
     Ok(result)
 }

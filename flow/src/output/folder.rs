@@ -1,15 +1,13 @@
-//! Files and folders that appear whole or not at all, and replace only what phaze wrote.
+//! Folders that know which of their files phaze wrote.
 
 use std::{
     collections::BTreeSet,
-    fs::{self, File, Permissions},
-    io::{BufWriter, Write},
-    os::unix::fs::PermissionsExt,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
+use phaze_files::Stage;
 use walkdir::WalkDir;
 
 /// Says what kind of folder phaze wrote, and then lists its files.
@@ -42,48 +40,13 @@ fn listing(folder: &Path) -> Option<(String, BTreeSet<PathBuf>)> {
     Some((lines.next()?.into(), lines.chain([MARKER]).map(PathBuf::from).collect()))
 }
 
-/// Gives `new` the permissions of `old`, if that exists: what was private stays private.
-fn inherit_permissions(old: &Path, new: &Path) -> std::io::Result<()> {
-    fs::metadata(old).map_or(Ok(()), |old| fs::set_permissions(new, old.permissions()))
-}
-
-fn hidden() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".phaze-");
-    builder
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Writes the file at `path` through `write`. It must not be one of `inputs`, or a part of a trigger.
-pub fn write_file(path: &Path, inputs: &[&Path], write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let attempt = || {
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let is_input = inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target));
-        ensure!(!is_input, "it is an input of this command; choose another name");
-        let lists_it = |folder: &Path| {
-            listing(folder).is_some_and(|(kind, files)| {
-                kind == Kind::Trigger.name() && files.iter().any(|name| folder.join(name) == target)
-            })
-        };
-        ensure!(!target.ancestors().any(lists_it), "it is a part of a trigger; choose another name");
-        let fill = |file: &File| {
-            let mut buffer = BufWriter::new(file);
-            write(&mut buffer).and_then(|()| Ok(buffer.flush()?))
-        };
-        // A pipe or a terminal cannot be replaced.
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-            return fill(&File::create(path)?);
-        }
-        let staged = hidden().permissions(Permissions::from_mode(0o666)).tempfile_in(parent(&target))?;
-        inherit_permissions(&target, staged.path())?;
-        fill(staged.as_file())?;
-        staged.as_file().sync_all()?;
-        Ok(staged.persist(&target).map(drop)?)
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
+/// Whether the file at the canonical `path` was written with a trigger.
+pub(super) fn is_part_of_a_trigger(path: &Path) -> bool {
+    path.ancestors().any(|folder| {
+        listing(folder).is_some_and(|(kind, files)| {
+            kind == Kind::Trigger.name() && files.iter().any(|name| folder.join(name) == path)
+        })
+    })
 }
 
 /// A folder that is filled in memory, and then takes its place in one step. Files that others put
@@ -133,31 +96,17 @@ impl Folder {
 
     /// Writes the folder out of sight, lets `complete` add to it there, and moves it into place.
     pub fn commit_with(self, complete: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        let (staged, others) = self.stage().with_context(|| format!("cannot write {}", self.target.display()))?;
-        let (new, old) = (staged.path().join("new"), staged.path().join("old"));
-        complete(&new)?;
-        if !self.target.exists() {
-            return fs::rename(&new, &self.target).with_context(|| format!("cannot write {}", self.target.display()));
-        }
-        inherit_permissions(&self.target, &new)?;
-        // From here on the staging folder holds the user's files, so a failure must leave it be.
-        let staged = staged.keep();
-        let swap = || {
-            fs::rename(&self.target, &old)?;
-            fs::rename(&new, &self.target)?;
-            for name in others.iter().filter(|name| !self.target.join(name).exists()) {
-                fs::create_dir_all(parent(&self.target.join(name)))?;
-                fs::rename(old.join(name), self.target.join(name))?;
-            }
-            fs::remove_dir_all(&staged)
-        };
-        swap().with_context(|| {
-            format!("cannot replace {}; the rest of it is in {}", self.target.display(), old.display())
-        })
+        let failed = || format!("cannot write {}", self.target.display());
+        // Early, so that a refusal costs no work.
+        self.others().with_context(failed)?;
+        let stage = self.stage().with_context(failed)?;
+        complete(stage.path())?;
+        // And again, for the files that came while `complete` ran.
+        stage.publish(&self.others().with_context(failed)?).with_context(failed)
     }
 
-    /// The staging folder, and the files in the target that this writer did not put there.
-    fn stage(&self) -> Result<(TempDir, Vec<PathBuf>)> {
+    /// The files in the target that phaze did not put there.
+    fn others(&self) -> Result<Vec<PathBuf>> {
         let mut others = Vec::new();
         if let Some((_, ours)) = listing(&Self::new(&self.target, self.kind)?.target) {
             for entry in WalkDir::new(&self.target) {
@@ -170,25 +119,23 @@ impl Folder {
                 }
             }
         }
-        fs::create_dir_all(parent(&self.target))?;
-        let staged = hidden().permissions(Permissions::from_mode(0o700)).tempdir_in(parent(&self.target))?;
+        Ok(others)
+    }
+
+    fn stage(&self) -> Result<Stage> {
+        let stage = Stage::new(&self.target)?;
         let names = self.files.iter().map(|(name, _)| name.display().to_string());
         let listing: String = [self.kind.name()].into_iter().chain(names).map(|line| line + "\n").collect();
         for (name, content) in self.files.iter().chain([&(MARKER.into(), listing.into())]) {
-            let path = staged.path().join("new").join(name);
-            fs::create_dir_all(parent(&path))?;
+            let path = stage.path().join(name);
+            fs::create_dir_all(phaze_files::parent(&path))?;
             fs::write(path, content)?;
         }
-        Ok((staged, others))
+        Ok(stage)
     }
 }
 
 /// Deletes what phaze wrote in `folder`, and leaves every other file.
-pub fn clear(folder: &Path, kind: Kind) -> Result<()> {
+pub(crate) fn clear(folder: &Path, kind: Kind) -> Result<()> {
     if folder.join(MARKER).exists() { Folder::new(folder, kind)?.commit() } else { Ok(()) }
-}
-
-/// The folder for tools and examples that outlive one command.
-pub fn cache() -> Result<PathBuf> {
-    Ok(dirs::cache_dir().context("there is no cache folder; set XDG_CACHE_HOME")?.join("phaze"))
 }
