@@ -71,6 +71,7 @@ impl Collector {
         let name = match if numbers.is_empty() { spelled.as_slice() } else { numbers } {
             [] if block.texts[row].trim().is_empty() => fail!("{}: the label is missing", place()),
             [] => block.texts[row].trim().to_owned(),
+            [value] if value.is_nan() => fail!("{}: the label is missing", place()),
             [value] if value.fract() == 0.0 => (*value as i64).to_string(),
             [value] => fail!("{}: the label is {value}; expected a whole number or a name", place()),
             _ => match numbers.iter().positions(|&value| value != 0.0).exactly_one() {

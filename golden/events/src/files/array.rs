@@ -146,18 +146,22 @@ pub fn table(description: String, arrays: Vec<Array>) -> Result<Table> {
     let rows = arrays[0].rows();
     check_size(rows as u64, arrays.iter().map(|array| array.fields.len() as u64).sum())?;
     let columns = arrays.iter().flat_map(|array| &array.fields).map(Field::column).collect();
+    let fields = |(index, array): (usize, &Array)| (0..array.fields.len()).map(move |field| (index, field));
+    let places = arrays.iter().enumerate().flat_map(fields).collect();
     Ok(Table {
         description,
         columns,
         rows: Some(rows),
         ordered: true,
         textual: false,
-        reader: Box::new(Reader { arrays, done: 0 }),
+        reader: Box::new(Reader { arrays, places, done: 0 }),
     })
 }
 
 struct Reader {
     arrays: Vec<Array>,
+    /// Each column's array and field.
+    places: Vec<(usize, usize)>,
     done: usize,
 }
 
@@ -166,24 +170,25 @@ impl Rows for Reader {
         let widest = self.arrays.iter().map(|array| array.stride / 8).fold(request.numbers.len(), usize::max);
         let rows = Request::block_rows(widest).min(self.arrays[0].rows() - self.done);
         let mut block = Block { rows, numbers: vec![0.0; rows * request.numbers.len()], ..Block::default() };
-        let mut first = 0;
-        for array in &mut self.arrays {
-            let own = first..first + array.fields.len();
-            first = own.end;
-            if rows == 0 || !request.numbers.iter().chain(&request.text).any(|column| own.contains(column)) {
-                continue;
-            }
+        if rows == 0 {
+            return Ok(block);
+        }
+        let wanted = request.numbers.iter().chain(&request.text).map(|&column| self.places[column]).enumerate();
+        let wanted = wanted.sorted_by_key(|&(_, place)| place).collect_vec();
+        for same_array in wanted.chunk_by(|(_, a), (_, b)| a.0 == b.0) {
+            let (_, (index, _)) = same_array[0];
+            let array = &mut self.arrays[index];
             let bytes = (array.fetch)(self.done..self.done + rows)?;
             if bytes.len() != rows * array.stride {
                 return Err(damaged("an array is shorter than its shape"));
             }
-            let records = bytes.chunks_exact(array.stride);
-            for (position, column) in request.numbers.iter().enumerate().filter(|(_, column)| own.contains(column)) {
-                let numbers = block.numbers[position..].iter_mut().step_by(request.numbers.len());
-                array.fields[column - own.start].numbers(records.clone(), numbers);
-            }
-            if let Some(column) = request.text.filter(|column| own.contains(column)) {
-                block.texts = records.map(|record| array.fields[column - own.start].text(record)).collect();
+            for &(position, (_, field)) in same_array {
+                let (field, records) = (&array.fields[field], bytes.chunks_exact(array.stride));
+                if position < request.numbers.len() {
+                    field.numbers(records, block.numbers[position..].iter_mut().step_by(request.numbers.len()));
+                } else {
+                    block.texts = records.map(|record| field.text(record)).collect();
+                }
             }
         }
         self.done += rows;

@@ -2,9 +2,10 @@
 
 use std::io::Read;
 
-use csv::ByteRecord;
+use csv::StringRecord;
 use itertools::Itertools;
 
+use super::cell::{any_number, is_number, looks_numeric, opens_comment, shows_decimal_comma};
 use crate::table::{Column, Role, check_size};
 use crate::{Result, fail};
 
@@ -16,6 +17,8 @@ const SAMPLE_ROWS: usize = 300;
 
 pub struct Dialect {
     pub separator: u8,
+    /// The separator in a message, such as "commas".
+    pub separator_name: &'static str,
     pub decimal_comma: bool,
     /// The number of filled records above the first event.
     pub preamble: usize,
@@ -37,54 +40,21 @@ pub fn reader<R: Read>(input: R, separator: u8, line_end: u8) -> csv::Reader<R> 
 }
 
 /// The cells of a record, trimmed. A run of spaces is one separator.
-pub fn cells(record: &ByteRecord, separator: u8) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    let cells = record.iter().map(<[u8]>::trim_ascii).filter(move |cell| separator != b' ' || !cell.is_empty());
-    cells.map(String::from_utf8_lossy)
-}
-
-/// The value of a cell; NaN if it is marked as missing.
-pub fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
-    if decimal_comma && cell.contains('.') {
-        return None;
-    }
-    cell.parse().ok().or_else(|| {
-        let plain = cell.trim().trim_matches('"').to_lowercase().replace('\u{2212}', "-");
-        match plain.as_str() {
-            "" | "na" | "n/a" | "#n/a" | "null" | "none" | "?" | "-" => Some(f64::NAN),
-            "true" => Some(1.0),
-            "false" => Some(0.0),
-            _ if decimal_comma => plain.replace(',', ".").parse().ok(),
-            _ => plain.parse().ok(),
-        }
-    })
-}
-
-fn any_number(cell: &str) -> Option<f64> {
-    number(cell, false).or_else(|| number(cell, true))
-}
-
-fn is_number(cell: &str) -> bool {
-    any_number(cell).is_some_and(|value| !value.is_nan())
-}
-
-/// Whether a comma in `cell` can only be a decimal one: `0,25` and `1,5`, but not `1,250`.
-fn shows_decimal_comma(cell: &str) -> bool {
-    let Some((whole, fraction)) = cell.trim_start_matches(['-', '+']).split_once(',') else { return false };
-    is_number(cell) && (fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
+pub fn cells(record: &StringRecord, separator: u8) -> Vec<&str> {
+    let mut cells = Vec::with_capacity(record.len());
+    cells.extend(record.iter().map(str::trim_ascii).filter(|cell| separator != b' ' || !cell.is_empty()));
+    cells
 }
 
 type Row = Vec<String>;
 
-/// Whether `cell` opens a comment, and is not a spreadsheet's `#N/A`, `#DIV/0!` or `####`.
-pub fn opens_comment(cell: &str, cells: usize) -> bool {
-    let Some(rest) = cell.strip_prefix('#') else { return false };
-    let shouts = rest.starts_with(char::is_uppercase) && !rest.contains(|c: char| c.is_lowercase() || c == ' ');
-    let fault = shouts && (rest.ends_with(['!', '?']) || rest == "N/A");
-    !(fault || cells > 1 && rest.len() > 2 && rest.bytes().all(|byte| byte == b'#'))
-}
-
 fn is_comment(row: &Row) -> bool {
     opens_comment(&row[0], row.len())
+}
+
+/// Whether `row` underlines a header, or gives every column a dash for a unit.
+fn is_rule(row: &Row) -> bool {
+    row.iter().all(|cell| cell.trim_matches(['-', ' ']).is_empty())
 }
 
 fn numbers(row: &Row) -> usize {
@@ -99,7 +69,8 @@ fn extent(row: &[String]) -> usize {
 /// The first filled rows of `start`, which is the `whole` file or its beginning.
 fn sample(start: &[u8], whole: bool, separator: u8) -> Vec<Row> {
     let records = reader(start, separator, line_end(start)).into_byte_records().map_while(Result::ok);
-    let rows = records.map(|record| cells(&record, separator).map(Into::into).collect_vec());
+    let rows = records.map(StringRecord::from_byte_record_lossy);
+    let rows = rows.map(|record| cells(&record, separator).into_iter().map(Into::into).collect_vec());
     let mut rows = rows.filter(|row: &Row| extent(row) > 0).take(SAMPLE_ROWS).collect_vec();
     if !whole && rows.len() > 1 {
         rows.pop();
@@ -126,16 +97,12 @@ impl Dialect {
         let column = |index: usize| {
             let name = header.get(index).filter(|name| !name.is_empty() && !counts_up(&header)).cloned();
             let filled = events.iter().filter_map(|row| row.get(index)).filter(|cell| !cell.is_empty()).collect_vec();
-            // What starts like a number is one that cannot be read, and is reported when it is met.
-            let numeric = |cell: &str| {
-                any_number(cell).is_some() || cell.trim_start_matches(['-', '+', '.']).starts_with(char::is_numeric)
-            };
             let given = filled.iter().filter(|cell| !any_number(cell).is_some_and(f64::is_nan));
             if header.get(index).is_some_and(String::is_empty) {
                 Column { name, role: Role::Index }
             } else if filled.is_empty() {
                 Column { name, role: Role::Unreadable }
-            } else if 2 * given.clone().filter(|cell| numeric(cell)).count() < given.count() {
+            } else if 2 * given.clone().filter(|cell| looks_numeric(cell)).count() < given.count() {
                 Column { name, role: Role::Text }
             } else {
                 Column::numeric(name)
@@ -145,7 +112,7 @@ impl Dialect {
         let comma = if decimal_comma { ", decimal commas" } else { "" };
         let heading = if header.is_empty() { "no header" } else { "a header" };
         let description = format!("text with {name}{comma}, {heading} and {width} columns");
-        Ok(Self { separator, decimal_comma, preamble, header, columns, description })
+        Ok(Self { separator, separator_name: name, decimal_comma, preamble, header, columns, description })
     }
 }
 
@@ -162,14 +129,22 @@ fn preamble(rows: &[Row]) -> usize {
         // In a list of text labels, only a header does not come again.
         return usize::from(rows.len() > 2 && !rows[1..].contains(&rows[0]));
     }
-    let has_words = |row: &Row| row.iter().any(|cell| any_number(cell).is_none());
+    // Numbers with another separator between them are no title: they are refused when they are met.
+    let parts = SEPARATORS.map(|(byte, _)| char::from(byte));
+    let has_words = |row: &Row| row.iter().flat_map(|cell| cell.split(parts)).any(|part| any_number(part).is_none());
     // An event with missing values may have few numbers too, but its words stand where others have theirs.
     let last = rows.iter().rfind(|row| numbers(row) == usual).expect("some row has the most numbers");
     let is_event = |row: &Row| {
         let odd = |(cell, other): (&String, &String)| any_number(cell).is_none() && is_number(other);
         !has_words(row) || 2 * numbers(row) > usual || row.len() == last.len() && !row.iter().zip(last).any(odd)
     };
-    let above = rows.iter().take_while(|row| is_comment(row) || !is_event(row)).count();
+    let above = rows.iter().take_while(|row| is_comment(row) || is_rule(row) || !is_event(row)).count();
+    // Under a row of names, a full row with any number is an event, however damaged.
+    let is_names = |row: &Row| !is_comment(row) && numbers(row) == 0 && extent(row) >= extent(last);
+    let heading = rows[..above].iter().rposition(is_names).unwrap_or(above);
+    if let Some(damaged) = (heading..above).find(|&at| numbers(&rows[at]) > 0 && rows[at].len() == last.len()) {
+        return damaged;
+    }
     let Some((first, rest)) = rows[above..].split_first() else { return above };
     let fractions = rest.iter().flatten().any(|cell| cell.contains(['.', ',']));
     let unnamed = rows[..above].iter().all(|row| is_comment(row) || extent(row) < extent(first));
@@ -190,10 +165,11 @@ fn header(above: &[Row], usual: usize, cells: usize) -> Result<Row> {
         let unnamed = names.iter().positions(String::is_empty).collect_vec();
         (usual..=cells.max(usual)).contains(&names.len()) && (unnamed.len() <= usize::from(usual > 2) || unnamed == [0])
     };
-    let plain = above.iter().filter(|row| !is_comment(row)).map(names).collect_vec();
+    let above = above.iter().filter(|row| !is_rule(row));
+    let plain = above.clone().filter(|row| !is_comment(row)).map(names).collect_vec();
     // Units may follow the names, while a title is only as wide as a very narrow table.
     let found = if usual > 2 { plain.iter().find(|row| fits(row)) } else { plain.iter().rfind(|row| fits(row)) };
-    match (found.cloned().or_else(|| above.last().map(names).filter(fits)), plain.last()) {
+    match (found.cloned().or_else(|| above.map(names).next_back().filter(fits)), plain.last()) {
         (Some(header), _) => Ok(header),
         (None, Some(last)) if last.len() > 1 && 2 * last.iter().filter(|name| !name.is_empty()).count() > usual => {
             let named = last.iter().filter(|name| !name.is_empty()).count();

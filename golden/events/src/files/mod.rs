@@ -1,6 +1,7 @@
 //! The file formats, told apart by their first bytes.
 
 mod array;
+mod cell;
 mod container;
 mod dialect;
 mod frame;

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{Cursor, Read, Take};
 
-use csv::ByteRecord;
+use csv::{ByteRecord, StringRecord};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::dialect::{self, Dialect, cells, number};
+use super::cell::{number, opens_comment};
+use super::dialect::{self, Dialect, cells};
 use crate::columns::Finder;
-use crate::table::{Block, Request, Rows, Table, damaged};
+use crate::table::{Block, Request, Role, Rows, Table, damaged};
 use crate::{Result, fail, listed};
 
 /// The longest row, and the bytes from which the dialect is worked out.
@@ -53,42 +54,59 @@ impl Reader {
         }
         Ok(more.then_some(line))
     }
+
+    /// Adds the `row` that ends on `line` to `block`, if it is an event.
+    fn add(&mut self, row: &[&str], line: u64, request: &Request, block: &mut Block) -> Result<()> {
+        let Dialect { columns, header, decimal_comma, separator_name, .. } = &self.dialect;
+        let Some(last) = row.iter().rposition(|cell| !cell.is_empty()) else { return Ok(()) };
+        if self.above > 0 {
+            self.above -= 1;
+            return Ok(());
+        }
+        // Files that were joined end to end repeat their header.
+        if opens_comment(row[0], row.len()) || row[..=last] == header[..] {
+            return Ok(());
+        }
+        let width = columns.len();
+        if row.len() < width || last >= width {
+            fail!(
+                "line {line} has {} cells; expected {width}, parted by {separator_name}. Correct or remove it",
+                last + 1
+            );
+        }
+        for &column in &request.numbers {
+            let Some(value) = number(row[column], *decimal_comma) else {
+                fail!(
+                    "line {line}, {}: {} is not a number such as -1234{}5, without units or thousands separators. \
+                     Correct it, or choose other columns with --columns",
+                    Finder::new(columns).title(column),
+                    listed([row[column]]),
+                    if *decimal_comma { ',' } else { '.' }
+                );
+            };
+            block.numbers.push(value);
+        }
+        if let Some(column) = request.text {
+            // Among numbers, `True`, `1,0` and `NA` mean what they do in a feature.
+            let value = (columns[column].role != Role::Text).then(|| number(row[column], *decimal_comma)).flatten();
+            block.texts.push(value.map_or_else(|| row[column].into(), |value| value.to_string()));
+        }
+        block.lines.push(line);
+        block.rows += 1;
+        Ok(())
+    }
 }
 
 impl Rows for Reader {
     fn next(&mut self, request: &Request) -> Result<Block> {
-        let (mut block, mut record) = (Block::default(), ByteRecord::new());
-        let width = self.dialect.columns.len();
-        while block.rows < Request::block_rows(width) {
-            let Some(line) = self.record(&mut record)? else { break };
-            let row: Vec<_> = cells(&record, self.dialect.separator).collect();
-            let Some(last) = row.iter().rposition(|cell| !cell.is_empty()) else { continue };
-            if self.above > 0 {
-                self.above -= 1;
-                continue;
-            }
-            // Files that were joined end to end repeat their header.
-            if dialect::opens_comment(&row[0], row.len()) || row[..=last] == self.dialect.header[..] {
-                continue;
-            }
-            if row.len() < width || last >= width {
-                fail!("line {line} has {} cells; expected {width}. Complete or remove it", last + 1);
-            }
-            for &column in &request.numbers {
-                let Some(value) = number(&row[column], self.dialect.decimal_comma) else {
-                    fail!(
-                        "line {line}, {}: {} is not a number such as -1234{}5, without units or thousands separators. \
-                         Correct it, or choose other columns with --columns",
-                        Finder::new(&self.dialect.columns).title(column),
-                        listed([&row[column]]),
-                        if self.dialect.decimal_comma { ',' } else { '.' }
-                    );
-                };
-                block.numbers.push(value);
-            }
-            block.texts.extend(request.text.map(|column| row[column].to_string()));
-            block.lines.push(line);
-            block.rows += 1;
+        let (mut block, mut bytes) = (Block::default(), ByteRecord::new());
+        let rows = Request::block_rows(self.dialect.columns.len());
+        block.numbers.reserve(rows * request.numbers.len());
+        while block.rows < rows {
+            let Some(line) = self.record(&mut bytes)? else { break };
+            let record = StringRecord::from_byte_record_lossy(bytes);
+            self.add(&cells(&record, self.dialect.separator), line, request, &mut block)?;
+            bytes = record.into_byte_record();
         }
         Ok(block)
     }

@@ -24,6 +24,9 @@ fn dialects_give_the_clean_file_s_events() {
         "\"pt\",\"eta\"\r\n\"1.5\",\"-2\"\r\n3,0.25",
         "pt,note,eta,\n1.5,,-2,7\n3,,0.25,8\n",
         "0,1\n1.5,-2\n3,0.25\n",
+        "pt,eta\n-,-\n1.5,-2\n3,0.25\n",
+        "pt   eta\n---- ----\n1.5  -2\n3    0.25\n",
+        "detector,toy\nrun,7\npt,eta\n1.5,-2\n3,0.25\n",
     ];
     for bytes in texts.map(str::as_bytes).into_iter().chain([&utf16[..]]) {
         let (_folder, source) = written(bytes);
@@ -48,11 +51,33 @@ fn faults_are_named_with_their_place() {
         ("pt;eta\n1,250;2\n3,500;4\n", "line 2, column \"pt\": \"1,250\" is not a number"),
         ("pt;eta\n1.250;2,5\n", "\"1.250\" is not a number such as -1234,5"),
         ("pt,eta\n1 GeV,2\n3 GeV,4\n", "\"1 GeV\" is not a number"),
+        ("pt,eta\n#DIV/0!,2\n3,4\n5,6\n", "line 2, column \"pt\": \"#DIV/0!\" is not a number"),
+        ("a,b,c\n1D0,2D0,3\n4,5,6\n", "line 2, column \"a\": \"1D0\" is not a number"),
+        ("1 2 3\n4\t5\t6\n7\t8\t9\n", "line 1 has 1 cells; expected 3, parted by tabs"),
         ("a,b,c\n1,2,3,4\n", "the header names 3 columns, but the rows have 4"),
     ];
     for (text, expected) in cases {
         assert_refused(written(text).1.scan(0), expected);
     }
+}
+
+#[test]
+fn dates_and_times_are_no_features() {
+    let (_folder, source) = written("day,pt,at\n2024-01-31,-1e-3,12:00:01\n01/02/2024,2,12:00:02\n");
+    assert_eq!(source.scan(0).unwrap().names.unwrap(), ["pt"]);
+}
+
+#[test]
+fn labels_are_spelled_as_features_are() {
+    let classes = |text: &str| {
+        let (_folder, source) = written(text);
+        let loaded = Source { labels: Some("y".into()), ..source }.read(&quarters(&["x"]))?;
+        loaded.labels.unwrap().classes(None)
+    };
+    assert_eq!(classes("x,y\n1,True\n2,True\n").unwrap(), [1, 1]);
+    assert_eq!(classes("x;y\n1,5;10,0\n2;2,0\n").unwrap(), [10, 2]);
+    assert_eq!(classes("x,y\n1,none\n2,top\n").unwrap(), [0, 1]);
+    assert_refused(classes("x,y\n1,0\n2,NA\n3,2\n"), "line 3: the label is missing");
 }
 
 #[test]
