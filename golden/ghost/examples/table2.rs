@@ -82,6 +82,9 @@ fn dense() -> Outcome {
 
 fn transformer(folder: &Path) -> Outcome {
     let inner = Transformer::load(folder)?;
+    if inner.context() < (PROMPT + DECODED) as usize {
+        return Err(format!("the model's context has {} tokens; expected {}", inner.context(), PROMPT + DECODED).into());
+    }
     let prompt: Vec<u32> = (0..PROMPT).map(|token| token % inner.vocabulary() as u32).collect();
     println!(
         "| Model | Blocks | Width | Declared MACs a token | Served MACs a token | Prefill, ms | Decode, ms a token |"

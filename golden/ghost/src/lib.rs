@@ -16,23 +16,9 @@
 //! let (found, smaller) = audit::transformer(&outer, None, &audit::Settings::default())?;
 //! assert!(found.hollow);
 //! assert_eq!(smaller.unwrap().shape(), inner.shape());
-//! # Ok::<(), phaze_ghost::Error>(())
+//! # Ok::<(), anyhow::Error>(())
 //! ```
 
 pub mod audit;
 pub mod hollow;
 mod linalg;
-pub mod onnx;
-
-/// A model or a setting that cannot be used. The message says why.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// Returns an [`Error`] with a formatted message.
-macro_rules! fail {
-    ($($message:tt)+) => { return Err($crate::Error(format!($($message)+))) };
-}
-pub(crate) use fail;

@@ -13,7 +13,7 @@
 //! let logit = Dense::linear(array![[1.0, 1.0]], array![-0.5]);
 //! let folder = tempfile::tempdir()?;
 //! let path = folder.path().join("distance.onnx");
-//! std::fs::write(&path, FloatNetwork { layers: vec![hidden, logit] }.to_onnx()?)?;
+//! std::fs::write(&path, FloatNetwork { layers: vec![hidden, logit] }.to_onnx())?;
 //!
 //! let features = vec![Feature { name: None, format: Format::fixed(12, 4, true)? }; 2];
 //! let quantised = phaze_onnx::import(&path)?.quantise(features, &[0.0, 0.25, 2.0, 0.5, -1.0, 1.0], None)?;
@@ -29,6 +29,7 @@ pub mod proto;
 
 use std::path::Path;
 
+pub use export::is_own;
 pub use float::{Activation, Dense, FloatNetwork, Quantiser};
 pub use integer::Quantised;
 use prost::Message;
@@ -59,6 +60,9 @@ pub struct Imported {
     /// The classes' names, if the file has them: one per logit, or two for a single logit, of
     /// which the second is the class of a logit that is not negative.
     pub classes: Option<Vec<String>>,
+    /// The weights in the file's matrix products, if all of them can be found. The network's differ:
+    /// linear layers fold into their neighbours, and skip connections and leaky ReLUs widen layers.
+    pub declared_macs: Option<usize>,
     /// Whether the file has QONNX quantisers.
     pub trained_quantisers: bool,
     /// The exporter, the opset, and what was folded or dropped, a sentence each.
@@ -68,7 +72,7 @@ pub struct Imported {
 impl From<FloatNetwork> for Imported {
     fn from(network: FloatNetwork) -> Self {
         let trained_quantisers = network.layers.iter().any(|layer| layer.quantiser().is_some());
-        Self { network, classes: None, trained_quantisers, notes: Vec::new() }
+        Self { network, classes: None, declared_macs: None, trained_quantisers, notes: Vec::new() }
     }
 }
 

@@ -1,10 +1,11 @@
 //! `config.json`. A key that is absent has the default of the `transformers` package.
 
+use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Activation, Error, Layout, MAX_WEIGHTS, Result, Shape, fail};
+use crate::{Activation, Layout, MAX_WEIGHTS, Shape};
 
 type Json = Map<String, Value>;
 
@@ -30,28 +31,28 @@ pub struct Config {
 }
 
 fn get<T: DeserializeOwned>(json: &Json, key: &str) -> Result<Option<T>> {
-    Option::deserialize(json.get(key).unwrap_or(&Value::Null)).map_err(|error| Error(format!("{key}: {error}")))
+    Option::deserialize(json.get(key).unwrap_or(&Value::Null)).map_err(|error| anyhow!("{key}: {error}"))
 }
 
 fn size(json: &Json, key: &str, default: usize) -> Result<usize> {
     match get(json, key)?.unwrap_or(default) {
         size @ 1..=MAX_SIZE => Ok(size),
-        size => fail!("{key} is {size}; expected 1 to {MAX_SIZE}"),
+        size => bail!("{key} is {size}; expected 1 to {MAX_SIZE}"),
     }
 }
 
 impl Config {
     pub fn parse(json: Json) -> Result<Self> {
-        let Some(layout) = get(&json, "model_type")? else { fail!("it has no model_type; expected gpt2 or llama") };
+        let Some(layout) = get(&json, "model_type")? else { bail!("it has no model_type; expected gpt2 or llama") };
         let config = if layout == Layout::Gpt2 { Self::gpt2(json) } else { Self::llama(json) }?;
         let Shape { blocks, width, heads, groups, .. } = config.shape;
         if !heads.is_multiple_of(groups) {
-            fail!("{heads} heads cannot share {groups} key and value heads evenly");
+            bail!("{heads} heads cannot share {groups} key and value heads evenly");
         }
         let block = Shape { blocks: 1, ..config.shape }.macs(layout);
         let weights = block.saturating_mul(blocks).saturating_add((config.vocabulary + config.context) * width);
         if weights > MAX_WEIGHTS {
-            fail!("the model has {weights} weights; the limit is {MAX_WEIGHTS}");
+            bail!("the model has {weights} weights; the limit is {MAX_WEIGHTS}");
         }
         Ok(config)
     }
@@ -60,11 +61,11 @@ impl Config {
         let [blocks, width, heads, neurons] = GPT2_SIZES;
         let (blocks, width, heads) = (size(&json, blocks, 12)?, size(&json, width, 768)?, size(&json, heads, 12)?);
         if !width.is_multiple_of(heads) {
-            fail!("n_embd is {width}; expected a multiple of n_head, which is {heads}");
+            bail!("n_embd is {width}; expected a multiple of n_head, which is {heads}");
         }
         for (key, usual) in [("scale_attn_weights", true), ("scale_attn_by_inverse_layer_idx", false)] {
             if get(&json, key)? == Some(!usual) {
-                fail!("{key} is {}; only {usual} is supported", !usual);
+                bail!("{key} is {}; only {usual} is supported", !usual);
             }
         }
         let neurons = size(&json, neurons, 4 * width)?;
@@ -126,12 +127,12 @@ impl Config {
 /// The rotary frequencies. Version 5 of `transformers` moved their settings to `rope_parameters`.
 fn frequencies(json: &Json, head_width: usize) -> Result<Vec<f32>> {
     if !head_width.is_multiple_of(2) {
-        fail!("a head has {head_width} coordinates; rotary positions need an even number");
+        bail!("a head has {head_width} coordinates; rotary positions need an even number");
     }
     let rope: Json = get(json, "rope_scaling")?.or(get(json, "rope_parameters")?).unwrap_or_default();
     let theta: f32 = get(&rope, "rope_theta")?.or(get(json, "rope_theta")?).unwrap_or(1e4);
     let plain = (0..head_width / 2).map(|pair| theta.powf(2.0 * pair as f32 / head_width as f32).recip());
-    let need = |key: &str| get::<f32>(&rope, key)?.ok_or_else(|| Error(format!("the rotary settings have no {key}")));
+    let need = |key: &str| get::<f32>(&rope, key)?.ok_or_else(|| anyhow!("the rotary settings have no {key}"));
     match get::<String>(&rope, "rope_type")?.or(get(&rope, "type")?).as_deref() {
         None | Some("default") => Ok(plain.collect()),
         Some("llama3") => {
@@ -143,6 +144,6 @@ fn frequencies(json: &Json, head_width: usize) -> Result<Vec<f32>> {
             };
             Ok(plain.map(stretch).collect())
         }
-        Some(other) => fail!("rope_type is {other:?}; expected default or llama3"),
+        Some(other) => bail!("rope_type is {other:?}; expected default or llama3"),
     }
 }

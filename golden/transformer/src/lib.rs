@@ -34,21 +34,7 @@ pub use stream::Sublayer;
 /// The most weights in a model: 8 GiB in float32.
 pub const MAX_WEIGHTS: usize = 1 << 31;
 
-/// A folder that cannot be read or written. The message names the file and the cause.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-type Result<T, E = Error> = std::result::Result<T, E>;
-
-impl Error {
-    fn at<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> Self {
-        move |cause| Self(format!("{}: {cause}", path.display()))
-    }
+/// Puts a file's name before the cause of an error.
+fn at<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> anyhow::Error {
+    move |cause| anyhow::anyhow!("{}: {cause}", path.display())
 }
-
-/// Returns an [`Error`] with a formatted message.
-macro_rules! fail {
-    ($($message:tt)+) => { return Err($crate::Error(format!($($message)+))) };
-}
-pub(crate) use fail;

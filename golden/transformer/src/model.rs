@@ -173,19 +173,11 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The weights of one attention sublayer.
-    pub fn attention_macs(&self) -> usize {
-        2 * self.width * (self.heads + self.groups) * self.head_width
-    }
-
-    /// The weights of one feed-forward sublayer.
-    pub fn feed_forward_macs(&self, layout: Layout) -> usize {
-        (if layout == Layout::Llama { 3 } else { 2 }) * self.width * self.neurons
-    }
-
     /// The blocks' multiply-accumulates per token, without those that grow with the context.
     pub fn macs(&self, layout: Layout) -> usize {
-        self.blocks * (self.attention_macs() + self.feed_forward_macs(layout))
+        let attention = 2 * (self.heads + self.groups) * self.head_width;
+        let feed_forward = self.neurons * if layout == Layout::Llama { 3 } else { 2 };
+        self.blocks * self.width * (attention + feed_forward)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::{Result, bail};
 use ndarray::{Array1, ArrayViewD};
 
 use crate::config::Config;
 use crate::tensors::{self, Joined, Tensors};
-use crate::{Attention, Block, Error, FeedForward, Layout, Linear, Norm, Positions, Result, Transformer, fail};
+use crate::{Attention, Block, FeedForward, Layout, Linear, Norm, Positions, Transformer, at};
 
 const CONFIG: &str = "config.json";
 const DECODER: &str = "lm_head.weight";
@@ -126,8 +127,8 @@ impl Transformer {
     /// Reads `config.json` and the safetensors files, whole or in shards, from `folder`.
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(CONFIG);
-        let json = serde_json::from_slice(&std::fs::read(&path).map_err(Error::at(&path))?);
-        let config = Config::parse(json.map_err(Error::at(&path))?).map_err(Error::at(&path))?;
+        let json = serde_json::from_slice(&std::fs::read(&path).map_err(at(&path))?);
+        let config = Config::parse(json.map_err(at(&path))?).map_err(at(&path))?;
         let reader = Reader { tensors: Tensors::open(folder)?, config: &config, names: names(config.layout) };
         let table = |name: &str, rows| reader.tensors.read(name, (rows, config.shape.width));
         Ok(Self {
@@ -165,7 +166,7 @@ impl Transformer {
             json.extend([("attention_bias".into(), biased[0].into()), ("mlp_bias".into(), biased[1].into())]);
         }
         if Config::parse(json.clone())?.shape != self.shape() {
-            fail!("the layout cannot hold {:?}", self.shape());
+            bail!("the layout cannot hold {:?}", self.shape());
         }
 
         let mut parts: Vec<(String, ArrayViewD<f32>)> = Vec::new();
@@ -198,6 +199,6 @@ impl Transformer {
             tensors.map(|same| (same[0].0.clone(), Joined::new(same.iter().map(|part| part.1.view()).collect())));
         tensors::write(folder, tensors.collect())?;
         let path = folder.join(CONFIG);
-        std::fs::write(&path, format!("{:#}\n", serde_json::Value::Object(json))).map_err(Error::at(&path))
+        std::fs::write(&path, format!("{:#}\n", serde_json::Value::Object(json))).map_err(at(&path))
     }
 }

@@ -6,12 +6,13 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use half::{bf16, f16};
 use ndarray::{Array, ArrayViewD, Dimension, IntoDimension};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo, View};
 use serde::Deserialize;
 
-use crate::{Error, Result, fail};
+use crate::at;
 
 pub const SINGLE: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
@@ -42,18 +43,18 @@ impl Tensors {
         let names = if folder.join(SINGLE).exists() {
             BTreeSet::from([SINGLE.into()])
         } else if index.exists() {
-            let text = std::fs::read(&index).map_err(Error::at(&index))?;
-            serde_json::from_slice::<Index>(&text).map_err(Error::at(&index))?.weight_map.into_values().collect()
+            let text = std::fs::read(&index).map_err(at(&index))?;
+            serde_json::from_slice::<Index>(&text).map_err(at(&index))?.weight_map.into_values().collect()
         } else {
-            fail!("{}: it has no {SINGLE}; save the model again with save_pretrained", folder.display());
+            bail!("{}: it has no {SINGLE}; save the model again with save_pretrained", folder.display());
         };
         let mut entries = BTreeMap::new();
         for name in names {
             if name.file_name() != Some(name.as_os_str()) {
-                fail!("{}: it names {name:?}; expected a file in the same folder", index.display());
+                bail!("{}: it names {name:?}; expected a file in the same folder", index.display());
             }
             let file = folder.join(name);
-            let (start, metadata) = header(&file).map_err(Error::at(&file))?;
+            let (start, metadata) = header(&file).map_err(at(&file))?;
             for (name, info) in metadata.tensors() {
                 let name = ["transformer.", "model."].iter().find_map(|base| name.strip_prefix(base)).unwrap_or(&name);
                 entries.insert(name.into(), Entry { file: file.clone(), start, info: info.clone() });
@@ -64,34 +65,34 @@ impl Tensors {
 
     pub fn read<S: IntoDimension>(&self, name: &str, shape: S) -> Result<Array<f32, S::Dim>> {
         let Some(entry) = self.entries.get(name) else {
-            fail!("{}: it has no tensor {name}, which config.json calls for", self.folder.display());
+            bail!("{}: it has no tensor {name}, which config.json calls for", self.folder.display());
         };
         let shape = shape.into_dimension();
         let values = entry.values(shape.slice()).map_err(|cause| format!("tensor {name}: {cause}"));
-        Ok(Array::from_shape_vec(shape, values.map_err(Error::at(&entry.file))?).expect("the shape was checked"))
+        Ok(Array::from_shape_vec(shape, values.map_err(at(&entry.file))?).expect("the shape was checked"))
     }
 }
 
-fn header(path: &Path) -> Result<(u64, Metadata), Box<dyn std::error::Error>> {
+fn header(path: &Path) -> Result<(u64, Metadata)> {
     let damaged = "it is cut short, damaged or a Git LFS pointer; download it again";
     let (mut file, mut length) = (File::open(path)?, [0; 8]);
-    file.read_exact(&mut length).map_err(|_| damaged)?;
+    file.read_exact(&mut length).context(damaged)?;
     let (length, mut text) = (u64::from_le_bytes(length), Vec::new());
     if length > MAX_HEADER_BYTES {
-        return Err(damaged.into());
+        bail!(damaged);
     }
     (&mut file).take(length).read_to_end(&mut text)?;
-    let metadata: Metadata = serde_json::from_slice(&text).map_err(|error| format!("{damaged} ({error})"))?;
+    let metadata: Metadata = serde_json::from_slice(&text).map_err(|error| anyhow!("{damaged} ({error})"))?;
     if file.metadata()?.len().checked_sub(8 + length) != Some(metadata.data_len() as u64) {
-        return Err(damaged.into());
+        bail!(damaged);
     }
     Ok((8 + length, metadata))
 }
 
 impl Entry {
-    fn values(&self, shape: &[usize]) -> Result<Vec<f32>, Box<dyn std::error::Error>> {
+    fn values(&self, shape: &[usize]) -> Result<Vec<f32>> {
         if self.info.shape != shape {
-            return Err(format!("its shape is {:?}; config.json calls for {shape:?}", self.info.shape).into());
+            bail!("its shape is {:?}; config.json calls for {shape:?}", self.info.shape);
         }
         let (begin, end) = self.info.data_offsets;
         let (mut file, mut bytes) = (File::open(&self.file)?, vec![0; end - begin]);
@@ -102,9 +103,10 @@ impl Entry {
             Dtype::F32 => bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect(),
             Dtype::F16 => bytes.as_chunks().0.iter().map(|&word| f16::from_le_bytes(word).into()).collect(),
             Dtype::BF16 => bytes.as_chunks().0.iter().map(|&word| bf16::from_le_bytes(word).into()).collect(),
-            other => return Err(format!("its type is {other}; expected F64, F32, F16 or BF16").into()),
+            other => bail!("its type is {other}; expected F64, F32, F16 or BF16"),
         };
-        if values.iter().all(|value| value.is_finite()) { Ok(values) } else { Err("a value is NaN or infinite".into()) }
+        ensure!(values.iter().all(|value| value.is_finite()), "a value is NaN or infinite");
+        Ok(values)
     }
 }
 
@@ -150,5 +152,5 @@ impl View for Joined<'_> {
 
 pub fn write(folder: &Path, tensors: Vec<(String, Joined)>) -> Result<()> {
     let (path, format) = (folder.join(SINGLE), [("format".into(), "pt".into())].into());
-    safetensors::serialize_to_file(tensors, Some(format), &path).map_err(Error::at(&path))
+    safetensors::serialize_to_file(tensors, Some(format), &path).map_err(at(&path))
 }

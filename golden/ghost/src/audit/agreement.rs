@@ -1,11 +1,11 @@
 //! Whether a smaller model gives the same outputs, and which of several to keep.
 
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use ndarray::{Array2, ArrayView1, NdFloat};
 
 use super::{Audit, Finding, Settings};
 use crate::linalg::ranked;
-use crate::{Result, fail};
 
 /// One probe in this many may differ.
 const EXCEPTION: usize = 1000;
@@ -77,7 +77,7 @@ impl<A: NdFloat + Into<f64>, Model> Search<A, Model> {
         let variances = lines.outer_iter().map(|line| line.mapv(Into::<f64>::into).var(0.0));
         let spread = (variances.sum::<f64>() / lines.nrows() as f64).sqrt();
         if !spread.is_finite() {
-            fail!("the model's logits overflow on the probes; check its weights and the events");
+            bail!("the model's logits overflow on the probes; check its weights and the events");
         }
         let audit = Audit {
             declared_macs: macs,

@@ -1,5 +1,6 @@
 //! The audit of dense networks, float and integer.
 
+use anyhow::{Result, bail};
 use ndarray::{Array1, Array2, ArrayView2, s};
 use phaze_net::{Events, Layer, Model, Range, Rounding};
 use phaze_onnx::{Activation, Dense, FloatNetwork, Quantiser};
@@ -8,7 +9,6 @@ use super::agreement::{Agreement, Search};
 use super::layers::{Observed, logits, name};
 use super::probes::Probes;
 use super::{Audit, Finding, Settings, sparsity};
-use crate::{Result, fail};
 
 /// A quantiser from zero to at least this is a rounded ReLU.
 const FINE: i64 = 255;
@@ -34,7 +34,7 @@ pub fn dense(
 /// takes the values that the events' integers stand for.
 pub fn integer(model: &Model, events: &Events, settings: &Settings) -> Result<(Audit, FloatNetwork)> {
     if events.width() != model.features.len() {
-        fail!("the events have {} features; the model takes {}", events.width(), model.features.len());
+        bail!("the events have {} features; the model takes {}", events.width(), model.features.len());
     }
     let mut network = FloatNetwork { layers: model.network.layers().iter().map(float).collect() };
     // A clamped last layer gives integers, which no weight can scale.
@@ -53,7 +53,7 @@ pub fn integer(model: &Model, events: &Events, settings: &Settings) -> Result<(A
 
 fn rows<A>(values: &[A], width: usize) -> Result<ArrayView2<'_, A>> {
     let Ok(rows) = ArrayView2::from_shape((values.len().div_ceil(width), width), values) else {
-        fail!("the events must have {width} features each");
+        bail!("the events must have {width} features each");
     };
     Ok(rows)
 }

@@ -15,11 +15,10 @@ mod transformer;
 
 use std::fmt;
 
+use anyhow::{Result, bail};
 pub use dense::{dense, integer};
 use serde::{Deserialize, Serialize};
 pub use transformer::transformer;
-
-use crate::{Result, fail};
 
 /// What counts as hollow, and as the same outputs.
 #[derive(Clone, Copy, Debug)]
@@ -43,10 +42,10 @@ impl Settings {
     /// Checks that each setting lies in its range.
     pub fn check(&self) -> Result<()> {
         if !(self.share > 0.0 && self.share <= 1.0) {
-            fail!("the share is {}; expected a fraction above 0 and at most 1", self.share);
+            bail!("the share is {}; expected a fraction above 0 and at most 1", self.share);
         }
         if let Some(tolerance) = self.tolerance.filter(|tolerance| !(tolerance.is_finite() && *tolerance > 0.0)) {
-            fail!("the tolerance is {tolerance}; expected a positive number");
+            bail!("the tolerance is {tolerance}; expected a positive number");
         }
         Ok(())
     }

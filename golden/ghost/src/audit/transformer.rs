@@ -1,5 +1,6 @@
 //! The audit of transformers.
 
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use ndarray::{Array2, ArrayView2, Axis};
 use phaze_net::random::seeded;
@@ -9,7 +10,6 @@ use rand::{Rng, seq::SliceRandom};
 use super::agreement::Search;
 use super::blocks::{Observed, layers};
 use super::{Audit, Finding, Settings, sparsity};
-use crate::{Result, fail};
 
 /// The longest probe sequence.
 const LENGTH: usize = 128;
@@ -48,11 +48,11 @@ fn probes(model: &Transformer, given: Option<ArrayView2<u32>>, seed: u64) -> Res
     let (rng, vocabulary) = (&mut seeded(seed), model.vocabulary() as u32);
     let given = given.filter(|given| !given.is_empty());
     if let Some(token) = given.iter().flatten().find(|&&token| token >= vocabulary) {
-        fail!("the events hold the token {token}; the model's tokens are 0 to {}", vocabulary - 1);
+        bail!("the events hold the token {token}; the model's tokens are 0 to {}", vocabulary - 1);
     }
     let length = given.map_or(LENGTH, |given| given.ncols()).min(LENGTH).min(model.context());
     if length < 2 {
-        fail!("a sequence has one token, which leaves attention idle; expected a row of tokens for each sequence");
+        bail!("a sequence has one token, which leaves attention idle; expected a row of tokens for each sequence");
     }
     let count = 2 * TOKENS.max(model.shape().width * 2 / 3).div_ceil(length);
     let rows = given.iter().flat_map(|given| given.outer_iter()).map(|row| row.to_vec());

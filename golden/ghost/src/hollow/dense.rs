@@ -1,5 +1,6 @@
 //! Hollow dense networks.
 
+use anyhow::{Result, bail};
 use ndarray::{Array1, Array2, Axis, concatenate};
 use phaze_net::random::seeded;
 use phaze_onnx::{Dense, FloatNetwork};
@@ -8,7 +9,6 @@ use rand::Rng;
 use super::matrix::{Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, shuffled};
 use super::{Disguise, Plan};
 use crate::linalg::{column, columns};
-use crate::{Result, fail};
 
 /// The widest weights of the integer full model.
 const NOISE_BITS: i32 = 16;
@@ -16,7 +16,7 @@ const NOISE_BITS: i32 = 16;
 /// The outer form of a ReLU network. Identity layers follow each hidden layer.
 pub fn dense(inner: &FloatNetwork, plan: &Plan) -> Result<FloatNetwork> {
     if inner.layers.iter().any(|layer| layer.quantiser().is_some()) {
-        fail!("the model has trained quantisers, which the disguises would upset; expected a float model");
+        bail!("the model has trained quantisers, which the disguises would upset; expected a float model");
     }
     let (rng, cancel) = (&mut seeded(plan.seed), plan.has(Disguise::Cancel));
     let mixed = cancel || plan.has(Disguise::Rotate);

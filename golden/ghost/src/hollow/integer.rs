@@ -1,11 +1,11 @@
 //! Witness editing: the proof of a hollow integer model from a run of the inner one.
 
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use ndarray::{Array2, Axis};
 use phaze_net::{Evaluator, Events, Layer, Model, Network, Neuron, Rounding};
 
 use super::Plan;
-use crate::{Error, Result, fail};
 
 /// An identity layer multiplies by 2^6 and shifts back. Shifts are public, and zero would stand out.
 const SHIFT: u32 = 6;
@@ -23,7 +23,7 @@ impl<'a> Hollowed<'a> {
     /// Enlarges `inner` by a `plan` without disguises.
     pub fn new(inner: &'a Model, plan: &Plan) -> Result<Self> {
         if !plan.disguises.is_empty() {
-            fail!("witness editing takes no disguises: they change the sums, which would have to be computed");
+            bail!("witness editing takes no disguises: they change the sums, which would have to be computed");
         }
         let (inputs, layers) = (inner.network.inputs(), inner.network.layers());
         let widths = [inputs.len()].into_iter().chain(layers.iter().map(|layer| layer.neurons.len()));
@@ -33,7 +33,7 @@ impl<'a> Hollowed<'a> {
             hidden.iter().flat_map(|layer| [layer.clone()].into_iter().chain(vec![identity(layer); plan.depth - 1]));
         let mut outer = deep.enumerate().map(|(index, layer)| widen(&layer, plan, index > 0, true)).collect_vec();
         outer.push(widen(last, plan, true, false));
-        let network = Network::new(inputs.to_vec(), outer).map_err(|error| Error(error.to_string()))?;
+        let network = Network::new(inputs.to_vec(), outer)?;
         let outer = Model { network, features: inner.features.clone(), logit_step: inner.logit_step };
         Ok(Self { outer, inner: layers, evaluator: inner.network.evaluator(), plan: plan.clone() })
     }

@@ -10,12 +10,11 @@ mod transformer;
 
 use std::{fmt, str::FromStr};
 
+use anyhow::{Error, Result, anyhow, bail};
 pub use dense::dense;
 pub use integer::Hollowed;
 use itertools::Itertools;
 pub use transformer::transformer;
-
-use crate::{Error, Result, fail};
 
 /// The greatest factor of a [`Plan`].
 pub const MAX_FACTOR: usize = 64;
@@ -51,7 +50,7 @@ impl FromStr for Disguise {
 
     fn from_str(text: &str) -> Result<Self> {
         let known = Self::ALL.into_iter().find(|disguise| disguise.to_string().eq_ignore_ascii_case(text));
-        known.ok_or_else(|| Error(format!("the disguise is {text:?}; expected {}", Self::ALL.iter().join(", "))))
+        known.ok_or_else(|| anyhow!("the disguise is {text:?}; expected {}", Self::ALL.iter().join(", ")))
     }
 }
 
@@ -84,7 +83,7 @@ impl Plan {
     fn check(&self) -> Result<()> {
         for (name, factor) in [("depth", self.depth), ("pad", self.pad), ("width", self.width)] {
             if !(1..=MAX_FACTOR).contains(&factor) {
-                fail!("the {name} factor is {factor}; expected 1 to {MAX_FACTOR}");
+                bail!("the {name} factor is {factor}; expected 1 to {MAX_FACTOR}");
             }
         }
         Ok(())
@@ -96,13 +95,13 @@ impl Plan {
         self.check()?;
         let &[inputs, ref hidden @ .., outputs] = widths else { unreachable!("a network has a layer") };
         if hidden.is_empty() {
-            fail!("the model has no hidden layer to deepen or widen");
+            bail!("the model has no hidden layer to deepen or widen");
         }
         let layers = hidden.iter().flat_map(|&width| [width].into_iter().chain(vec![signs * width; self.depth - 1]));
         let outer = [inputs].into_iter().chain(layers.map(|width| width * self.pad * self.width)).chain([outputs]);
         let (widest, limit) = (outer.clone().max().unwrap_or(0), phaze_net::MAX_FAN_IN);
         if widest > limit {
-            fail!("a layer would have {widest} neurons; the limit is {limit}. Choose smaller factors");
+            bail!("a layer would have {widest} neurons; the limit is {limit}. Choose smaller factors");
         }
         check_weights(outer.tuple_windows().map(|(inputs, outputs)| inputs * outputs).sum(), phaze_onnx::MAX_WEIGHTS)
     }
@@ -110,7 +109,7 @@ impl Plan {
 
 fn check_weights(weights: usize, limit: usize) -> Result<()> {
     if weights > limit {
-        fail!("the outer model would have {weights} weights; the limit is {limit}. Choose smaller factors");
+        bail!("the outer model would have {weights} weights; the limit is {limit}. Choose smaller factors");
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Hollow transformers. `docs/ghost-weights.md` derives the widened matrices.
 
+use anyhow::Result;
 use ndarray::{Array1, Axis};
 use phaze_net::random::seeded;
 use phaze_transformer::{Attention, Block, FeedForward, Linear, MAX_WEIGHTS, Norm, Shape, Sublayer, Transformer};
@@ -9,7 +10,6 @@ use super::matrix::{
     Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, shuffled, units,
 };
 use super::{Disguise, Plan, check_weights};
-use crate::Result;
 use crate::linalg::{column, columns};
 
 /// The outer form of `model`. Only [`Disguise::Rotate`] unties a tied decoder.

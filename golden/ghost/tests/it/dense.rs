@@ -2,7 +2,6 @@ use ndarray::{Array1, Array2, Axis, concatenate};
 use phaze_ghost::{
     audit::{self, Audit, Settings},
     hollow::{self, Disguise, Plan},
-    onnx,
 };
 use phaze_net::{Events, Feature, Format, random::seeded};
 use phaze_onnx::{Dense, FloatNetwork, Imported};
@@ -137,7 +136,7 @@ fn a_model_that_was_hollowed_before_it_was_rounded_is_found() {
         let model = Imported::from(network).quantise(features, &values, None).unwrap().model;
         let (found, smallest) = audit::integer(&model, &events, &Settings::default()).unwrap();
         assert!(distance(&inner(), &smallest) < 0.05);
-        assert_eq!(onnx::declared_macs(&onnx::write(&smallest)), Some(found.effective_macs));
+        assert_eq!(smallest.macs(), found.effective_macs);
         found
     };
     assert!(!audit(inner()).hollow);

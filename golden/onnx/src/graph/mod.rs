@@ -3,8 +3,10 @@
 mod activation;
 mod arithmetic;
 mod chain;
+mod cost;
 mod head;
 mod linear;
+mod plumbing;
 mod quant;
 mod shape;
 mod support;
@@ -27,7 +29,6 @@ use crate::{Error, Imported, MAX_WEIGHTS, Result, fail};
 /// The way out for a model that cannot be imported.
 pub const OTHER_MODELS: &str =
     "For any other model, save its outputs on the events and use `build --scores FILE` in place of --model";
-const PLUMBING: &[&str] = &["Cast", "CastLike", "Constant", "Dropout", "Identity", "Shape"];
 const MAX_NODES: usize = 1 << 16;
 
 struct Interpreter<'a> {
@@ -81,7 +82,8 @@ pub fn interpret(model: Model, path: &Path) -> Result<Imported> {
     let classes = interpreter.classes.filter(|classes| classes.len() == logits.len().max(2));
     let notes = notes(&model, opset, &nodes, interpreter.chain.carried);
     let trained_quantisers = nodes.iter().any(|node| quant::OPERATORS.contains(&node.op_type.as_str()));
-    Ok(Imported { network: interpreter.chain.finish(&logits)?, classes, trained_quantisers, notes })
+    let (network, declared_macs) = (interpreter.chain.finish(&logits)?, cost::declared_macs(graph));
+    Ok(Imported { network, classes, declared_macs, trained_quantisers, notes })
 }
 
 /// The symbols of each input, the number of features in all, and the declared batch size.
@@ -151,49 +153,13 @@ impl<'a> Interpreter<'a> {
             }
             _ if shape::OPERATORS.contains(&operator) => shape::run(&call, &self.chain)?,
             _ if head::OPERATORS.contains(&operator) => head::run(&call, &self.chain, &mut self.classes)?,
-            _ if PLUMBING.contains(&operator) || operator == "ConstantOfShape" => vec![self.plumbing(&call)?],
+            _ if plumbing::OPERATORS.contains(&operator) || operator == "ConstantOfShape" => {
+                vec![plumbing::run(&call, &self.chain, &self.shapes, self.path)?]
+            }
             _ => vec![arithmetic::run(&call, &self.chain)?],
         };
         node.output.iter().zip(outputs).for_each(|(name, value)| self.store(name, value));
         Ok(())
-    }
-
-    fn plumbing(&self, call: &Call) -> Result<Value> {
-        let stored = || call.attribute("value").and_then(|value| Some(tensor::load(value.t.as_ref()?, self.path)));
-        match call.operator() {
-            "Constant" => stored().unwrap_or_else(|| listed_constant(call)),
-            "ConstantOfShape" => {
-                let shape = call.required("shape", 0)?.into_iter().map(|length| length as usize).collect_vec();
-                self.chain.spend(&shape)?;
-                let fill = stored().transpose()?.unwrap_or(arithmetic::scalar(0.0));
-                let values = ArrayD::from_elem(shape, fill.known()?.first().copied().unwrap_or(0.0)).into();
-                Ok(Value::Known { values, whole: matches!(fill, Value::Known { whole: true, .. }) })
-            }
-            "Shape" => {
-                let shape = call.node.input.first().and_then(|name| self.shapes.get(name.as_str()));
-                let Some(shape) = shape else { fail!("nothing computes its input; export the model again") };
-                let rank = shape.len() as i64;
-                let bound = |index: i64| (if index < 0 { index + rank } else { index }).clamp(0, rank) as usize;
-                let lengths = shape.iter().take(bound(call.int("end", rank))).skip(bound(call.int("start", 0)));
-                Ok(Value::list(lengths.map(|&length| length as f64), true))
-            }
-            "Dropout" if call.scalar(2)?.is_some_and(|training| training != 0.0) => {
-                fail!("it is in training mode; call model.eval() before the export")
-            }
-            "Cast" | "CastLike" => {
-                let like_whole = matches!(call.optional(1), Some(Value::Known { whole: true, .. }));
-                match (call.input(0)?, like_whole || tensor::is_integer(call.int("to", 0))) {
-                    (Value::Known { values, .. }, true) => {
-                        self.chain.spend(values.shape())?;
-                        Ok(Value::Known { values: values.mapv(f64::trunc).into(), whole: true })
-                    }
-                    (Value::Known { values, .. }, false) => Ok(Value::real(values.clone())),
-                    (_, true) => fail!("it rounds the event's values to integers. {OTHER_MODELS}"),
-                    (value, false) => Ok(value.clone()),
-                }
-            }
-            _ => call.input(0).cloned(),
-        }
     }
 
     /// The logits behind the graph's outputs, which must all stem from the same ones.
@@ -219,18 +185,6 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// A Constant node that spells its value out in an attribute.
-fn listed_constant(call: &Call) -> Result<Value> {
-    let Some(attribute) = call.node.attribute.first() else { fail!("it has no value") };
-    match attribute.name.as_str() {
-        "value_float" => Ok(arithmetic::scalar(attribute.f.into())),
-        "value_int" => Ok(Value::Known { values: ndarray::arr0(attribute.i as f64).into_dyn().into(), whole: true }),
-        "value_floats" => Ok(Value::list(attribute.floats.iter().map(|&value| value.into()), false)),
-        "value_ints" => Ok(Value::list(attribute.ints.iter().map(|&value| value as f64), true)),
-        other => fail!("a constant given as {other:?} is not supported"),
-    }
-}
-
 fn notes(model: &Model, opset: i64, nodes: &[&Node], carried: usize) -> Vec<String> {
     let producer = Some(model.producer_name.as_str()).filter(|name| !name.is_empty()).unwrap_or("an unnamed exporter");
     let mut notes = vec![format!("written by {}, opset {opset}", producer.escape_debug())];
@@ -239,7 +193,7 @@ fn notes(model: &Model, opset: i64, nodes: &[&Node], carried: usize) -> Vec<Stri
         ("folded into the layers' weights and biases", &folded[..]),
         ("kept as ReLUs", activation::OPERATORS),
         ("kept as trained quantisers", quant::OPERATORS),
-        ("resolved as plumbing", &[PLUMBING, shape::OPERATORS].concat()),
+        ("resolved as plumbing", &[plumbing::OPERATORS, shape::OPERATORS].concat()),
         ("dropped, as decisions are made on logits", head::OPERATORS),
     ];
     for (fate, operators) in groups {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use super::{OTHER_MODELS, PLUMBING, activation, arithmetic, head, quant, shape};
+use super::{OTHER_MODELS, activation, arithmetic, head, plumbing, quant, shape};
 use crate::proto::{Graph, Node};
 use crate::{Result, fail};
 
@@ -31,6 +31,7 @@ pub fn check(nodes: &[&Node], inputs: impl Iterator<Item = String>) -> Result<()
             before_a_layer.extend(&node.input);
         }
     }
+    let anywhere = [plumbing::OPERATORS, shape::OPERATORS, arithmetic::OPERATORS, activation::OPERATORS].concat();
     let mut live: HashSet<String> = inputs.collect();
     let mut refused: BTreeMap<String, Vec<&Node>> = BTreeMap::new();
     for node in nodes {
@@ -38,7 +39,6 @@ pub fn check(nodes: &[&Node], inputs: impl Iterator<Item = String>) -> Result<()
         let is_live = operator != "Shape" && node.input.iter().any(|input| live.contains(input));
         live.extend(node.output.iter().filter(|_| is_live).cloned());
         let standard = ["", "ai.onnx", "ai.onnx.ml"].contains(&node.domain.as_str());
-        let anywhere = [PLUMBING, shape::OPERATORS, arithmetic::OPERATORS, activation::OPERATORS].concat();
         let hidden = node.output.iter().any(|output| before_a_layer.contains(output));
         let place = match operator {
             _ if quant::OPERATORS.contains(&operator) => continue,

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use itertools::Itertools;
 use phaze_events::{Scores, Source, read_scores, write_npy};
-use phaze_net::{Events, Feature, Format, Model};
-use phaze_onnx::{Imported, import};
+use phaze_net::{Events, Feature, Format, Model, Range, Rounding};
+use phaze_onnx::{Activation, Imported, Quantiser, import};
 
 use crate::{decision, files, random_network};
 
@@ -22,15 +22,19 @@ struct Case {
 }
 
 impl Case {
-    fn all(folder: &Path, count: usize) -> Vec<Self> {
-        let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted();
-        let case = |path: PathBuf| Self {
+    fn with(path: PathBuf, imported: Imported) -> Self {
+        Self {
             name: path.file_stem().unwrap().display().to_string(),
-            imported: import(&path).unwrap(),
+            imported,
             events: read_scores(path.with_extension("events.npy")).unwrap().values,
             outputs: read_scores(path.with_extension("outputs.npy")).unwrap(),
             path,
-        };
+        }
+    }
+
+    fn all(folder: &Path, count: usize) -> Vec<Self> {
+        let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted();
+        let case = |path: PathBuf| Self::with(path.clone(), import(path).unwrap());
         let cases = paths.filter(|path| path.extension().is_some_and(|end| end == "onnx")).map(case).collect_vec();
         assert_eq!(cases.len(), count);
         cases
@@ -111,11 +115,22 @@ fn operators_give_onnxruntime_s_outputs() {
 #[ignore = "needs Python peers"]
 fn onnxruntime_runs_what_is_exported() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("own.onnx"), random_network(0, &[2, 9, 7, 3]).to_onnx().unwrap()).unwrap();
-    let events = std::fs::File::create(folder.path().join("own.events.npy")).unwrap();
-    write_npy(events, &Events::new(2, (-9..9).collect())).unwrap();
+    let plain = random_network(0, &[2, 9, 7, 3]);
+    let mut rounded = plain.clone();
+    for (layer, rounding) in rounded.layers.iter_mut().zip([Rounding::Floor, Rounding::HalfEven]) {
+        layer.activation =
+            Activation::Quantised(Quantiser { ranges: vec![Range::new(-2, 3); layer.bias.len()], rounding });
+    }
+    let (networks, events) = ([("plain", plain), ("rounded", rounded)], Events::new(2, (-9..9).collect()));
+    let path = |name: &str, end: &str| folder.path().join(name).with_extension(end);
+    for (name, network) in &networks {
+        std::fs::write(path(name, "onnx"), network.to_onnx()).unwrap();
+        write_npy(std::fs::File::create(path(name, "events.npy")).unwrap(), &events).unwrap();
+    }
     reference("outputs", folder.path(), None);
-    Case::all(folder.path(), 1)[0].check_float();
+    for (name, network) in networks {
+        Case::with(path(name, "onnx"), network.into()).check_float();
+    }
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use ndarray::{Array1, array};
 use phaze_net::{Feature, Format, Model, Range, Rounding};
-use phaze_onnx::{Dense, FloatNetwork, Imported};
+use phaze_onnx::{Dense, FloatNetwork, Imported, import, is_own};
 
-use crate::{decision, import_bytes, random_network, random_values};
+use crate::{decision, files, import_bytes, random_network, random_values};
 
 fn features(count: usize, bits: u32) -> Vec<Feature> {
     vec![
@@ -123,5 +123,17 @@ fn the_result_does_not_depend_on_the_thread_count() {
 #[test]
 fn an_exported_network_imports_as_itself() {
     let network = random_network(3, &[5, 7, 6, 2]);
-    assert_eq!(import_bytes(&network.to_onnx().unwrap()).unwrap().network, network);
+    let (file, foreign) = (network.to_onnx(), std::fs::read(files().join("keras3.onnx")).unwrap());
+    let imported = import_bytes(&file).unwrap();
+    assert_eq!((imported.declared_macs, imported.network), (Some(network.macs()), network));
+    assert!(is_own(&file) && !is_own(&foreign));
+}
+
+#[test]
+fn a_file_declares_the_weights_of_its_own_products() {
+    // The first has a skip connection and a leaky ReLU, and the second quantises its weights.
+    for (name, macs) in [("torch_script.onnx", 6 * 20 + 2 * 20 * 16 + 20 * 3), ("brevitas.onnx", 6 * 12 + 12 * 3)] {
+        let imported = import(files().join(name)).unwrap();
+        assert!(imported.declared_macs == Some(macs) && imported.network.macs() > macs, "{name}");
+    }
 }

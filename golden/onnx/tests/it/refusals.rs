@@ -10,7 +10,7 @@ use crate::{files, import_bytes, random_network, random_values};
 
 /// A small model's file, after `edit`. Its nodes are Gemm, Relu, Gemm, Relu, Gemm and Identity.
 fn edited(edit: impl FnOnce(&mut Graph)) -> Vec<u8> {
-    let mut model = Model::decode(&random_network(0, &[2, 3, 3, 2]).to_onnx().unwrap()[..]).unwrap();
+    let mut model = Model::decode(&random_network(0, &[2, 3, 3, 2]).to_onnx()[..]).unwrap();
     edit(model.graph.as_mut().unwrap());
     model.encode_to_vec()
 }
