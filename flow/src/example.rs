@@ -87,7 +87,7 @@ impl Example {
             true => Dense::linear(weights, biases),
             false => Dense::relu(weights, biases),
         });
-        folder.add("model.onnx", FloatNetwork { layers: layers.collect() }.to_onnx()?);
+        folder.add("model.onnx", FloatNetwork { layers: layers.collect() }.to_onnx());
         folder.add("build.csv", csv(&sample)?);
         folder.add("test.csv", csv(&jets(2, TEST_EVENTS))?);
         folder.add("phaze.toml", CONFIG);

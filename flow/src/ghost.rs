@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use ndarray::Array2;
 use phaze_events::Source;
-use phaze_ghost::{audit, hollow, onnx};
+use phaze_ghost::{audit, hollow};
 pub use phaze_ghost::{
     audit::{Audit, Finding, Settings},
     hollow::{Disguise, Plan},
@@ -108,7 +108,8 @@ pub fn hollow(model: &Path, plan: &Plan, out: &Path, progress: &dyn Progress) ->
 /// The network in an ONNX file, and the cost that the file declares.
 fn import(path: &Path) -> Result<(FloatNetwork, Option<usize>)> {
     ensure!(!path.is_dir(), "{} has no config.json and no trigger.json; expected a model", path.display());
-    Ok((phaze_onnx::import(path)?.network, onnx::declared_macs(&fs::read(path)?)))
+    let imported = phaze_onnx::import(path)?;
+    Ok((imported.network, imported.declared_macs))
 }
 
 /// A sample of the rows of `source`, which are sequences of tokens.
@@ -133,13 +134,13 @@ fn check_distinct(model: &Path, out: &Path) -> Result<()> {
 fn check_file(model: &Path, out: &Path) -> Result<()> {
     check_distinct(model, out)?;
     ensure!(!out.is_dir(), "{} is a folder; expected the name of an ONNX file", out.display());
-    let free = !out.is_file() || fs::read(out).is_ok_and(|file| file.is_empty() || onnx::is_own(&file));
+    let free = !out.is_file() || fs::read(out).is_ok_and(|file| file.is_empty() || phaze_onnx::is_own(&file));
     ensure!(free, "{} exists, and phaze did not write it; choose another name", out.display());
     Ok(())
 }
 
 fn write_network(network: &FloatNetwork, out: &Path) -> Result<()> {
-    output::write_file(out, &[], |file| Ok(file.write_all(&onnx::write(network))?))
+    output::write_file(out, &[], |file| Ok(file.write_all(&network.to_onnx())?))
 }
 
 /// The folder `out`, with the tokenizer of `model`, and with places for the model's own files.
