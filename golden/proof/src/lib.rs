@@ -53,7 +53,7 @@ use std::{
 
 pub use certificate::{Certificate, Segment};
 pub use job::{Job, Progress, Shard};
-pub use prover::{Prover, check_provable};
+pub use prover::Prover;
 pub use stark::Security;
 pub use verify::{Verified, set_map, verify};
 pub use witness::{Sums, weighted_sums};

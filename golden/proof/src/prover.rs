@@ -7,7 +7,7 @@ use std::{
 };
 
 use phaze_map::{Layout, Rule};
-use phaze_net::{Digest, EarlyExit, Evaluator, Events, Layer, Model, Network, Neuron, Rounding};
+use phaze_net::{Digest, EarlyExit, Evaluator, Events, Model};
 use rayon::prelude::*;
 use serde_bytes::ByteBuf;
 
@@ -31,21 +31,6 @@ const MEMORY: usize = 3 << 30;
 /// The peak memory of a proof, for each cell of its trace.
 const BYTES_PER_CELL: usize = 64;
 
-/// Checks, without the cost of a commitment, that every event of `model` can be proved.
-///
-/// The verifier knows only how many bytes a layer's weights have, so it must rule out overflow for
-/// all such weights. That can refuse a huge multiplier or shift which the actual weights would allow.
-pub fn check_provable(model: &Model) -> Result<(), Error> {
-    // With no trunk, the early exit has no bearing on the proofs, so any will do.
-    let inputs = model.network.inputs();
-    let layer = Layer { weights: vec![0; inputs.len()], neurons: vec![Neuron::IDENTITY], rounding: Rounding::Floor };
-    let network = Network::new(inputs.to_vec(), vec![layer]).expect("zero weights cannot overflow");
-    Architecture::of(model, &EarlyExit { network, trunk: 0 })
-        .and_then(Circuit::new)
-        .map(drop)
-        .map_err(Error::Unprovable)
-}
-
 /// A committed model, ready to prove any number of jobs.
 pub struct Prover<'a> {
     model: &'a Model,
@@ -66,7 +51,10 @@ struct Part<'a> {
 }
 
 impl<'a> Prover<'a> {
-    /// Commits to `model` and its `early_exit`.
+    /// Commits to `model` and its `early_exit`, unless some event of theirs could not be proved.
+    ///
+    /// The verifier knows only how many bytes a layer's weights have, so it must rule out overflow for
+    /// all such weights. That can refuse a huge multiplier or shift which the actual weights would allow.
     pub fn new(model: &'a Model, early_exit: &EarlyExit) -> Result<Self, Error> {
         let circuit = Architecture::of(model, early_exit).and_then(Circuit::new).map_err(Error::Unprovable)?;
         let layers = &model.network.layers()[early_exit.trunk..];

@@ -1,7 +1,7 @@
 //! Every part of the integer layer can be proved.
 
 use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding, random};
-use phaze_proof::{Error, Job, Prover, check_provable, weighted_sums};
+use phaze_proof::{Error, Job, Prover, weighted_sums};
 
 use crate::{Case, assert_invalid, assert_refused};
 
@@ -16,7 +16,6 @@ fn random_networks() {
     for seed in 0..30 {
         let widths: &[usize] = [&[5, 9, 6, 3][..], &[1, 1], &[20, 150, 4]][seed as usize % 3];
         let case = Case::random(seed, widths, 2 + seed as u32 / 2, seed % 4 != 0);
-        check_provable(&case.model).unwrap();
         case.assert_provable(case.events(seed, [1, 7, 40, 100, 3][seed as usize % 5]));
     }
 }
@@ -63,7 +62,8 @@ fn zero_weights_on_zero_events() {
 #[test]
 fn a_multiplier_that_only_small_weights_allow_is_refused() {
     let neurons = vec![Neuron { multiplier: 1 << 50, ..Neuron::IDENTITY }];
-    let error = check_provable(&model(8, vec![Layer { weights: vec![1], neurons, rounding: Rounding::Floor }]));
+    let case = Case::new(model(8, vec![Layer { weights: vec![1], neurons, rounding: Rounding::Floor }]));
+    let error = Prover::new(&case.model, &case.early_exit).map(drop);
     assert!(matches!(error, Err(Error::Unprovable(flaw)) if flaw.starts_with("layer 0, neuron 0:")));
 }
 
