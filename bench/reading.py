@@ -1,0 +1,38 @@
+"""How fast each format of event file is read."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from measure import phaze, row, table
+
+
+def formats(events: Path, work: Path) -> None:
+    """Saves the matrix in the npy file `events` in each format, with its library's defaults, and times `inspect`."""
+    matrix = np.load(events)
+    columns = pa.table({f"x{index}": column for index, column in enumerate(matrix.T)})
+
+    def hdf5(path: Path) -> None:
+        with h5py.File(path, "w") as file:
+            file["events"] = matrix
+
+    writers: dict[str, Callable[[Path], None]] = {
+        "npy": lambda path: np.save(path, matrix),
+        "npz": lambda path: np.savez(path, events=matrix),
+        "CSV": lambda path: csv.write_csv(columns, path),
+        "Parquet": lambda path: parquet.write_table(columns, path),
+        "HDF5": hdf5,
+    }
+    title = f"Reading {len(matrix):,} events of {matrix.shape[1]} features"
+    table(title, "Format", "File", "Time", "CPU", "Peak memory", "Million events a CPU-second")
+    for name, write in writers.items():
+        path = work / f"reading.{name.lower()}"
+        write(path)
+        done, size = phaze("inspect", path), path.stat().st_size
+        path.unlink()
+        # GNU time counts in hundredths of a second.
+        row(name, f"{size / 1e6:.0f} MB", done, f"{done.json['events'] / max(done.cpu_seconds, 0.01) / 1e6:.1f}")
