@@ -14,7 +14,7 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 
 use crate::{
-    Config, Contents, Progress, Teacher, Trigger, build,
+    Config, Contents, Firmware, Progress, Teacher, Trigger, build,
     output::{Folder, Kind},
 };
 
@@ -74,11 +74,27 @@ pub struct Example {
 }
 
 impl Example {
-    /// Generates the toy sample, trains its full model, and writes both to `out`.
+    /// Generates the toy sample, trains its full model, and writes both to `out`. Files there that
+    /// were changed are never replaced.
     pub fn write(out: &Path, progress: &dyn Progress) -> Result<Self> {
         let mut folder = Folder::new(out, Kind::Example)?;
-        let edited = fs::read_to_string(out.join("phaze.toml")).is_ok_and(|settings| settings != CONFIG);
-        ensure!(!edited, "{} has settings that were changed; choose another folder", out.display());
+        for (name, content) in Self::files(progress)? {
+            let changed = fs::read(out.join(name)).is_ok_and(|found| found != content);
+            ensure!(!changed, "{} was changed; choose another folder", out.join(name).display());
+            folder.add(name, content);
+        }
+        folder.commit().map(|()| Self { folder: out.into() })
+    }
+
+    /// The same in the user's cache folder, whatever was there.
+    pub fn in_cache(progress: &dyn Progress) -> Result<Self> {
+        let out = phaze_files::cache()?.join(concat!("example-", env!("CARGO_PKG_VERSION")));
+        let mut folder = Folder::new(&out, Kind::Example)?;
+        Self::files(progress)?.into_iter().for_each(|(name, content)| folder.add(name, content));
+        folder.commit().map(|()| Self { folder: out })
+    }
+
+    fn files(progress: &dyn Progress) -> Result<[(&'static str, Vec<u8>); 4]> {
         progress.step("Generating toy jets, and training their full model");
         let sample = jets(1, BUILD_EVENTS);
         let trained = phaze_train::float_classifier(sample.0.as_flattened(), &sample.1, &[32, 16, CLASSES.len()], 4000);
@@ -87,17 +103,12 @@ impl Example {
             true => Dense::linear(weights, biases),
             false => Dense::relu(weights, biases),
         });
-        folder.add("model.onnx", FloatNetwork { layers: layers.collect() }.to_onnx());
-        folder.add("build.csv", csv(&sample)?);
-        folder.add("test.csv", csv(&jets(2, TEST_EVENTS))?);
-        folder.add("phaze.toml", CONFIG);
-        folder.commit()?;
-        Ok(Self { folder: out.into() })
-    }
-
-    /// Like [`Example::write`], in the user's cache folder.
-    pub fn in_cache(progress: &dyn Progress) -> Result<Self> {
-        Self::write(&phaze_files::cache()?.join(concat!("example-", env!("CARGO_PKG_VERSION"))), progress)
+        Ok([
+            ("model.onnx", FloatNetwork { layers: layers.collect() }.to_onnx()),
+            ("build.csv", csv(&sample)?),
+            ("test.csv", csv(&jets(2, TEST_EVENTS))?),
+            ("phaze.toml", CONFIG.into()),
+        ])
     }
 
     /// The events that the trigger is built from.
@@ -125,8 +136,9 @@ impl Example {
         for &engine in &engines[1..] {
             let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine), Kind::Trigger)?);
             contents.config.fingerprint = engine;
-            triggers.push(contents.render(&mut folder, None)?.0);
-            folder.commit()?;
+            let trigger = contents.render(&Firmware::generate(&contents)?.0, &mut folder)?;
+            trigger.commit(folder, |_| Ok(()))?;
+            triggers.push(trigger);
         }
         Ok((report, triggers))
     }

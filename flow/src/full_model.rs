@@ -1,10 +1,10 @@
-//! The user's model and events, as integers.
+//! The user's model, as integers.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use phaze_events::{Loaded, Source, Survey, names_a_file, parse_format};
-use phaze_net::{Events, Feature, Model};
+use phaze_events::{Source, Survey, parse_format};
+use phaze_net::{Feature, Model};
 use serde::{Deserialize, Serialize};
 
 use crate::{Config, Progress, config::Formats, percent};
@@ -107,32 +107,5 @@ pub(crate) fn choose_features(survey: &Survey, config: &Config) -> Result<Vec<Fe
             }
             features
         }
-    })
-}
-
-/// Reads `source` in the formats of `features`, and notes any values that saturated.
-pub fn read_events(source: &Source, features: &[Feature], progress: &dyn Progress) -> Result<Loaded> {
-    let loaded = source.read(features)?;
-    let worst = loaded.saturations.iter().enumerate().max_by_key(|&(_, &count)| count).filter(|&(_, &count)| count > 0);
-    if let Some((index, count)) = worst {
-        let name = features[index].name.as_ref().map_or_else(|| format!("feature {index}"), |name| format!("{name:?}"));
-        let all: u64 = loaded.saturations.iter().sum();
-        progress.note(&format!("{all} values lay outside their formats and saturated, {count} of them in {name}"));
-    }
-    Ok(loaded)
-}
-
-/// The events of each file of `source`, one file at a time.
-pub(crate) fn read_each(
-    source: &Source,
-    features: &[Feature],
-    progress: &dyn Progress,
-) -> impl Iterator<Item = Result<Events>> {
-    // Labels and weights play no part in a vote, but their columns are no features.
-    let [labels, weights] = [&source.labels, &source.weights].map(|text| text.clone().filter(|t| !names_a_file(t)));
-    source.files.iter().map(move |file| {
-        let one =
-            Source { files: vec![file.clone()], labels: labels.clone(), weights: weights.clone(), ..source.clone() };
-        Ok(read_events(&one, features, progress)?.events)
     })
 }

@@ -30,12 +30,12 @@ pub struct Hollowed {
 }
 
 /// Audits an integer model on `events`, with the default settings.
-pub fn audit_model(model: &Model, events: &Events) -> Result<Audit> {
+pub(crate) fn audit_model(model: &Model, events: &Events) -> Result<Audit> {
     Ok(audit::integer(model, events, &Settings::default())?.0)
 }
 
 /// Audits the trigger's full model, if it has one, on the events that the trigger keeps.
-pub fn audit_own(trigger: &Trigger) -> Result<Option<Audit>> {
+pub(crate) fn audit_own(trigger: &Trigger) -> Result<Option<Audit>> {
     trigger.manifest.model.map(|_| audit_model(&trigger.model()?, &trigger.test_events()?)).transpose()
 }
 

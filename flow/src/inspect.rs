@@ -66,7 +66,9 @@ fn events(source: &Source) -> Result<Value> {
 
 fn trigger(trigger: &Trigger) -> Result<Value> {
     let (manifest, folder) = (&trigger.manifest, trigger.folder.join(CERTIFICATE));
+    let votes = trigger.votes()?;
     let state = match (manifest.model, folder.exists()) {
+        _ if trigger.is_shard() => "none: this is a shard, and the whole trigger is what is certified",
         (None, _) => "impossible: the trigger was built from scores",
         (_, false) => "none; `phaze prove` makes one",
         (_, true) => "present; `phaze verify` checks it",
@@ -76,13 +78,13 @@ fn trigger(trigger: &Trigger) -> Result<Value> {
         "name": manifest.config.name,
         "classes": manifest.classes,
         "rule": manifest.rule,
-        "events": manifest.ballots.iter().map(|ballot| ballot.events).sum::<usize>(),
-        "entries": trigger.votes()?.tallies().len(),
+        "events": votes.events(),
+        "entries": votes.tallies().len(),
         "map": manifest.layout,
         "map_digest": manifest.map,
         "early_exit": early_exit(&trigger.early_exit),
         "fingerprint": manifest.config.fingerprint,
-        "clock_mhz": manifest.config.options().clock_mhz,
+        "clock_mhz": trigger.clock_mhz,
         "latency_cycles": manifest.hardware.latency_cycles,
         "identity": manifest.hardware.identity,
         "certificate": state,

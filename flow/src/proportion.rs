@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::percent;
+
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_964;
 
@@ -47,12 +49,6 @@ impl Proportion {
     pub fn events_to_show_below(&self, limit: f64) -> Option<u64> {
         (self.value < limit).then(|| (Z * Z * limit * (1.0 - limit) / (limit - self.value).powi(2)).ceil() as u64)
     }
-}
-
-/// A share as a percentage with about three significant digits.
-pub fn percent(share: f64) -> String {
-    let decimals = if share > 0.0 && share < 0.01 { (-share.log10()).ceil().min(8.0) as usize } else { 2 };
-    format!("{:.decimals$}%", 100.0 * share)
 }
 
 impl fmt::Display for Proportion {

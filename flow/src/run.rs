@@ -44,7 +44,7 @@ pub struct Inferred {
 }
 
 /// Writes `run`'s columns: a row for each of `answers`, with the full model's decision if given.
-pub fn write_answers(file: &mut dyn Write, answers: &[Answer], full: Option<&[Decision]>) -> Result<()> {
+pub(crate) fn write_answers(file: &mut dyn Write, answers: &[Answer], full: Option<&[Decision]>) -> Result<()> {
     let mut csv = csv::Writer::from_writer(file);
     csv.write_record(["fingerprint", "hit", "decision"].into_iter().chain(full.map(|_| "full_decision")))?;
     for (event, Answer { fingerprint, lookup }) in answers.iter().enumerate() {

@@ -9,7 +9,7 @@ use phaze_net::{Events, random};
 use phaze_sim::{Comparison, VerilatedCore};
 use serde::Serialize;
 
-use crate::{Progress, Trigger, Verdict, certify, read_events};
+use crate::{Progress, Trigger, Verdict, certify, counted, read_events};
 
 /// The random events that are simulated when the user gives none.
 const RANDOM_EVENTS: usize = 1000;
@@ -54,14 +54,29 @@ impl Simulated {
 }
 
 /// The trigger's own test events, which mostly hit, and then random ones that reach each input's limits.
-pub fn default_events(trigger: &Trigger) -> Result<Events> {
+pub(crate) fn default_events(trigger: &Trigger) -> Result<Events> {
     let own = trigger.test_events()?;
     let random =
         random::events(&mut random::seeded(0), trigger.early_exit.network.inputs(), RANDOM_EVENTS.min(own.len()));
     Ok(Events::new(own.width(), [own.values(), random.values()].concat()))
 }
 
-/// Compares `sources`, which hold a module with the ports of the trigger's core, with its golden model.
+/// Compiles `sources`, which hold a module with the ports of the trigger's core. `wave` may replace only a VCD file.
+pub(crate) fn verilate(
+    trigger: &Trigger,
+    sources: Vec<(String, String)>,
+    wave: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<VerilatedCore> {
+    if let Some(wave) = wave.filter(|wave| wave.exists()) {
+        let is_vcd = wave.extension().is_some_and(|end| end.eq_ignore_ascii_case("vcd"));
+        ensure!(is_vcd, "{} exists, and is no .vcd file; choose another name", wave.display());
+    }
+    progress.step("Compiling with Verilator");
+    Ok(VerilatedCore::new(&trigger.top(), sources, wave)?)
+}
+
+/// Compares the core in `sources` with the trigger's golden model.
 pub(crate) fn compare(
     trigger: &Trigger,
     sources: Vec<(String, String)>,
@@ -69,9 +84,8 @@ pub(crate) fn compare(
     wave: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Comparison> {
-    progress.step("Compiling with Verilator");
-    let mut core = VerilatedCore::new(&trigger.top(), sources, wave)?;
-    progress.step(&format!("Simulating {} events", events.len()));
+    let mut core = verilate(trigger, sources, wave, progress)?;
+    progress.step(&format!("Simulating {}", counted(events.len(), "event")));
     Ok(phaze_sim::compare(&mut core, &trigger.golden(), trigger.manifest.config.tag_bits, events, &|share| {
         progress.done(share)
     })?)
@@ -85,20 +99,12 @@ pub fn simulate(
     wave: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Simulated> {
-    if let Some(wave) = wave.filter(|wave| wave.exists()) {
-        ensure!(
-            wave.extension().is_some_and(|end| end == "vcd"),
-            "{} exists, and is no .vcd file; choose another name",
-            wave.display()
-        );
-    }
     let events = match source {
         Some(source) => read_events(source, &trigger.manifest.features, progress)?.events,
         None => default_events(trigger)?,
     };
     let comparison = compare(trigger, trigger.verilog()?, &events, wave, progress)?;
-    let config = &trigger.manifest.config;
-    let latency_ns = comparison.latency_cycles.map(|cycles| cycles as f64 * config.options().period());
+    let latency_ns = comparison.latency_cycles.map(|cycles| cycles as f64 * trigger.period_ns());
     let ends = [
         ("early exit", comparison.code_cycles),
         ("fingerprint", comparison.fingerprint_cycles),
@@ -106,13 +112,13 @@ pub fn simulate(
     ];
     let stages = ends.into_iter().scan(0, |start, (stage, end)| {
         let cycles = end?.saturating_sub(std::mem::replace(start, end?));
-        Some(StageLatency { stage, cycles, ns: cycles as f64 * config.options().period() })
+        Some(StageLatency { stage, cycles, ns: cycles as f64 * trigger.period_ns() })
     });
     Ok(Simulated {
         stages: stages.collect(),
         comparison,
-        engine: config.fingerprint,
-        clock_mhz: config.options().clock_mhz,
+        engine: trigger.manifest.config.fingerprint,
+        clock_mhz: trigger.clock_mhz,
         latency_ns,
         certificate: certify::verify_own(trigger)?,
         audit: crate::ghost::audit_own(trigger)?,

@@ -21,6 +21,7 @@ impl Channels for Instant {
         let values = [
             (registers::MAGIC, registers::MAGIC_VALUE),
             (registers::EVENT_BITS, self.event_bits),
+            (registers::TAG_BITS, 12),
             (registers::DECISION_BITS, 5),
             (registers::MAP_COPIES, 2),
             (registers::RESULT_DEPTH, 4095),

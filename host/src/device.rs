@@ -54,6 +54,9 @@ impl<T: Transport> Device<T> {
             result_depth: read(registers::RESULT_DEPTH)?,
             identity: read_digest(&mut transport, registers::IDENTITY)?,
         };
+        if !(1..=32).contains(&info.tag_bits) {
+            return Err(Error::Faulty(format!("the device's registers say that its tag has {} bits", info.tag_bits)));
+        }
         Ok(Self { transport, info })
     }
 

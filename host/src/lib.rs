@@ -4,37 +4,37 @@
 //! simulation. Wherever the host stops, the device is left on a whole map or on none.
 //!
 //! ```
-//! use phaze_host::{Address, Packer};
+//! use phaze_host::{Address, Records};
 //! use phaze_net::Range;
 //!
 //! assert_eq!("xdma:/dev/xdma0".parse::<Address>()?, Address::Xdma("/dev/xdma0".into()));
-//! let packer = Packer::new(&[Range::new(-8, 7), Range::new(0, 255)]);
+//! let records = Records::new(&[Range::new(-8, 7), Range::new(0, 255)]);
 //! let mut record = [0; 16];
-//! packer.pack(&[-1, 0x12], &mut record)?;
+//! records.pack(&[-1, 0x12], &mut record)?;
 //! assert_eq!(record[..2], [0x2f, 0x01]);
 //! # Ok::<(), phaze_host::Error>(())
 //! ```
 
+mod answer;
 mod device;
 mod events;
 mod load;
-mod packing;
+mod records;
 mod serial;
-mod shard;
 mod status;
 mod transport;
 mod xdma;
 
 use std::io;
 
+pub use answer::Answer;
 pub use device::{Device, Info};
 pub use events::Misses;
 pub use load::{Certified, Label};
-pub use packing::{Answer, Packer};
 use phaze_net::Digest;
 pub use phaze_registers::shard::Shards;
+pub use records::Records;
 pub use serial::Serial;
-pub use shard::split;
 pub use status::{Counters, Status};
 pub use transport::{Address, Transport};
 pub use xdma::{Channels, CharacterDevices, READ_MULTIPLE, Xdma};

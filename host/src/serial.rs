@@ -11,7 +11,7 @@ use phaze_registers::{
 };
 use serialport::SerialPort;
 
-use crate::{Error, Packer, Transport};
+use crate::{Error, Transport, records::record_bytes};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// The replies to this many requests fit a terminal's 4 KiB input buffer.
@@ -85,7 +85,7 @@ impl Transport for Serial {
     fn exchange(&mut self, event_bits: u32, events: &[u8], results: &mut [u8]) -> Result<(), Error> {
         let (event_words, result_words) = (event_bits.div_ceil(32) as usize, BEAT_BYTES / 4);
         let mut accesses = Vec::new();
-        for record in events.chunks_exact(Packer::bytes_for(event_bits)) {
+        for record in events.chunks_exact(record_bytes(event_bits)) {
             accesses.extend(record.as_chunks().0[..event_words].iter().map(|&b| (EVENT, Some(u32::from_le_bytes(b)))));
             accesses.push((FIRE, Some(0)));
             accesses.extend((RESULT..).take(result_words).map(|address| (address, None)));

@@ -1,5 +1,6 @@
 //! A device's state and counters.
 
+use phaze_net::Digest;
 use phaze_registers::{self as registers, Register, command};
 use serde::Serialize;
 
@@ -54,6 +55,13 @@ pub struct Status {
     pub misses_held: u32,
     /// The counters.
     pub counters: Counters,
+}
+
+impl Status {
+    /// Whether the map with this digest is answering.
+    pub fn runs(&self, map: Digest) -> bool {
+        self.map_enabled && self.label.is_some_and(|label| label.map == map)
+    }
 }
 
 impl<T: Transport> Device<T> {

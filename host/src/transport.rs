@@ -19,7 +19,7 @@ pub trait Transport {
         Ok(())
     }
 
-    /// Sends `events` of `event_bits` each, as a [`Packer`](crate::Packer) lays them out from the start
+    /// Sends `events` of `event_bits` each, as [`Records`](crate::Records) from the start
     /// of a page, and fills `results` with a record for each. There are at most `RESULT_DEPTH` of them.
     fn exchange(&mut self, event_bits: u32, events: &[u8], results: &mut [u8]) -> Result<(), Error>;
 }

@@ -63,11 +63,6 @@ impl Board {
         (self != Self::Ecp5Evn).then_some(VIVADO_SCRIPT)
     }
 
-    /// The clock that the core gets when `requested_mhz` is asked for: the nearest that is not above it.
-    pub fn clock_mhz(self, requested_mhz: f64) -> Result<f64, Error> {
-        Ok(self.clock(requested_mhz)?.0)
-    }
-
     /// The top module for this board, its sources and its constraints. The first support file is the
     /// `.lpf` or `.xdc`.
     pub fn project(self, description: &Description) -> Result<Project, Error> {
@@ -112,7 +107,7 @@ impl Board {
         Ok(Project { top, sources: template.sources(&modules), support, clock_mhz })
     }
 
-    /// The clock, and the factors that give it.
+    /// The nearest clock that is not above `requested_mhz`, and the factors that give it.
     fn clock(self, requested_mhz: f64) -> Result<(f64, f64, f64), Error> {
         let Synthesiser { input_mhz, steps, multiply, divide, output_mhz } = match self {
             Self::Ecp5Evn => ECP5_PLL,
@@ -148,5 +143,21 @@ impl FromStr for Board {
             let names = Self::ALL.map(|board| board.to_string()).join(", ");
             Error(format!("there is no board called {name:?}; expected one of {names}"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Board;
+
+    #[test]
+    fn a_clock_is_never_above_the_request() {
+        for board in Board::ALL {
+            assert_eq!([40.0, 80.0, 120.0, 160.0].map(|mhz| board.clock(mhz).unwrap().0), [40.0, 80.0, 120.0, 160.0]);
+            for requested in (24..400).map(|mhz| f64::from(mhz) + 0.079) {
+                assert!((0.97 * requested..=requested).contains(&board.clock(requested).unwrap().0), "{requested}");
+            }
+        }
+        assert!([10.0, 500.0, f64::NAN].iter().all(|&mhz| Board::Ecp5Evn.clock(mhz).is_err()));
     }
 }

@@ -1,5 +1,6 @@
 //! What the hardware around a core needs to know of it.
 
+use phaze_codegen::Options;
 use phaze_map::Layout;
 use phaze_net::Digest;
 
@@ -47,20 +48,14 @@ impl Description {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        let Self { name, event_bits, tag_bits, latency, clock_mhz, miss_depth, .. } = self;
-        let identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let problem = if !identifier {
-            format!("the trigger's name is {name:?}; expected a letter, then letters, digits or underscores")
-        } else if !(1..=MAX_EVENT_BITS).contains(event_bits) {
+        let Self { event_bits, tag_bits, latency, clock_mhz, miss_depth, .. } = *self;
+        let core = Options { name: self.name.clone(), tag_bits, clock_mhz, ..Options::default() };
+        core.check().map_err(|error| Error(error.to_string()))?;
+        let problem = if !(1..=MAX_EVENT_BITS).contains(&event_bits) {
             format!("an event has {event_bits} bits; expected 1 to {MAX_EVENT_BITS}")
-        } else if !(1..=32).contains(tag_bits) {
-            format!("the tag has {tag_bits} bits; expected 1 to 32")
-        } else if !(1..=MAX_LATENCY).contains(latency) {
+        } else if !(1..=MAX_LATENCY).contains(&latency) {
             format!("the latency is {latency} cycles; expected 1 to {MAX_LATENCY}")
-        } else if !(1.0..=1000.0).contains(clock_mhz) {
-            format!("the clock is {clock_mhz} MHz; expected 1 to 1000")
-        } else if *miss_depth != 0 && !(miss_depth.is_power_of_two() && (2..=MAX_MISS_DEPTH).contains(miss_depth)) {
+        } else if miss_depth != 0 && !(miss_depth.is_power_of_two() && (2..=MAX_MISS_DEPTH).contains(&miss_depth)) {
             format!(
                 "the miss buffer holds {miss_depth} events; expected 0, or a power of two from 2 to {MAX_MISS_DEPTH}"
             )

@@ -5,7 +5,7 @@
 
 use phaze_codegen::READ_BACK_CYCLES;
 use phaze_map::Golden;
-use phaze_net::{Events, packing, random};
+use phaze_net::{Events, is_saturated, packing::Packer, random};
 use rand::Rng;
 use serde::Serialize;
 
@@ -128,10 +128,11 @@ impl<P: Pins> Bench<'_, P> {
         self.core.set(Pin::MapEnable, 1);
         self.core.set(Pin::MapSelect, copy as u128);
         self.core.set(Pin::DefaultDecision, default_decision.into());
-        let (mut rng, mut port) = (random::seeded(0), vec![0; packing::width(inputs).div_ceil(8)]);
+        let packer = Packer::new(inputs);
+        let (mut rng, mut port) = (random::seeded(0), packer.port());
         let mut drive = |core: &mut P, row: &[i32], valid: bool| {
-            packing::pack(inputs, row.iter().map(|&value| value.into()), &mut port);
-            core.drive(Pin::InEvent, &port);
+            packer.pack(row, &mut port);
+            core.drive(Pin::InEvent, port.as_flattened());
             core.set(Pin::InValid, valid.into());
         };
         for (chunk, values) in events.values().chunks(CHUNK * events.width()).enumerate() {
@@ -143,18 +144,9 @@ impl<P: Pins> Bench<'_, P> {
                 let (row, tag) = (events.row(event), u128::from(rng.random::<u64>() >> (64 - tag_bits)));
                 drive(self.core, row, true);
                 self.core.set(Pin::InTag, tag);
-                let saturated =
-                    row.iter().zip(inputs).any(|(&value, range)| range.limits().any(|limit| limit == value.into()));
-                let (entered, answer) = (self.cycle, self.golden.answer(code));
-                self.scoreboard.expect(Expected {
-                    event,
-                    entered,
-                    code: code.to_vec(),
-                    answer,
-                    tag,
-                    default_decision,
-                    saturated,
-                });
+                let (entered, code, answer) = (self.cycle, code.to_vec(), self.golden.answer(code));
+                let saturated = is_saturated(inputs, row);
+                self.scoreboard.expect(Expected { event, entered, code, answer, tag, default_decision, saturated });
                 self.step();
             }
             progress(((chunk + 1) * CHUNK).min(events.len()) as f64 / events.len() as f64);

@@ -122,7 +122,7 @@ impl<'a> Scoreboard<'a> {
             Stage::Code => {
                 let mut port = vec![0; packing::width(self.code).div_ceil(8)];
                 core.sense(Pin::Code, &mut port);
-                let code = packing::unpack(self.code, &port);
+                let code: Vec<i64> = packing::unpack(self.code, &port).collect();
                 return (code != expected.code).then(|| format!("the code is {code:?}; expected {:?}", expected.code));
             }
             Stage::Fingerprint => &[(Pin::Fingerprint, fingerprint)],

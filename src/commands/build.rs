@@ -1,14 +1,14 @@
-//! `build`, `retune` and `sweep`.
+//! `build` and `retune`.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Config, Report, Trigger, percent, report::PAGE, sweep};
+use phaze_flow::{Config, Report, Trigger, counted, percent, report::PAGE};
 
 use crate::{
     arguments::{Classifier, Events, Settings},
-    terminal::{Terminal, columns, facts},
+    terminal::{Terminal, facts},
 };
 
 #[derive(Args)]
@@ -59,7 +59,7 @@ impl Retune {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let (trigger, config) = (Trigger::open(&self.dir)?, Config::read(&self.config)?);
         let report =
-            phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_ref(), &config, &self.out, terminal)?;
+            phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_deref(), &config, &self.out, terminal)?;
         terminal.show(&report, || summary(&report, &self.out))?;
         Ok(true)
     }
@@ -75,7 +75,10 @@ pub fn summary(report: &Report, folder: &Path) -> String {
     let mut rows: Vec<(String, String)> = Vec::new();
     let mut add = |label: &str, value: Option<String>| rows.extend(value.map(|value| (label.into(), value)));
     add("Full model", model);
-    add("Map", Some(format!("{} entries in {} slots, from {} events", report.entries, report.slots, report.events)));
+    add(
+        "Map",
+        Some(format!("{} in {} slots, from {} events", counted(report.entries, "entry"), report.slots, report.events)),
+    );
     add("Held out", Some(format!("{} events, with 95% intervals", figures.heldout.events)));
     add("  agreement", Some(agreement.to_string()));
     add("  misses", Some(misses.to_string()));
@@ -107,8 +110,10 @@ pub fn summary(report: &Report, folder: &Path) -> String {
     add(
         "Latency",
         Some(format!(
-            "{} cycles, {:.1} ns at {} MHz (estimated)",
-            report.latency_cycles, report.latency_ns, report.clock_mhz
+            "{}, {:.1} ns at {} MHz (estimated)",
+            counted(report.latency_cycles, "cycle"),
+            report.latency_ns,
+            report.clock_mhz
         )),
     );
     add(
@@ -120,47 +125,4 @@ pub fn summary(report: &Report, folder: &Path) -> String {
     );
     add("Report", Some(folder.join(PAGE).display().to_string()));
     facts(rows)
-}
-
-#[derive(Args)]
-pub struct Sweep {
-    #[command(flatten)]
-    classifier: Classifier,
-    #[command(flatten)]
-    events: Events,
-    /// The folder for sweep.csv and sweep.html
-    #[arg(long, value_name = "DIR", default_value = "sweep")]
-    out: PathBuf,
-    /// The exit depths; 0 is distil mode [default: all]
-    #[arg(long, value_delimiter = ',', value_name = "LIST")]
-    depths: Vec<usize>,
-    /// The most bits of each learned code
-    #[arg(long, value_delimiter = ',', value_name = "LIST", default_value = "8,12,20", value_parser = clap::value_parser!(u32).range(1..=64))]
-    code_bits: Vec<u32>,
-    /// The bits of each unadapted activation
-    #[arg(long, value_delimiter = ',', value_name = "LIST", default_value = "1,2,4", value_parser = clap::value_parser!(u32).range(1..=12))]
-    activation_bits: Vec<u32>,
-    #[command(flatten)]
-    settings: Settings,
-}
-
-impl Sweep {
-    pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let grid =
-            sweep::Grid { depths: self.depths, code_bits: self.code_bits, activation_bits: self.activation_bits };
-        let rows = sweep::sweep(
-            &self.classifier.teacher(),
-            &self.events.source(),
-            &self.settings.config()?,
-            &grid,
-            &self.out,
-            terminal,
-        )?;
-        terminal.show(&serde_json::json!({ "rows": rows }), || {
-            let table =
-                columns([sweep::COLUMNS.map(String::from)].into_iter().chain(rows.iter().map(sweep::Row::cells)));
-            format!("{table}Latency and size are estimated. Plots: {}", self.out.join("sweep.html").display())
-        })?;
-        Ok(true)
-    }
 }

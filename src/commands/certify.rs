@@ -7,6 +7,7 @@ use clap::Args;
 use phaze_flow::{
     Digest, Progress, Shard, Trigger, Verdict,
     certify::{self, Expectations, Task},
+    counted,
 };
 
 use crate::{
@@ -39,7 +40,7 @@ impl Prove {
             } else {
                 String::new()
             };
-            let work = ("Proved", format!("{} parts in {:.1} s{reused}", proved.parts, proved.seconds));
+            let work = ("Proved", format!("{} in {:.1} s{reused}", counted(proved.parts, "part"), proved.seconds));
             let shard = || vec![("Events", proved.events.to_string()), ("Commitment", proved.commitment.to_string())];
             let audit = super::ghost::describe(proved.audit.as_ref());
             facts([work].into_iter().chain(proved.certificate.as_ref().map_or_else(shard, describe)).chain(audit))
@@ -78,7 +79,7 @@ impl Verify {
 /// A verdict, line by line.
 pub fn describe(verdict: &Verdict) -> Vec<(&'static str, String)> {
     let state = if verdict.valid {
-        format!("valid: {} events give {} entries", verdict.events, verdict.entries)
+        format!("valid: {} events give {}", verdict.events, counted(verdict.entries, "entry"))
     } else {
         "NOT VALID".into()
     };

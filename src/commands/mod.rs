@@ -9,6 +9,7 @@ mod patterns;
 mod run;
 mod setup;
 mod sim;
+mod sweep;
 mod synth;
 mod update;
 
@@ -24,7 +25,7 @@ pub enum Command {
     /// Give a trigger new working points, on the same Verilog
     Retune(build::Retune),
     /// Tabulate and plot triggers over exit depth and code size
-    Sweep(build::Sweep),
+    Sweep(sweep::Sweep),
     /// Run a trigger's golden model on events
     Run(run::Run),
     /// Run the integer full model alone

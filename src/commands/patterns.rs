@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use phaze_flow::{Trigger, patterns};
+use phaze_flow::{Trigger, counted, patterns};
 
 use crate::{
     arguments::OptionalEvents,
@@ -53,10 +53,7 @@ impl Patterns {
             terminal.show(&found, || {
                 let rows = [
                     ("Frames", found.frames.to_string()),
-                    (
-                        "Offset",
-                        found.offset.map_or("none: nothing is valid".into(), |frames| format!("{frames} frames")),
-                    ),
+                    ("Offset", found.offset.map_or("none: nothing is valid".into(), |frames| counted(frames, "frame"))),
                     ("Mismatches", found.mismatches.to_string()),
                 ];
                 facts(rows.into_iter().chain(found.first_mismatch.iter().map(|first| ("FAILED", first.to_string()))))
@@ -67,10 +64,12 @@ impl Patterns {
         let (trigger, source) = (Trigger::open(&dir)?, self.events.source());
         let written = patterns::write(&trigger, source.as_ref(), self.count, self.layout.as_deref(), &out, terminal)?;
         terminal.show(&written, || {
+            let (events, frames) = (counted(written.events, "event"), counted(written.frames, "frame"));
             let (inputs, outputs) = (written.input_links.len(), written.output_links.len());
             format!(
-                "{} events in {} frames, on {inputs} input and {outputs} output links",
-                written.events, written.frames
+                "{events} in {frames}, on {} and {}",
+                counted(inputs, "input link"),
+                counted(outputs, "output link")
             )
         })?;
         Ok(true)
@@ -98,7 +97,7 @@ impl Replay {
         let trigger = Trigger::open(dir.context("--patterns needs a trigger: phaze sim DIR --patterns FILE")?)?;
         let seen = patterns::replay(&trigger, file, self.layout.as_deref(), self.out.as_deref(), wave, terminal)?;
         terminal.show(&seen, || {
-            let latency = seen.latency_cycles.map_or("-".into(), |cycles| format!("{cycles} cycles"));
+            let latency = seen.latency_cycles.map_or("-".into(), |cycles| counted(cycles, "cycle"));
             facts([
                 ("Events", seen.events.to_string()),
                 ("Mismatches", seen.mismatches.to_string()),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use phaze_flow::{Trigger, percent};
+use phaze_flow::{Trigger, counted, percent};
 
 use crate::{
     arguments::{self, Events},
@@ -30,7 +30,8 @@ impl Run {
         let ran = phaze_flow::run(&Trigger::open(&self.dir)?, &self.events.source(), self.full, &self.out, terminal)?;
         terminal.show(&ran, || {
             let agreement = ran.agreement.map_or(String::new(), |share| format!(", {} agreement", percent(share)));
-            format!("{} events, {} misses ({}){agreement}", ran.events, ran.misses, percent(ran.miss_rate))
+            let (events, misses) = (counted(ran.events, "event"), counted(ran.misses, "miss"));
+            format!("{events}, {misses} ({}){agreement}", percent(ran.miss_rate))
         })?;
         Ok(true)
     }
@@ -62,7 +63,7 @@ impl Infer {
         let done = phaze_flow::infer(&self.model, &self.events.source(), &config, &self.out, terminal)?;
         let (bits, kept) = (done.model.bits, percent(done.model.float_agreement));
         terminal.show(&done, || {
-            format!("{} events; at {bits} bits the model keeps {kept} of its float decisions", done.events)
+            format!("{}; at {bits} bits the model keeps {kept} of its float decisions", counted(done.events, "event"))
         })?;
         Ok(true)
     }

@@ -7,6 +7,7 @@ use clap::Args;
 use phaze_flow::{
     Engine, Example, Progress, Report, Simulated, Trigger,
     certify::{self, Task},
+    counted,
 };
 use serde::Serialize;
 
@@ -81,7 +82,9 @@ fn summary(runs: &[Simulated]) -> String {
         [label.to_owned()].into_iter().chain(runs.iter().map(cell)).collect::<Vec<_>>()
     };
     let time = |run: &Simulated, cycles: Option<u64>| {
-        cycles.map_or("-".into(), |cycles| format!("{cycles} cycles, {:.1} ns", cycles as f64 * 1000.0 / run.clock_mhz))
+        cycles.map_or("-".into(), |cycles| {
+            format!("{}, {:.1} ns", counted(cycles, "cycle"), cycles as f64 * 1000.0 / run.clock_mhz)
+        })
     };
     let stages = runs[0].stages.iter().enumerate().map(|(index, stage)| {
         row(&format!("  {}", stage.stage), &|run| time(run, run.stages.get(index).map(|s| s.cycles)))
@@ -100,7 +103,7 @@ fn summary(runs: &[Simulated]) -> String {
         text.extend(seen.first_mismatch.iter().map(|first| format!("FAILED at {first}\n")));
         text.extend(
             (seen.map_word_errors > 0)
-                .then(|| format!("FAILED: {} words of the map read back wrong\n", seen.map_word_errors)),
+                .then(|| format!("FAILED: {} of the map read back wrong\n", counted(seen.map_word_errors, "word"))),
         );
     }
     let shown = runs.iter().find(|run| !run.passed()).unwrap_or(&runs[0]);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    Progress, Trigger,
+    Progress, Trigger, counted,
     update::{self, Judge},
 };
 
@@ -51,7 +51,7 @@ impl Update {
                 ("Trigger", format!("{}, on the same Verilog", self.out.display())),
                 ("New events", format!("{}{missed}", change.events)),
                 ("Entries", entries),
-                ("Proved", format!("{} events", done.proved_events)),
+                ("Proved", counted(done.proved_events, "event")),
             ];
             facts(rows.into_iter().chain(done.certificate.iter().flat_map(describe)))
         })?;

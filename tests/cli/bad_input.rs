@@ -100,3 +100,14 @@ fn edited_formats_and_votes_are_noticed() {
     desk.edit("trigger/trigger.json", |text| text.replacen("\"offset\": 0.0", "\"offset\": 300.0", 1));
     desk.refuses("run trigger --events test.csv --out out.csv", &["features", "does not match"]);
 }
+
+#[test]
+fn a_waveform_a_replay_and_the_example_replace_no_file_of_the_users() {
+    let desk = Desk::new();
+    desk.json("patterns trigger --count 4 --out emp");
+    desk.refuses("sim trigger --patterns emp/input.txt --wave test.csv", &["no .vcd file"]);
+    desk.refuses("sim trigger --patterns emp/input.txt --out emp/layout.toml", &["an input of this command"]);
+    desk.json("example --out toy");
+    desk.write("toy/model.onnx", "the user's own model");
+    desk.refuses("example --out toy", &["model.onnx was changed"]);
+}

@@ -242,4 +242,17 @@ fn the_shards_together_answer_as_the_whole_map() {
     let refused = desk.exits(1, "device load proved --device sim:split/shard-0");
     assert!(refused["problems"][0].to_string().contains("holds build"));
     desk.refuses("device split proved --shards 3 --out other", &["expected 2, 4"]);
+    desk.refuses("device split split/shard-0 --shards 2 --out other", &["one shard of a map"]);
+    desk.refuses("update split/shard-0 --events test.csv --out other", &["one shard of a map"]);
+    for name in ["proved", "split/shard-0"] {
+        let watch = format!("device watch {name} --device sim:split/shard-0 --events test.csv --out watch");
+        desk.refuses(&watch, &["does not work on shards"]);
+    }
+
+    // As if the code generator had changed since the split.
+    desk.edit("proved/trigger.json", |text| text.replace("\"max_latency\": null", "\"max_latency\": 30"));
+    let load = "device load proved --shard 2 --shards 4 --device sim:split/shard-0";
+    assert!(desk.exits(1, load)["problems"][0].to_string().contains("give --split"));
+    assert_eq!(desk.json(&format!("{load} --split split"))["label"], loaded["label"]);
+    desk.refuses("device load proved --shard 1 --shards 2 --split split --device sim:proved", &["does not hold 2"]);
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use phaze_flow::{
-    Contents, Quiet, Source, Trigger,
+    Contents, Firmware, Quiet, Source, Trigger,
     output::{Folder, Kind},
 };
 use phaze_sim::{Design, Instance, Pin, Pins};
@@ -116,7 +116,7 @@ fn two_cores_in_one_design_each_give_their_own_answers() {
     let rng = &mut phaze_net::random::seeded(1);
     contents.early_exit.network = phaze_net::random::network(rng, &contents.features, &[4, 3], 4, false);
     contents.config.name = "other".into();
-    let other = contents.render(&mut folder, None).unwrap().0;
+    let other = contents.render(&Firmware::generate(&contents).unwrap().0, &mut folder).unwrap();
     folder.commit().unwrap();
 
     let (mut declarations, mut body, mut names, mut sources) =

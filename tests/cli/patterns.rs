@@ -96,7 +96,7 @@ fn bad_layouts_and_files_are_refused() {
         ("\"zg\"", "\"zq\"", "no field \"zq\""),
         ("{ name = \"pt\", link = 4, bit = 0 },", "", "\"pt\" has no place"),
         ("frame = 2, bit = 4", "frame = 2, bit = 60", "does not fit"),
-        ("link = 70, bit = 8", "link = 70, bit = 8, bits = 2", "must have 1 bits"),
+        ("link = 70, bit = 8", "link = 70, bit = 8, bits = 2", "must have 1 bit,"),
         ("frames_per_event", "frames", "unknown field"),
     ];
     for (old, new, words) in changes {

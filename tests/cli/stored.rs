@@ -14,5 +14,31 @@ fn a_stored_trigger_verifies_runs_and_takes_an_update_on_its_own_verilog() {
         desk.json("update stored --events test.csv --out updated");
         assert_eq!(desk.json("verify updated")["events"], 5300);
         assert!(desk.tree("updated/rtl") == desk.tree("stored/rtl"));
+        let (seen, report) = (desk.json("sim updated"), desk.read("stored/report.json"));
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        assert!(["latency_cycles", "clock_mhz"].iter().all(|key| seen[key] == report[key]), "{seen}");
     }
+}
+
+#[test]
+fn hardware_that_this_version_would_not_generate_is_kept_with_its_clock_and_its_estimates() {
+    let desk = Desk::new();
+    // With these settings no core can be generated, and the clock was once another by default.
+    desk.edit("trigger/trigger.json", |text| text.replace("\"max_latency\": null", "\"max_latency\": 1"));
+    let mut report: serde_json::Value = serde_json::from_str(&desk.read("trigger/report.json")).unwrap();
+    (report["clock_mhz"], report["stages"][0]["end_ns"]) = (50.0.into(), 1.25.into());
+    desk.write("trigger/report.json", report.to_string());
+    desk.edit("trigger/vhdl/toy_pkg.vhd", |text| format!("-- older\n{text}"));
+    desk.edit("trigger/shell/toy_unit.sv", |text| format!("// older\n{text}"));
+    let firmware = |name: &str| ["rtl", "vhdl", "shell"].map(|part| desk.tree(&format!("{name}/{part}")));
+    let built = firmware("trigger");
+    desk.write("trigger/vhdl/mine.vhd", "-- the user's own");
+
+    desk.write("bits.toml", "[[bit]]\nname = 'top'\nsignal = ['top']\nthreshold = 0.9");
+    let tuned = desk.json("retune trigger --config bits.toml --events build.csv --out tuned");
+    assert!(["clock_mhz", "latency_cycles", "stages"].iter().all(|key| tuned[key] == report[key]), "{tuned}");
+    desk.json("update tuned --events test.csv --out updated");
+    assert!(firmware("tuned") == built && firmware("updated") == built);
+    assert_eq!(desk.json("sim updated")["clock_mhz"], 50.0);
+    assert_eq!(desk.json("inspect updated")["clock_mhz"], 50.0);
 }

@@ -1,6 +1,6 @@
 //! The inputs of a build, read and checked, and the early exits trained on them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
@@ -14,7 +14,7 @@ use super::{
     working_points::WorkingPoint,
 };
 use crate::{
-    Config, Progress, Rounded,
+    Config, Progress, Rounded, counted,
     full_model::{FullModel, choose_features},
     read_events,
 };
@@ -30,6 +30,12 @@ pub enum Teacher {
     Model(PathBuf),
     /// Any model's outputs on the events, as `FILE[:NAME]`.
     Scores(PathBuf),
+}
+
+/// A [`Teacher`] that is ready to give logits.
+pub(crate) enum Oracle<'a> {
+    Model(Model),
+    Scores(&'a Path),
 }
 
 pub(crate) struct Study {
@@ -49,12 +55,13 @@ impl Study {
         match teacher {
             Teacher::Model(path) => {
                 let FullModel { model, rounded, classes } = FullModel::import(path, source, None, config, progress)?;
-                let study = Self::read(model.features.clone(), Ok(model), classes, source, config, progress)?;
+                let study =
+                    Self::read(model.features.clone(), Oracle::Model(model), classes, source, config, progress)?;
                 Ok(Self { rounded: Some(rounded), ..study })
             }
             Teacher::Scores(path) => {
                 let features = choose_features(&source.scan(config.seed)?, config)?;
-                Self::read(features, Err(path), None, source, config, progress)
+                Self::read(features, Oracle::Scores(path), None, source, config, progress)
             }
         }
     }
@@ -62,7 +69,7 @@ impl Study {
     /// Reads the events, and gets their logits from the model, or else from the file of scores.
     pub fn read(
         features: Vec<Feature>,
-        teacher: Result<Model, &PathBuf>,
+        oracle: Oracle,
         mut known: Option<Vec<String>>,
         source: &Source,
         config: &Config,
@@ -72,12 +79,12 @@ impl Study {
         let loaded = read_events(source, &features, progress)?;
         let events = loaded.events.len();
         ensure!(events >= 2 * MIN_EVENTS, "there are {events} events; a build needs at least {}", 2 * MIN_EVENTS);
-        let logits = match &teacher {
-            Ok(model) => Logits::of_model(model, &loaded.events, progress),
-            Err(path) => {
+        let (logits, model) = match oracle {
+            Oracle::Model(model) => (Logits::of_model(&model, &loaded.events, progress), Some(model)),
+            Oracle::Scores(path) => {
                 let scores = phaze_events::read_scores(path)?;
                 known = known.or(scores.names.clone().filter(|names| names.len() > 1));
-                Logits::of_scores(&scores, path, events, config.scores, progress)?
+                (Logits::of_scores(&scores, path, events, config.scores, progress)?, None)
             }
         };
         Rule::highest_logit(logits.width).check(logits.width).context("the model has too many classes")?;
@@ -93,7 +100,7 @@ impl Study {
         Ok(Self {
             features,
             classes,
-            model: teacher.ok(),
+            model,
             rounded: None,
             sample: Sample::new(loaded, logits, labels, config),
             saturations,
@@ -116,7 +123,7 @@ impl Study {
             return Ok(&[]);
         };
         let hidden = model.network.layers().len() - 1;
-        ensure!(depth <= hidden, "`exit_depth` is {depth}, but the model has {hidden} hidden layers");
+        ensure!(depth <= hidden, "`exit_depth` is {depth}, but the model has {}", counted(hidden, "hidden layer"));
         Ok(&model.network.layers()[..depth])
     }
 

@@ -1,57 +1,19 @@
 //! `prove` and `verify`: a trigger's certificate.
 
+mod carry;
+mod prove;
 mod verify;
 
-use std::{fs, path::Path, time::Instant};
-
-use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-use phaze_events::Source;
-use phaze_net::{Digest, Events};
-use phaze_proof::{Certificate, Job, Prover, Shard};
-use serde::Serialize;
+use phaze_net::Events;
+use phaze_proof::Certificate;
 
-use crate::{
-    Progress, Report, Trigger,
-    ghost::audit_model,
-    read_events,
-    trigger::{Ballot, CERTIFICATE, Manifest},
-};
-use verify::judge;
-pub use verify::{Expectations, Verdict, verify, verify_own};
-
-/// The folder, in a trigger's, of the proofs that are finished but not yet merged.
-pub const WORK: &str = "proving";
-
-/// Which part of the proving to do.
-#[derive(Clone, Copy, Debug)]
-pub enum Task {
-    /// Prove everything, and write the certificate.
-    All,
-    /// Prove one shard.
-    Shard(Shard),
-    /// Write the certificate from the shards' proofs.
-    Merge,
-}
-
-/// What `prove` did.
-#[derive(Clone, Debug, Serialize)]
-pub struct Proved {
-    /// The events in the certificate or, for a shard, in the shard.
-    pub events: usize,
-    /// The commitment to the model.
-    pub commitment: Digest,
-    /// The audit of that model; none for a shard.
-    pub audit: Option<crate::ghost::Audit>,
-    /// The batches and registration that this run was responsible for.
-    pub parts: usize,
-    /// Those that an earlier run had finished.
-    pub reused_parts: usize,
-    /// The time that it took, in seconds.
-    pub seconds: f64,
-    /// The check of the finished certificate; none for a shard.
-    pub certificate: Option<Verdict>,
-}
+use crate::trigger::{Ballot, Manifest};
+pub(crate) use carry::carry_over;
+pub(crate) use prove::prove_segments;
+pub use prove::{Proved, Task, prove};
+pub(crate) use verify::verify_own;
+pub use verify::{Expectations, Verdict, verify};
 
 /// `events` cut into the last few `ballots`, if they are exactly those.
 pub(crate) fn match_ballots(ballots: &[Ballot], events: &Events) -> Option<Vec<std::ops::Range<usize>>> {
@@ -71,117 +33,4 @@ pub(crate) fn other_events(manifest: &Manifest) -> String {
 
 pub(crate) fn ballots(certificate: &Certificate) -> Vec<Ballot> {
     certificate.segments().iter().map(|segment| Ballot { digest: segment.events, events: segment.count }).collect()
-}
-
-/// Proves the events that voted in `trigger`. `source` holds all of them, or those that its
-/// certificate lacks.
-pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Progress) -> Result<Proved> {
-    trigger.require_model()?;
-    let events = read_events(source, &trigger.manifest.features, progress)?.events;
-    let all = &trigger.manifest.ballots;
-    let parts = match_ballots(all, &events).with_context(|| other_events(&trigger.manifest))?;
-    let earlier = &all[..all.len() - parts.len()];
-    let parent = Certificate::open(&trigger.folder.join(CERTIFICATE)).ok().filter(|parent| ballots(parent) == earlier);
-    if parent.is_none() && !earlier.is_empty() {
-        bail!(other_events(&trigger.manifest));
-    }
-    let segments =
-        if parts.len() == 1 { vec![events] } else { parts.into_iter().map(|part| events.select(part)).collect() };
-    prove_segments(trigger, &segments, parent.as_ref(), task, progress)
-}
-
-/// Proves `segments`, which follow those of `parent`, into the trigger's folder.
-pub(crate) fn prove_segments(
-    trigger: &Trigger,
-    segments: &[Events],
-    parent: Option<&Certificate>,
-    task: Task,
-    progress: &dyn Progress,
-) -> Result<Proved> {
-    let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder.join(WORK));
-    progress.step("Committing to the model");
-    let prover = Prover::new(&model, &trigger.early_exit)?;
-    // The build has audited this very model, and a large one takes longer than a few proofs.
-    let audited = Report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
-    let audit =
-        || audited.and_then(|report| report.audit).map_or_else(|| audit_model(&model, &trigger.test_events()?), Ok);
-    let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
-    if let Some(verdict) = verify_own(trigger).ok().flatten().filter(done) {
-        progress.note("the trigger's certificate is complete and valid, so nothing is left to prove");
-        let (events, commitment, seconds) =
-            (verdict.events as usize, prover.commitment(), start.elapsed().as_secs_f64());
-        return Ok(Proved {
-            events,
-            commitment,
-            audit: Some(audit()?),
-            parts: 0,
-            reused_parts: 0,
-            seconds,
-            certificate: Some(verdict),
-        });
-    }
-    let job = Job { segments, parent, batch_size: trigger.manifest.config.proof.batch_size, work: &work, sums: None };
-    let prove = |shard| {
-        progress.step("Proving");
-        prover.prove(&job, shard, |now| progress.done(now.done as f64 / now.parts.max(1) as f64))
-    };
-    let done = match task {
-        Task::All => prove(Shard::ALL)?,
-        Task::Shard(shard) => prove(shard)?,
-        Task::Merge => Default::default(),
-    };
-    let mut certificate = None;
-    if !matches!(task, Task::Shard(_)) {
-        progress.step("Checking the certificate");
-        let verified =
-            prover.finish(&job, trigger.manifest.layout, &trigger.manifest.rule, &trigger.folder.join(CERTIFICATE))?;
-        prover.discard(&job)?;
-        certificate = Some(judge(&verified, &Expectations { trigger: Some(trigger), ..Default::default() })?);
-    }
-    Ok(Proved {
-        events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
-        commitment: prover.commitment(),
-        audit: certificate.is_some().then(audit).transpose()?,
-        parts: done.parts,
-        reused_parts: done.reused,
-        seconds: start.elapsed().as_secs_f64(),
-        certificate,
-    })
-}
-
-/// After `trigger` was written, gives it the certificate of `earlier` if the proofs there cover it.
-/// A certificate in its own folder that does not is set aside, since it holds its events.
-pub(crate) fn carry_over(trigger: &Trigger, earlier: &Trigger, progress: &dyn Progress) -> Result<()> {
-    let (own, manifest) = (trigger.folder.join(CERTIFICATE), &trigger.manifest);
-    let covers = |folder: &Path| {
-        let same_model = |certificate: &Certificate| {
-            trigger.model().is_ok_and(|model| {
-                Prover::new(&model, &trigger.early_exit).is_ok_and(|p| p.commitment() == certificate.commitment())
-            })
-        };
-        Certificate::open(folder)
-            .is_ok_and(|certificate| ballots(&certificate) == manifest.ballots && same_model(&certificate))
-    };
-    if own.exists() && !covers(&own) {
-        let free = (1..)
-            .map(|number| trigger.folder.join(format!("earlier-{CERTIFICATE}-{number}")))
-            .find(|name| !name.exists());
-        let aside = free.expect("some name is free");
-        fs::rename(&own, &aside)?;
-        progress.note(&format!("the certificate does not cover the new trigger; it is now {}", aside.display()));
-    }
-    let source = earlier.folder.join(CERTIFICATE);
-    if !own.exists() && covers(&source) {
-        let stage = phaze_files::Stage::new(&own)?;
-        for entry in fs::read_dir(&source)? {
-            let name = entry?.file_name();
-            fs::copy(source.join(&name), stage.path().join(name))?;
-        }
-        stage.publish(&[])?;
-    }
-    if own.exists() {
-        progress.step("Carrying the certificate over");
-        phaze_proof::set_map(&own, manifest.layout, &manifest.rule)?;
-    }
-    Ok(())
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::{ballots, match_ballots};
 use crate::{
-    Trigger,
+    Trigger, counted,
     trigger::{CERTIFICATE, Constants},
 };
 
@@ -66,7 +66,7 @@ pub fn verify(folder: &Path, expected: &Expectations) -> Result<Verdict> {
 }
 
 /// Checks the trigger's own certificate against it, if it has one.
-pub fn verify_own(trigger: &Trigger) -> Result<Option<Verdict>> {
+pub(crate) fn verify_own(trigger: &Trigger) -> Result<Option<Verdict>> {
     let folder = trigger.folder.join(CERTIFICATE);
     folder.exists().then(|| verify(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })).transpose()
 }
@@ -150,9 +150,9 @@ fn map_difference(trigger: &Trigger, verified: &Verified, entries: &[Fingerprint
         )
     });
     format!(
-        "the trigger's map differs from the certified one in {} entries and {} words, the first of which are {:?}{}",
-        entries.len(),
-        words.len(),
+        "the trigger's map differs from the certified one in {} and {}, the first of which are {:?}{}",
+        counted(entries.len(), "entry"),
+        counted(words.len(), "word"),
         &words[..words.len().min(NAMED_ENTRIES)],
         named.format("")
     )

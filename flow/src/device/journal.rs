@@ -20,6 +20,7 @@ use super::misses::store;
 use crate::{
     Trigger,
     output::{Folder, Kind, write_file},
+    read,
     trigger::CERTIFICATE,
 };
 
@@ -103,13 +104,12 @@ impl Journal {
         ensure!(path.exists(), "{} has no {LOG}; expected the --out of `phaze device watch`", folder.display());
         let lock = File::open(folder)?;
         lock.try_lock().with_context(|| format!("another phaze is using {}", folder.display()))?;
-        let read = || {
-            let log: Log = serde_json::from_slice(&fs::read(&path)?)?;
+        let log: Log = read::json(&path)?;
+        read::within(&path, || {
             ensure!(log.format == FORMAT, "it has format {}, and this phaze reads {FORMAT}; upgrade it", log.format);
             ensure!(!log.records.is_empty(), "it has no records");
-            Ok(log)
-        };
-        Ok(Self { folder: folder.into(), log: read().with_context(|| path.display().to_string())?, _lock: lock })
+            Ok(Self { folder: folder.into(), log, _lock: lock })
+        })
     }
 
     pub fn current(&self) -> usize {

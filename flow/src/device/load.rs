@@ -36,7 +36,7 @@ pub struct Loaded {
 pub fn load(
     device: &mut Device,
     trigger: &Trigger,
-    shard: Option<Which>,
+    shard: Option<&Which>,
     permission: Permission,
     progress: &dyn Progress,
 ) -> Result<Loaded> {
@@ -47,15 +47,16 @@ pub fn load(
 pub(super) fn load_recorded(
     device: &mut Device,
     trigger: &Trigger,
-    shard: Option<Which>,
+    shard: Option<&Which>,
     permission: Permission,
     progress: &dyn Progress,
     record: impl FnOnce() -> Result<()>,
 ) -> Result<Loaded> {
     let part = shard.map(|which| which.of(trigger)).transpose()?;
-    let part = part.as_ref().unwrap_or(trigger);
-    let identity = part.manifest.hardware.identity;
-    let mut problems: Vec<String> = device.check_identity(identity).err().iter().map(ToString::to_string).collect();
+    let (identity, table) =
+        part.as_ref().map_or((trigger.manifest.hardware.identity, &trigger.table), |(id, table)| (*id, table));
+    let hint = shard.map_or("", Which::hint);
+    let mut problems = Vec::from_iter(device.check_identity(identity).err().map(|error| format!("{error}{hint}")));
 
     progress.step("Checking the certificate");
     let (name, previous, mut certificate) = (trigger.folder.display(), device.label()?, None);
@@ -71,11 +72,11 @@ pub(super) fn load_recorded(
     }
 
     let certified = certificate.map(|own| Certified { commitment: own.commitment(), certificate: own.digest() });
-    let label = Label { map: part.manifest.map, certified };
+    let label = Label { map: table.digest(&trigger.manifest.rule), certified };
     if problems.is_empty() {
         record()?;
         progress.step("Loading the map");
-        device.load(identity, &part.table, label)?;
+        device.load(identity, table, label)?;
     }
     Ok(Loaded { loaded: problems.is_empty(), problems, label, previous })
 }

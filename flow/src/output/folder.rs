@@ -40,6 +40,12 @@ fn listing(folder: &Path) -> Option<(String, BTreeSet<PathBuf>)> {
     Some((lines.next()?.into(), lines.chain([MARKER]).map(PathBuf::from).collect()))
 }
 
+/// Tells whether phaze wrote a file, by its path within `folder`. Without a list, it may have written any.
+pub(crate) fn own_files(folder: &Path) -> impl Fn(&Path) -> bool + use<> {
+    let listed = listing(folder);
+    move |name| listed.as_ref().is_none_or(|(_, files)| files.contains(name))
+}
+
 /// Whether the file at the canonical `path` was written with a trigger.
 pub(super) fn is_part_of_a_trigger(path: &Path) -> bool {
     path.ancestors().any(|folder| {

@@ -11,8 +11,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
 
-pub(crate) use folder::clear;
 pub use folder::{Folder, Kind};
+pub(crate) use folder::{clear, own_files};
 
 /// Writes the file at `path` through `write`. It must not be one of `inputs`, or a part of a trigger.
 pub(crate) fn write_file(

@@ -60,7 +60,8 @@ fn essence(cell: Cell) -> Cell {
 /// Compares the links of `expected` with the same links of `captured`, at the offset that fits best.
 /// `layout`, or the one beside `expected`, names the fields.
 pub fn compare(expected: &Path, captured: &Path, layout: Option<&Path>) -> Result<Compared> {
-    let (layout, wanted) = (Layout::find(layout, Some(expected))?, Pattern::read(expected, None)?);
+    let layout = Layout::find(layout, expected).map(|file| Layout::read(&file)).transpose()?;
+    let wanted = Pattern::read(expected, None)?;
     let (links, seen) = (&wanted.links, Pattern::read(captured, Some(&wanted.links))?.frames);
     let first = wanted.frames.iter().position(Frame::is_valid);
     let first = first.with_context(|| format!("{} has no valid frames to compare", expected.display()))?;

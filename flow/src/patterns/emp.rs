@@ -1,13 +1,15 @@
 //! EMPv2 pattern files: a column of 64-bit words for each link, and a row for each frame.
 
-use std::{fs, io::Write, path::Path};
+use std::{collections::HashMap, io::Write, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
+use crate::read;
+
 const METADATA: &str = "Metadata: (strobe,) start of orbit, start of packet, end of packet, valid";
 /// A board's buffers hold about a thousand frames, and this size some ten million words.
-const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_MIB: u64 = 1024;
 
 /// One word on one link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,11 +45,7 @@ impl Pattern {
     /// Reads the columns of `links`, or all. A word with a low strobe is no word, and a frame of
     /// nothing else is left out.
     pub fn read(path: &Path, links: Option<&[usize]>) -> Result<Self> {
-        let read = || {
-            ensure!(fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is larger than the limit of 1 GiB");
-            Self::parse(fs::read_to_string(path)?.trim_start_matches('\u{feff}'), links)
-        };
-        read().with_context(|| path.display().to_string())
+        read::text(path, MAX_FILE_MIB, |text| Self::parse(text, links))
     }
 
     fn parse(text: &str, wanted: Option<&[usize]>) -> Result<Self> {
@@ -64,8 +62,8 @@ impl Pattern {
             header("Link")?.split_whitespace().map(str::parse).try_collect().context("the Link line")?;
         ensure!(!all.is_empty() && all.iter().all_unique(), "the Link line must name one or more different links");
         let links = wanted.unwrap_or(&all).to_vec();
-        let column =
-            |link| all.iter().position(|other| other == link).with_context(|| format!("it has no link {link}"));
+        let columns: HashMap<&usize, usize> = all.iter().zip(0..).collect();
+        let column = |link| columns.get(link).copied().with_context(|| format!("it has no link {link}"));
         let columns: Vec<usize> = links.iter().map(column).try_collect()?;
 
         let mut frames = Vec::new();

@@ -1,19 +1,18 @@
 //! Where each field of an event and of its result lies on the links.
 
-use std::{fs, path::Path};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 
 use super::emp::{Cell, Frame};
-use crate::Trigger;
+use crate::{Trigger, counted, read};
 
 /// The name of the layout beside a pattern file.
 pub const FILE: &str = "layout.toml";
 const FORMAT: u32 = 1;
 const MAX_FRAMES_PER_EVENT: usize = 1024;
-const MAX_FILE_BYTES: u64 = 1 << 22;
 
 /// A field's place. It goes on into the next frame of its link if it passes bit 63.
 #[derive(Clone, Debug, Deserialize)]
@@ -82,35 +81,34 @@ fn fill_links(values: Vec<(String, u32)>) -> Vec<Field> {
 }
 
 impl Layout {
-    /// The layout in `file`, or else the one beside `pattern`, if there is either.
-    pub fn find(file: Option<&Path>, pattern: Option<&Path>) -> Result<Option<Self>> {
-        let beside = pattern.map(|pattern| pattern.with_file_name(FILE)).filter(|path| path.exists());
-        let read = |path: &Path| {
-            ensure!(fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
-            let layout: Self = toml::from_str(&fs::read_to_string(path)?)?;
+    /// The file that was `given`, or else the layout beside `pattern`, if there is either.
+    pub fn find(given: Option<&Path>, pattern: &Path) -> Option<PathBuf> {
+        given.map(PathBuf::from).or_else(|| Some(pattern.with_file_name(FILE)).filter(|path| path.exists()))
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let layout: Self = read::toml(path)?;
+        read::within(path, || {
             ensure!(layout.format.is_none_or(|format| format == FORMAT), "this phaze reads only format {FORMAT}");
-            ensure!(
-                (1..=MAX_FRAMES_PER_EVENT).contains(&layout.frames()),
-                "`frames_per_event` must be 1 to {MAX_FRAMES_PER_EVENT}"
-            );
+            let frames = 1..=MAX_FRAMES_PER_EVENT;
+            ensure!(frames.contains(&layout.frames()), "`frames_per_event` must be 1 to {MAX_FRAMES_PER_EVENT}");
             Ok(layout)
-        };
-        file.or(beside.as_deref()).map(|path| read(path).with_context(|| path.display().to_string())).transpose()
+        })
     }
 
     fn frames(&self) -> usize {
         self.frames_per_event.unwrap_or(1)
     }
 
-    /// The input and the output packet of `trigger`, by `declared` or else by the default layout.
-    pub fn packets(declared: Option<Self>, trigger: &Trigger) -> Result<[Packet; 2]> {
+    /// The input and the output packet of `trigger`, by the layout in `file` or else by the default one.
+    pub fn packets(file: Option<&Path>, trigger: &Trigger) -> Result<[Packet; 2]> {
         let default = || Self {
             format: None,
             frames_per_event: None,
             input: fill_links(inputs(trigger)),
             output: fill_links(outputs(trigger)),
         };
-        let (layout, features) = (declared.unwrap_or_else(default), trigger.manifest.features.len());
+        let (layout, features) = (file.map_or_else(|| Ok(default()), Self::read)?, trigger.manifest.features.len());
         Ok([
             Packet::new(&layout.input, &inputs(trigger), features, layout.frames()).context("the layout's `input`")?,
             Packet::new(&layout.output, &outputs(trigger), 1, layout.frames()).context("the layout's `output`")?,
@@ -154,12 +152,14 @@ impl Packet {
             ensure!(!std::mem::replace(&mut placed[index], true), "{name:?} is placed twice");
             ensure!(
                 field.bits.is_none_or(|stated| stated == bits),
-                "{name:?} must have {bits} bits, as in the trigger"
+                "{name:?} must have {}, as in the trigger",
+                counted(bits, "bit")
             );
             let field = Field { bits: Some(bits), ..field.clone() };
             ensure!(
                 field.bit < 64 && field.span().end <= 64 * frames,
-                "{name:?} does not fit {frames} frames of 64 bits"
+                "{name:?} does not fit {} of 64 bits",
+                counted(frames, "frame")
             );
             let column = links.partition_point(|&link| link < field.link);
             fields.push((field, index, column));

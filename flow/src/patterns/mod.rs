@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use phaze_events::Source;
-use phaze_net::Events;
+use phaze_net::{Events, is_saturated};
 use serde::Serialize;
 
 use crate::{
@@ -46,8 +46,7 @@ pub fn write(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Written> {
-    let (mut folder, packets) =
-        (Folder::new(out, Kind::Patterns)?, Layout::packets(Layout::find(layout, None)?, trigger)?);
+    let (mut folder, packets) = (Folder::new(out, Kind::Patterns)?, Layout::packets(layout, trigger)?);
     let replaces_layout = layout.and_then(|file| file.canonicalize().ok()) == Some(folder.target().join(layout::FILE));
     ensure!(!replaces_layout, "the layout would be replaced; move it out of {}", out.display());
     ensure!(count != Some(0), "--count must be at least 1");
@@ -83,7 +82,7 @@ pub fn write(
 fn results(trigger: &Trigger, events: &Events, tags: &[u64]) -> Vec<[u64; 5]> {
     let (ranges, answers) = (trigger.early_exit.network.inputs(), trigger.golden().run(events.values()));
     let result = |((event, &tag), answer): ((&[i32], &u64), phaze_map::Answer)| {
-        let saturated = event.iter().zip(ranges).any(|(&value, range)| range.limits().any(|at| at == i64::from(value)));
+        let saturated = is_saturated(ranges, event);
         let decision = answer.lookup.decision;
         [decision.unwrap_or_default().0.into(), decision.is_some().into(), saturated.into(), tag, answer.fingerprint.0]
     };

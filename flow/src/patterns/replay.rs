@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use phaze_net::{Events, Range, packing};
-use phaze_sim::{Pin, Pins, VerilatedCore};
+use phaze_sim::{Pin, Pins};
 use serde::Serialize;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     layout::{Layout, Packet},
     results,
 };
-use crate::{Progress, Trigger, output::write_file};
+use crate::{Progress, Trigger, counted, output::write_file, simulate::verilate};
 
 /// In the order of [`results`].
 const RESULT: [Pin; 5] = [Pin::OutDecision, Pin::OutHit, Pin::OutSaturated, Pin::OutTag, Pin::OutFingerprint];
@@ -47,12 +47,12 @@ pub fn replay(
     wave: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Replayed> {
-    let [input, output] = Layout::packets(Layout::find(layout, Some(file))?, trigger)?;
+    let layout = Layout::find(layout, file);
+    let [input, output] = Layout::packets(layout.as_deref(), trigger)?;
     let (pattern, ranges) = (Pattern::read(file, Some(&input.links))?, trigger.early_exit.network.inputs());
     let arrivals = arrivals(&pattern, &input, ranges).with_context(|| file.display().to_string())?;
-    progress.step("Compiling with Verilator");
-    let mut core = VerilatedCore::new(&trigger.top(), trigger.verilog()?, wave)?;
-    progress.step(&format!("Replaying {} frames", pattern.frames.len()));
+    let mut core = verilate(trigger, trigger.verilog()?, wave, progress)?;
+    progress.step(&format!("Replaying {}", counted(pattern.frames.len(), "frame")));
     let seen = drive(&mut core, trigger, &arrivals, pattern.frames.len());
 
     if let Some(out) = out {
@@ -63,7 +63,7 @@ pub fn replay(
             output.push(&mut frames, result);
         }
         let pattern = Pattern { links: output.links, frames };
-        let inputs: Vec<&Path> = layout.into_iter().chain([file]).collect();
+        let inputs: Vec<&Path> = layout.as_deref().into_iter().chain([file]).collect();
         write_file(out, &inputs, |file| pattern.write(file, &trigger.manifest.config.name))?;
     }
     let due = arrivals.cycles.iter().map(|cycle| cycle + trigger.manifest.hardware.latency_cycles);
@@ -84,16 +84,13 @@ fn arrivals(pattern: &Pattern, packet: &Packet, ranges: &[Range]) -> Result<Arri
         next = first + packet.frames;
         let frames = pattern.frames.get(first..next).filter(|frames| frames.iter().all(whole)).with_context(|| {
             let number = pattern.frames[first].number;
-            format!("the event at frame {number} is not valid on every link for {} frames", packet.frames)
+            format!("the event at frame {number} is not valid on every link for {}", counted(packet.frames, "frame"))
         })?;
         let mut fields = vec![0; ranges.len() + 1];
         packet.read(frames, &mut fields);
-        values.extend(
-            fields
-                .iter()
-                .zip(ranges)
-                .map(|(field, range)| packing::unpack(std::slice::from_ref(range), &field.to_le_bytes())[0] as i32),
-        );
+        for (field, &range) in fields.iter().zip(ranges) {
+            values.extend(packing::unpack(&[range], &field.to_le_bytes()).map(|value| value as i32));
+        }
         tags.push(fields[ranges.len()]);
         cycles.push(next - 1);
     }
@@ -117,14 +114,14 @@ fn drive(core: &mut impl Pins, trigger: &Trigger, arrivals: &Arrivals, frames: u
     core.set(Pin::MapWrite, 0);
     core.set(Pin::MapEnable, 1);
 
-    let ranges = trigger.early_exit.network.inputs();
-    let (mut port, mut next, mut seen) = (vec![0; packing::width(ranges).div_ceil(8)], 0, Vec::new());
+    let packer = packing::Packer::new(trigger.early_exit.network.inputs());
+    let (mut port, mut next, mut seen) = (packer.port(), 0, Vec::new());
     for cycle in 0..=frames + 2 * trigger.manifest.hardware.latency_cycles {
         let arrives = arrivals.cycles.get(next) == Some(&cycle);
         core.set(Pin::InValid, arrives.into());
         if arrives {
-            packing::pack(ranges, arrivals.events.row(next).iter().map(|&value| value.into()), &mut port);
-            core.drive(Pin::InEvent, &port);
+            packer.pack(arrivals.events.row(next), &mut port);
+            core.drive(Pin::InEvent, port.as_flattened());
             core.set(Pin::InTag, arrivals.tags[next].into());
             next += 1;
         }

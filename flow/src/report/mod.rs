@@ -1,19 +1,23 @@
 //! What a build found: `report.json`, and the same as a page.
 
+mod budget;
 mod figures;
 pub(crate) mod html;
+mod measure;
 mod page;
 pub(crate) mod plot;
 
-use std::fs;
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use phaze_codegen::{Core, StageEstimate};
-use phaze_net::Digest;
+use anyhow::Result;
+use phaze_codegen::StageEstimate;
+use phaze_net::{Digest, packing};
+use phaze_proof::Prover;
 use serde::{Deserialize, Serialize};
 
-use crate::{Contents, Rounded, Trigger, output::Folder};
-pub use figures::{Accuracy, BitFigures, Budget, Figures, Losses, Outcome, Passing};
+use crate::{Contents, Rounded, Trigger, ghost::audit_model, output::Folder, read};
+pub use budget::{Budget, Outcome};
+pub use figures::{Accuracy, BitFigures, Figures, Losses, Passing};
 
 const JSON: &str = "report.json";
 /// The page's name in a trigger folder.
@@ -57,43 +61,48 @@ pub struct Report {
 }
 
 impl Report {
+    /// `stages` and `cycle_paths_ns` are the estimates from when the trigger's core was generated.
     pub(crate) fn new(
+        trigger: &Trigger,
         contents: &Contents,
-        core: &Core,
+        (stages, cycle_paths_ns): (Vec<StageEstimate>, Vec<f64>),
         model: Option<Rounded>,
         saturations: u64,
         figures: Figures,
     ) -> Self {
-        let prover =
-            contents.model.as_ref().and_then(|model| phaze_proof::Prover::new(model, &contents.early_exit).ok());
+        let (full, latency_cycles) = (contents.model.as_ref(), trigger.manifest.hardware.latency_cycles);
         Self {
             events: contents.votes.events(),
             entries: contents.votes.tallies().len(),
             slots: contents.layout.slots(),
-            code_bits: core.code_bits,
+            code_bits: packing::width(contents.early_exit.network.outputs()),
             saturations,
             model,
-            commitment: prover.map(|prover| prover.commitment()),
-            audit: contents
-                .model
-                .as_ref()
-                .and_then(|model| crate::ghost::audit_model(model, &contents.test_events).ok()),
-            clock_mhz: contents.config.options().clock_mhz,
-            latency_cycles: core.latency,
-            latency_ns: core.latency as f64 * contents.config.options().period(),
-            stages: core.pipeline.stages.clone(),
+            commitment: full.and_then(|full| Some(Prover::new(full, &contents.early_exit).ok()?.commitment())),
+            audit: full.and_then(|full| audit_model(full, &contents.test_events).ok()),
+            clock_mhz: trigger.clock_mhz,
+            latency_cycles,
+            latency_ns: latency_cycles as f64 * trigger.period_ns(),
+            stages,
             updates: Vec::new(),
-            cycle_paths_ns: core.pipeline.paths.clone(),
+            cycle_paths_ns,
             figures,
         }
     }
 
     /// The report that `build` left in the trigger's folder.
     pub fn read(trigger: &Trigger) -> Result<Self> {
-        let path = trigger.folder.join(JSON);
-        let read = || Ok::<_, anyhow::Error>(serde_json::from_slice(&fs::read(&path)?)?);
-        read().with_context(|| path.display().to_string())
+        read::json(&trigger.folder.join(JSON))
     }
+}
+
+/// The clock in the report of the trigger in `folder`, if it has one.
+pub(crate) fn clock_mhz(folder: &Path) -> Option<f64> {
+    #[derive(Deserialize)]
+    struct Clock {
+        clock_mhz: f64,
+    }
+    read::json(&folder.join(JSON)).ok().map(|Clock { clock_mhz }| clock_mhz)
 }
 
 /// Adds both forms of the report to `folder`.

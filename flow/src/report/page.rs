@@ -8,7 +8,7 @@ use super::{
     html::{document, table},
     plot::{self, Axis, Series},
 };
-use crate::{Contents, Proportion, percent};
+use crate::{Contents, Proportion, counted, percent, update::Change};
 
 /// A longer code has too many values for a directly addressed table.
 const DIRECT_TABLE_BITS: usize = 24;
@@ -23,13 +23,13 @@ pub fn page(report: &Report, contents: &Contents) -> Markup {
         (
             "Latency, estimated",
             format!("{:.1} ns", report.latency_ns),
-            format!("{} cycles at {} MHz", report.latency_cycles, report.clock_mhz),
+            format!("{} at {} MHz", counted(report.latency_cycles, "cycle"), report.clock_mhz),
         ),
         ("Entries", report.entries.to_string(), format!("in {} slots, from {} events", report.slots, report.events)),
     ];
     let truth = if figures.labelled { "the labels" } else { "the full model's best class, since no labels were given" };
     let body = html! {
-        (crate::update::section(&report.updates))
+        (updates(&report.updates))
         p.note {
             "Measured with the golden model on the " (figures.heldout.events) " events that the build held out of training and "
             "of the map. They voted afterwards. Intervals are 95% Wilson intervals, and a miss counts as wrong."
@@ -61,6 +61,29 @@ pub fn page(report: &Report, contents: &Contents) -> Markup {
         (model(report, contents))
     };
     document(&format!("Trigger report: {}", contents.config.name), body)
+}
+
+/// Opens the page of an updated trigger; empty for a fresh one.
+fn updates(updates: &[Change]) -> Markup {
+    let share = |share: Option<Proportion>| share.map_or("-".into(), |share| share.to_string());
+    let rows = updates.iter().zip(1..).map(|(change, number): (_, usize)| {
+        let model = if change.retrained { "retrained" } else { "the same" };
+        let [number, events, added, changed] =
+            [number, change.events, change.added, change.changed].map(|n| n.to_string());
+        [number, model.into(), events, added, changed, share(change.missed_before), share(change.agreement_before)]
+    });
+    let head = ["Update", "Full model", "Events", "New entries", "Changed entries", "Missed before", "Agreed before"];
+    html! {
+        @if !updates.is_empty() {
+            p.note {
+                b { "This trigger was updated, and the held-out figures below are not for its present map." }
+                " Agreement, misses and rates were measured before the updates in this table, against the full model of "
+                "that time. The counts of entries and events, the model and the commitment are current. "
+                code { "phaze run --full" } " measures this map on fresh events."
+            }
+            (table(&head, rows))
+        }
+    }
 }
 
 fn rates(bits: &[BitFigures]) -> Markup {
@@ -155,7 +178,7 @@ fn alternatives(report: &Report, contents: &Contents) -> Markup {
     let accuracy = |pick: fn(&super::Accuracy) -> Proportion| {
         figures.accuracy.as_ref().map_or("-".into(), |accuracy| pick(accuracy).to_string())
     };
-    let period = contents.config.options().period();
+    let period = 1000.0 / report.clock_mhz;
     let cycles_to = |layer: usize| {
         let stages = report.stages.iter().filter(|stage| {
             stage.name.strip_prefix("layer").and_then(|n| n.parse().ok()).is_some_and(|n: usize| n <= layer)
@@ -224,7 +247,7 @@ fn model(report: &Report, contents: &Contents) -> Markup {
         @if let Some(audit) = &report.audit {
             p { "Ghost-weight audit, " (audit) ". " (crate::ghost::CAVEAT) }
         }
-        p { (report.saturations) " input values lay outside their formats and saturated." }
-        details { summary { (contents.features.len()) " inputs" } (table(&["Input", "Format"], inputs)) }
+        p { (counted(report.saturations, "input value")) " lay outside the formats and saturated." }
+        details { summary { (counted(contents.features.len(), "input")) } (table(&["Input", "Format"], inputs)) }
     }
 }

@@ -1,12 +1,11 @@
-//! What an update did to a map, and how the report shows it.
+//! What an update did to a map.
 
 use std::collections::BTreeMap;
 
-use maud::{Markup, html};
 use phaze_map::{Decision, Fingerprint};
 use serde::{Deserialize, Serialize};
 
-use crate::{Proportion, report::html::table};
+use crate::Proportion;
 
 type Entries = BTreeMap<Fingerprint, Decision>;
 
@@ -50,29 +49,6 @@ impl Change {
             retrained,
             missed_before: share(misses),
             agreement_before: share(agreeing),
-        }
-    }
-}
-
-/// Opens the page of an updated trigger; empty for a fresh one.
-pub(crate) fn section(updates: &[Change]) -> Markup {
-    let share = |share: Option<Proportion>| share.map_or("-".into(), |share| share.to_string());
-    let rows = updates.iter().zip(1..).map(|(change, number): (_, usize)| {
-        let model = if change.retrained { "retrained" } else { "the same" };
-        let [number, events, added, changed] =
-            [number, change.events, change.added, change.changed].map(|n| n.to_string());
-        [number, model.into(), events, added, changed, share(change.missed_before), share(change.agreement_before)]
-    });
-    let head = ["Update", "Full model", "Events", "New entries", "Changed entries", "Missed before", "Agreed before"];
-    html! {
-        @if !updates.is_empty() {
-            p.note {
-                b { "This trigger was updated, and the held-out figures below are not for its present map." }
-                " Agreement, misses and rates were measured before the updates in this table, against the full model of "
-                "that time. The counts of entries and events, the model and the commitment are current. "
-                code { "phaze run --full" } " measures this map on fresh events."
-            }
-            (table(&head, rows))
         }
     }
 }

@@ -15,16 +15,16 @@ use phaze_proof::{Certificate, Prover};
 use serde::Serialize;
 
 use crate::{
-    Contents, Progress, Report, Trigger, Verdict,
+    Contents, Firmware, Progress, Report, Trigger, Verdict,
     build::sample::{Codes, Logits},
     certify::{self, Task},
-    full_model::{FullModel, read_each},
+    events::read_each,
+    full_model::FullModel,
     output::{Folder, Kind},
-    report, synth,
+    report,
     trigger::{Ballot, CERTIFICATE},
 };
 pub use change::Change;
-pub(crate) use change::section;
 
 /// Who judges the new events.
 #[derive(Clone, Debug, Default)]
@@ -61,6 +61,7 @@ pub fn update(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Updated> {
+    trigger.require_whole()?;
     let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, source, progress))?;
     add(trigger, new, judge, out, progress)
 }
@@ -102,6 +103,7 @@ pub(crate) fn add(
         out.display()
     );
     let (certificate, name) = (own_certificate(trigger)?, trigger.folder.display());
+    let before = contents.votes.entries(&contents.rule);
     contents.ballots.extend(new.iter().map(Ballot::of));
     let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);
     let retrained = matches!(judge, Judge::Retrained(_));
@@ -133,18 +135,18 @@ pub(crate) fn add(
     let events = join(trigger, &segments);
     let logits = logits(trigger, &contents, judge, &events, progress)?;
     progress.step("Filling the map");
-    let (codes, before) = (Codes::new(&contents.early_exit, &events), trigger.votes()?.entries(&contents.rule));
+    let codes = Codes::new(&contents.early_exit, &events);
     codes.vote(&mut contents.votes, &contents.rule, &logits, 0..events.len())?;
     let answers = (events.len() - new_events..events.len())
         .map(|event| (trigger.table.lookup(codes.fingerprint(event)).decision, logits.decide(&contents.rule, event)));
     let change = Change::new(&before, &contents.votes.entries(&contents.rule), answers, retrained);
-    let (updated, _) = contents.render(&mut folder, Some(trigger))?;
+    let updated = contents.render(&Firmware::of(trigger)?, &mut folder)?;
     (report.events, report.entries) = (contents.votes.events(), change.entries);
     report.updates.push(change.clone());
     report::add(&report, &contents, &mut folder)?;
 
-    let (old_hardware, mut verdict) = (Trigger::open_unchecked(folder.target()).map(|old| old.manifest.hardware), None);
-    folder.commit_with(|stage| {
+    let mut verdict = None;
+    updated.commit(folder, |stage| {
         if certificate.is_some() {
             let staged = Trigger { folder: stage.into(), ..updated.clone() };
             verdict = certify::prove_segments(&staged, &segments, parent, Task::All, progress)?.certificate;
@@ -156,9 +158,6 @@ pub(crate) fn add(
         }
         Ok(())
     })?;
-    if old_hardware.is_ok_and(|hardware| hardware != updated.manifest.hardware) {
-        synth::clear(&updated)?;
-    }
     let proved_events = if verdict.is_some() { events.len() } else { 0 };
     Ok(Updated { change, slots: contents.layout.slots(), proved_events, certificate: verdict })
 }

@@ -3,13 +3,15 @@
 //! Sums are formed in `f64`, where the matrix kernels are. They are exact in any order, because
 //! [`Network::new`](crate::Network::new) keeps them below 2^53.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut1};
 use rayon::prelude::*;
 
-use crate::Layer;
+use crate::{Layer, Neuron, Range, Rounding};
 
 /// Events that one task evaluates together.
 const BLOCK: usize = 256;
+/// A product that `f64` must round is at least 2^53. After a shift up to this it is still beyond any clamp.
+const SATURATING_SHIFT: u32 = 53 - 32;
 
 /// Layers prepared for many events.
 pub struct Evaluator<'a> {
@@ -86,15 +88,27 @@ impl<'a> Evaluator<'a> {
         for (index, (layer, kernel)) in self.layers.iter().zip(&self.kernels).enumerate() {
             values = kernel.apply(&values);
             observe(index, &values);
-            for (position, (neuron, mut sums)) in layer.neurons.iter().zip(values.outer_iter_mut()).enumerate() {
-                let activate = |sum: f64| neuron.activate(sum as i64, layer.rounding);
+            for (position, (neuron, sums)) in layer.neurons.iter().zip(values.outer_iter_mut()).enumerate() {
                 if index + 1 < self.layers.len() {
-                    sums.mapv_inplace(|sum| activate(sum) as f64);
+                    activate_hidden(neuron, layer.rounding, sums);
                 } else {
                     let column = outputs.iter_mut().skip(position).step_by(layer.neurons.len());
-                    column.zip(sums).for_each(|(output, sum)| *output = activate(*sum));
+                    column.zip(sums).for_each(|(output, sum)| *output = neuron.activate(*sum as i64, layer.rounding));
                 }
             }
         }
+    }
+}
+
+/// [`Neuron::activate`] on each of `sums`. It stays in `f64`, which vectorises, wherever that is exact.
+fn activate_hidden(neuron: &Neuron, rounding: Rounding, mut sums: ArrayViewMut1<f64>) {
+    let Neuron { bias, multiplier, shift, clamp: Range { lo, hi } } = *neuron;
+    if shift > SATURATING_SHIFT && !multiplier.unsigned_abs().is_power_of_two() {
+        return sums.mapv_inplace(|sum| neuron.activate(sum as i64, rounding) as f64);
+    }
+    let (bias, lo, hi, scale) = (bias as f64, lo as f64, hi as f64, multiplier as f64 / (1u64 << shift) as f64);
+    match rounding {
+        Rounding::Floor => sums.mapv_inplace(|sum| ((sum + bias) * scale).floor().max(lo).min(hi)),
+        Rounding::HalfEven => sums.mapv_inplace(|sum| ((sum + bias) * scale).round_ties_even().max(lo).min(hi)),
     }
 }

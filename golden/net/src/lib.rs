@@ -36,7 +36,7 @@ pub use format::{Feature, Format, Quantised};
 pub use layer::{Layer, Neuron, Rounding};
 pub use model::{EarlyExit, Model};
 pub use network::{MAX_FAN_IN, Network};
-pub use range::Range;
+pub use range::{Range, is_saturated};
 
 /// A format, network or event set that breaks a rule of the integer arithmetic.
 #[derive(Debug, thiserror::Error)]

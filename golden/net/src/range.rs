@@ -67,3 +67,8 @@ impl Range {
         self.lo <= self.hi && i32::try_from(self.lo).is_ok() && i32::try_from(self.hi).is_ok()
     }
 }
+
+/// Whether a value of `event` sits at one of the [`Range::limits`] of its range.
+pub fn is_saturated(ranges: &[Range], event: &[i32]) -> bool {
+    event.iter().zip(ranges).any(|(&value, range)| range.limits().any(|limit| limit == value.into()))
+}

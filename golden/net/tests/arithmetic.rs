@@ -25,14 +25,32 @@ proptest! {
     }
 
     #[test]
-    fn ports_give_back_what_was_packed(seed: u64) {
-        let rng = &mut random::seeded(seed);
-        let ranges: Vec<Range> = random::features(rng, 9).iter().map(|feature| feature.format.range).collect();
-        let values: Vec<i64> = random::events(rng, &ranges, 1).values().iter().map(|&value| value.into()).collect();
-        let mut port = [0xff; 24];
-        packing::pack(&ranges, values.iter().copied(), &mut port);
-        prop_assert_eq!(packing::unpack(&ranges, &port), values);
-        prop_assert!(port[packing::width(&ranges).div_ceil(8)..].iter().all(|&byte| byte == 0));
+    fn batches_round_products_beyond_the_precision_of_a_float_exactly(
+        shift in 0u32..=56, sixty_fours in -3i64..=3, edge in 50u32..=58, floor: bool
+    ) {
+        // The products straddle a power of two, so that a small error moves one across a step.
+        let multiplier = if sixty_fours == 0 { 64 } else { 64 * sixty_fours + 1 };
+        let neuron = Neuron { bias: (1i64 << edge) / multiplier, multiplier, shift, clamp: Range::of_bits(32, true) };
+        let rounding = if floor { Rounding::Floor } else { Rounding::HalfEven };
+        let layers = [neuron, Neuron::IDENTITY].map(|neuron| Layer { weights: vec![1], neurons: vec![neuron], rounding });
+        let network = Network::new(vec![Range::new(-8, 8)], layers.into()).unwrap();
+        let events: Vec<i32> = (-8..=8).collect();
+        let expected: Vec<i64> = events.iter().flat_map(|&event| network.evaluate(&[event])).collect();
+        prop_assert_eq!(network.evaluator().evaluate(&events), expected);
+    }
+
+    #[test]
+    fn ports_lay_bits_end_to_end_and_give_them_back(formats in prop::collection::vec((1..=32u32, any::<bool>()), 1..20)) {
+        let ranges: Vec<Range> = formats.iter().map(|&(bits, signed)| Range::of_bits(bits, signed || bits == 32)).collect();
+        let (packer, events) = (packing::Packer::new(&ranges), random::events(&mut random::seeded(2), &ranges, 20));
+        let (mut port, bits) = (packer.port(), |value: i32, width: u32| (0..width).map(move |bit| (value >> bit) & 1));
+        for event in events.rows() {
+            packer.pack(event, &mut port);
+            let fields = event.iter().zip(&ranges).flat_map(|(&value, range)| bits(value, range.bits()));
+            let padded = fields.chain(std::iter::repeat(0)).take(64 * port.len());
+            prop_assert!(port.as_flattened().iter().flat_map(|&byte| bits(byte.into(), 8)).eq(padded));
+            prop_assert!(packing::unpack(&ranges, port.as_flattened()).eq(event.iter().map(|&value| i64::from(value))));
+        }
     }
 
     #[test]

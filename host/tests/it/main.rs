@@ -2,38 +2,28 @@
 
 use std::fs;
 
-use phaze_host::{Address, Error, Packer, Serial, Xdma};
+use phaze_host::{Address, Error, Records, Serial, Xdma};
 use phaze_net::{Range, random};
-use proptest::{prelude::*, test_runner::RngSeed};
 
 #[test]
-fn packing_lays_bits_end_to_end() {
-    let config = ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() };
-    let range = (1..=32u32, any::<bool>()).prop_map(|(bits, signed)| Range::of_bits(bits, signed || bits == 32));
-    proptest!(config, |(ranges in prop::collection::vec(range, 1..20), count in 0..100usize)| {
-        check_packing(&ranges, count);
-    });
-}
-
-fn check_packing(ranges: &[Range], count: usize) {
-    let (packer, events) = (Packer::new(ranges), random::events(&mut random::seeded(2), ranges, count));
-    let mut records = vec![0xff; count * packer.record_bytes()];
-    packer.pack(events.values(), &mut records).unwrap();
-    let bits = |value: i32, width: u32| (0..width).map(move |bit| (value >> bit) & 1);
-    for (event, record) in events.rows().zip(records.chunks(packer.record_bytes())) {
-        let fields = event.iter().zip(ranges).flat_map(|(&value, range)| bits(value, range.bits()));
-        let padded = fields.chain(std::iter::repeat(0)).take(8 * record.len());
-        assert!(record.iter().flat_map(|&byte| bits(byte.into(), 8)).eq(padded));
-        let words: Vec<u32> = record.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        assert_eq!(packer.unpack(&words).collect::<Vec<_>>(), event);
+fn records_are_padded_with_zeros_to_whole_beats() {
+    for (features, bytes) in [(1, 16), (8, 16), (9, 32)] {
+        let ranges = vec![Range::of_bits(16, true); features];
+        let (events, mut records) = (random::events(&mut random::seeded(2), &ranges, 70), vec![0xff; 70 * bytes]);
+        Records::new(&ranges).pack(events.values(), &mut records).unwrap();
+        for (event, record) in events.rows().zip(records.chunks(bytes)) {
+            let mut expected: Vec<u8> = event.iter().flat_map(|&value| (value as i16).to_le_bytes()).collect();
+            expected.resize(bytes, 0);
+            assert_eq!(record, expected);
+        }
     }
 }
 
 #[test]
 fn a_value_outside_its_range_is_refused_not_wrapped() {
-    let packer = Packer::new(&[Range::new(0, 1), Range::new(-3, 5)]);
+    let records = Records::new(&[Range::new(0, 1), Range::new(-3, 5)]);
     for (value, fits) in [(i32::MIN, false), (-4, false), (-3, true), (5, true), (6, false), (i32::MAX, false)] {
-        assert_eq!(packer.pack(&[0, value], &mut [0; 16]).is_ok(), fits, "{value}");
+        assert_eq!(records.pack(&[0, value], &mut [0; 16]).is_ok(), fits, "{value}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Boards' names and clocks, and descriptions that are refused.
+//! Boards' names, and descriptions that are refused.
 
 use phaze_hw::{Board, Description};
 use phaze_map::Layout;
@@ -11,24 +11,13 @@ fn boards_are_found_by_name() {
 }
 
 #[test]
-fn a_clock_is_never_above_the_request() {
-    for board in Board::ALL {
-        assert_eq!([40.0, 80.0, 120.0, 160.0].map(|mhz| board.clock_mhz(mhz).unwrap()), [40.0, 80.0, 120.0, 160.0]);
-        for requested in (24..400).map(|mhz| f64::from(mhz) + 0.079) {
-            assert!((0.97 * requested..=requested).contains(&board.clock_mhz(requested).unwrap()), "{requested}");
-        }
-    }
-    assert!([10.0, 500.0, f64::NAN].iter().all(|&mhz| Board::Ecp5Evn.clock_mhz(mhz).is_err()));
-}
-
-#[test]
 fn a_description_that_makes_no_hardware_is_refused() {
     let good = || Description::new("jets", 256, Layout::new(5, 4096, 2).unwrap(), 5, Digest([7; 32]));
     let cases = [
         ("name", Description { name: "a; exec".into(), ..good() }),
         ("name", Description { name: "1a".into(), ..good() }),
         ("an event", Description { event_bits: 0, ..good() }),
-        ("the tag", Description { tag_bits: 33, ..good() }),
+        ("tag_bits", Description { tag_bits: 33, ..good() }),
         ("latency", Description { latency: 0, ..good() }),
         ("UART", Description { latency: 400, clock_mhz: 30.0, ..good() }),
         ("clock", Description { clock_mhz: f64::NAN, ..good() }),

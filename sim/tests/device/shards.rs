@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phaze_host::{Answer, Shards, Transport, split};
+use phaze_host::{Answer, Shards, Transport};
 use phaze_hw::{MERGE_LATENCY, merge};
 use phaze_map::{Decision, Layout, Table};
 use phaze_registers::BEAT_BYTES;
@@ -33,7 +33,8 @@ fn four_shards_give_the_answers_of_one_large_map() {
         device.transport().exchange(trigger.description.event_bits, &records.0, results.as_flattened_mut()).unwrap();
         results
     };
-    let results: Vec<_> = split(&entries, shards).into_iter().map(run).collect();
+    let part = |shard| entries.clone().into_iter().filter(|(key, _)| shards.owner(key.0) == shard).collect();
+    let results: Vec<_> = (0..shards.count()).map(part).map(run).collect();
 
     let mut block = instantiate(merge(&trigger.description, shards).unwrap(), &[], &PORTS).unwrap();
     let [clk, valid, tag, result, out_valid, out_skewed, out_tag, out_result] = PORTS.map(|name| block.port(name));

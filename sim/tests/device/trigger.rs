@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use phaze_codegen::{Options, compile};
-use phaze_host::{Answer, Certified, Device, Label, Packer, Transport, Xdma};
+use phaze_host::{Answer, Certified, Device, Label, Records, Transport, Xdma};
 use phaze_hw::Description;
 use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Table};
 use phaze_net::{Digest, EarlyExit, Events, Feature, Format, Range, random};
@@ -65,10 +65,10 @@ impl Trigger {
     }
 
     pub fn records(&self, events: &Events) -> Vec<Vec<u8>> {
-        let packer = Packer::new(&self.ranges);
-        let mut bytes = vec![0; events.len() * packer.record_bytes()];
-        packer.pack(events.values(), &mut bytes).unwrap();
-        bytes.chunks(packer.record_bytes()).map(Vec::from).collect()
+        let layout = Records::new(&self.ranges);
+        let mut bytes = vec![0; events.len() * layout.bytes()];
+        layout.pack(events.values(), &mut bytes).unwrap();
+        bytes.chunks(layout.bytes()).map(Vec::from).collect()
     }
 
     pub fn fingerprint(&self, event: &[i32]) -> Fingerprint {
@@ -97,7 +97,7 @@ impl Trigger {
                 fingerprint,
                 decision: lookup.decision.unwrap_or(Decision(0)),
                 hit: lookup.decision.is_some(),
-                saturated: event.iter().zip(&self.ranges).any(|(&value, r)| r.limits().any(|l| l == value.into())),
+                saturated: phaze_net::is_saturated(&self.ranges, event),
                 corrected: lookup.corrected,
                 uncorrectable: lookup.uncorrectable,
             }

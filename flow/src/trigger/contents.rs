@@ -1,22 +1,19 @@
 //! Writes a trigger folder.
 
-use std::{fmt::Write as _, path::PathBuf};
+use std::fmt::Write as _;
 
 use anyhow::Result;
-use phaze_codegen::{Core, Options};
 use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
 use phaze_net::{EarlyExit, Events, Feature, Model};
 
-use crate::{
-    Config, Trigger,
-    output::Folder,
-    trigger::{
-        Ballot, Constants, EARLY_EXIT, FORMAT, Hardware, MANIFEST, MAP, MODEL, Manifest, RTL, TEST_EVENTS, VOTES,
-        inputs_digest, model_digest,
-    },
+use super::{
+    Ballot, Constants, EARLY_EXIT, FORMAT, Firmware, MANIFEST, MAP, MODEL, Manifest, TEST_EVENTS, Trigger, VOTES,
+    inputs_digest, model_digest,
 };
+use crate::{Config, config::BitConfig, output::Folder};
 
-/// Everything that a trigger folder is written from.
+/// What a trigger folder is written from, beside its [`Firmware`].
+#[derive(Clone)]
 pub struct Contents {
     /// The settings.
     pub config: Config,
@@ -43,7 +40,7 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// Reads back all that `trigger` was written from.
+    /// Reads back what `trigger` was written from.
     pub fn of(trigger: &Trigger) -> Result<Self> {
         let Manifest { config, features, classes, rule, layout, ballots, files, model, .. } = trigger.manifest.clone();
         let (model, early_exit) = (model.map(|_| trigger.model()).transpose()?, trigger.early_exit.clone());
@@ -51,24 +48,16 @@ impl Contents {
         Ok(Self { config, features, classes, model, early_exit, rule, votes, ballots, files, layout, test_events })
     }
 
-    /// Fills the table, generates the core, and adds the trigger's files to `folder`. With `same_as`,
-    /// the Verilog is that trigger's own, whichever version of phaze generated it.
-    pub fn render(&self, folder: &mut Folder, same_as: Option<&Trigger>) -> Result<(Trigger, Core)> {
-        let fingerprinter = Fingerprinter::new(&self.early_exit);
-        let table = Table::build(self.layout, &self.votes.entries(&self.rule), Some(&fingerprinter))?;
-        let max_latency = self.config.max_latency.filter(|_| same_as.is_none());
-        let options = Options { max_latency, ..self.config.options() };
-        let mut core = phaze_codegen::compile(&self.features, &self.early_exit, self.layout, &options)?;
-        let generated = Hardware { latency_cycles: core.latency, identity: core.identity() };
-        let hardware = same_as.map_or(generated, |trigger| trigger.manifest.hardware);
-        core.latency = hardware.latency_cycles;
-        let mut config = self.config.clone();
-        // A trigger gets passed around, and must not show where its builder keeps files.
-        for bit in &mut config.bits {
-            bit.background_events = bit.background_events.as_ref().and_then(|path| path.file_name()).map(PathBuf::from);
-            bit.background_weights =
-                bit.background_weights.as_ref().and_then(|text| text.rsplit('/').next()).map(String::from);
-        }
+    /// The map that the votes give.
+    pub(crate) fn table(&self) -> Result<Table> {
+        Ok(Table::build(self.layout, &self.votes.entries(&self.rule), Some(&Fingerprinter::new(&self.early_exit)))?)
+    }
+
+    /// Fills the table, and adds the trigger's files to `folder`. `firmware` must be for this early
+    /// exit and this layout.
+    pub fn render(&self, firmware: &Firmware, folder: &mut Folder) -> Result<Trigger> {
+        let (table, mut config) = (self.table()?, self.config.clone());
+        config.bits.iter_mut().for_each(BitConfig::forget_folders);
         let manifest = Manifest {
             format: FORMAT,
             config,
@@ -81,9 +70,9 @@ impl Contents {
             inputs: inputs_digest(&self.features),
             model: self.model.as_ref().map(model_digest),
             early_exit: self.early_exit.digest(),
-            fingerprint: Constants::of(&fingerprinter),
+            fingerprint: Constants::of(&Fingerprinter::new(&self.early_exit)),
             map: table.digest(&self.rule),
-            hardware,
+            hardware: firmware.hardware,
         };
         folder.add(MANIFEST, serde_json::to_string_pretty(&manifest)? + "\n");
         folder.add(EARLY_EXIT, serde_json::to_vec(&self.early_exit)?);
@@ -102,9 +91,9 @@ impl Contents {
         let mut test_events = Vec::new();
         phaze_events::write_npy(&mut test_events, &self.test_events)?;
         folder.add(TEST_EVENTS, test_events);
-        folder.add_all(RTL, same_as.map_or_else(|| Ok(core.sources()), Trigger::verilog)?);
-        let trigger = Trigger { folder: folder.target().into(), manifest, early_exit: self.early_exit.clone(), table };
-        crate::integration::add(&trigger, &core, folder)?;
-        Ok((trigger, core))
+        let (name, early_exit) = (&self.config.name, self.early_exit.clone());
+        folder.add_all("emulator", phaze_codegen::emulator(name, &self.features, &early_exit, &table, manifest.map));
+        firmware.files.iter().for_each(|(name, content)| folder.add(name, &content[..]));
+        Ok(Trigger { folder: folder.target().into(), manifest, early_exit, table, clock_mhz: firmware.clock_mhz })
     }
 }

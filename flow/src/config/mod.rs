@@ -1,17 +1,18 @@
 //! `phaze.toml`: every setting of a build.
 
+mod bit;
+
 use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
+    collections::{BTreeMap, HashSet},
+    path::Path,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use phaze_codegen::{Engine, Family, Options};
 use serde::{Deserialize, Serialize};
 
-/// No real configuration comes near this size.
-const MAX_FILE_BYTES: u64 = 1 << 22;
+use crate::read;
+pub use bit::{BitConfig, Class};
 
 /// The settings of a build. `docs/configuration.md` describes each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,40 +119,6 @@ pub struct ProofConfig {
     pub batch_size: Option<usize>,
 }
 
-/// A class, by name or by index.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "a class's name or index")]
-pub enum Class {
-    /// Its logit's position, from zero.
-    Index(usize),
-    /// Its name.
-    Name(String),
-}
-
-/// One trigger bit. It has exactly one of `threshold`, `rate_hz` and `pass_fraction`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct BitConfig {
-    /// Its name in reports.
-    pub name: String,
-    /// The classes that it selects.
-    pub signal: Vec<Class>,
-    /// The classes that they are weighed against; by default all others.
-    pub against: Option<Vec<Class>>,
-    /// The least probability of the signal, by the full model.
-    pub threshold: Option<f64>,
-    /// The rate on the background.
-    pub rate_hz: Option<f64>,
-    /// The share of the background that passes.
-    pub pass_fraction: Option<f64>,
-    /// The labels of the build events that are background.
-    pub background: Option<Vec<Class>>,
-    /// A file of background events, in place of the build events.
-    pub background_events: Option<PathBuf>,
-    /// Their weights: a file or a column.
-    pub background_weights: Option<String>,
-}
-
 impl Default for Config {
     fn default() -> Self {
         let Options { name, max_latency, engine: fingerprint, family, tag_bits, .. } = Options::default();
@@ -183,20 +150,10 @@ impl Default for Config {
 impl Config {
     /// Reads and checks a configuration file. The paths in it count from its folder.
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            ensure!(fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
-            let mut config: Self = toml::from_str(&fs::read_to_string(path)?)?;
-            let beside = |file: &Path| path.with_file_name("").join(file);
-            for bit in &mut config.bits {
-                bit.background_events = bit.background_events.as_deref().map(beside);
-                // Weights that name no file name a column.
-                let file = bit.background_weights.as_ref().map(|text| beside(Path::new(text)).display().to_string());
-                bit.background_weights =
-                    file.filter(|file| phaze_events::names_a_file(file)).or(bit.background_weights.take());
-            }
-            config.check().map(|()| config)
-        };
-        read().with_context(|| path.display().to_string())
+        let mut config: Self = read::toml(path)?;
+        config.bits.iter_mut().for_each(|bit| bit.resolve_paths(&path.with_file_name("")));
+        read::within(path, || config.check())?;
+        Ok(config)
     }
 
     /// The code generator's share of the settings.
@@ -211,8 +168,11 @@ impl Config {
         self.options().check()?;
         self.early_exit.check()?;
         phaze_map::Layout::new(self.map.decision_bits.unwrap_or(1), self.map.slots.unwrap_or(1), 1)?;
-        let fraction = |value: f64| value > 0.0 && value < 1.0;
-        ensure!(fraction(self.miss_rate), "the miss rate is {}; expected a fraction between 0 and 1", self.miss_rate);
+        ensure!(
+            is_fraction(self.miss_rate),
+            "the miss rate is {}; expected a fraction between 0 and 1",
+            self.miss_rate
+        );
         ensure!(
             self.holdout > 0.0 && self.holdout <= 0.5,
             "`holdout` is {}; expected above 0, up to 0.5",
@@ -222,23 +182,12 @@ impl Config {
         ensure!(self.exit_depth > 0, "`exit_depth` must be at least 1");
         ensure!((1..=3564).contains(&self.colliding_bunches), "`colliding_bunches` must be 1 to 3564");
         ensure!(self.proof.batch_size != Some(0), "`proof.batch_size` must be at least 1");
+        let mut names = HashSet::new();
         for (index, bit) in self.bits.iter().enumerate() {
-            let problem = if bit.name.is_empty() || self.bits[..index].iter().any(|other| other.name == bit.name) {
-                "a `name` of its own"
-            } else if bit.signal.is_empty() {
-                "a `signal` with at least one class"
-            } else if [bit.threshold, bit.rate_hz, bit.pass_fraction].iter().flatten().count() != 1 {
-                "exactly one of `threshold`, `rate_hz` and `pass_fraction`"
-            } else if !bit.threshold.or(self.pass_fraction(bit)).is_some_and(fraction) {
-                "a `threshold` or `pass_fraction` between 0 and 1, or a `rate_hz` below the collision rate"
-            } else if bit.background.is_some() && bit.background_events.is_some() {
-                "only one of `background` and `background_events`"
-            } else if bit.background_weights.is_some() && bit.background_events.is_none() {
-                "`background_events` for its `background_weights`"
-            } else {
-                continue;
-            };
-            bail!("[[bit]] number {} needs {problem}", index + 1);
+            let unique = !bit.name.is_empty() && names.insert(&bit.name);
+            if let Some(lack) = if unique { bit.lack(self) } else { Some("a `name` of its own") } {
+                bail!("[[bit]] number {} needs {lack}", index + 1);
+            }
         }
         Ok(())
     }
@@ -253,4 +202,8 @@ impl Config {
     pub fn pass_fraction(&self, bit: &BitConfig) -> Option<f64> {
         bit.pass_fraction.or(bit.rate_hz.map(|rate| rate / self.collision_rate_hz()))
     }
+}
+
+fn is_fraction(value: f64) -> bool {
+    value > 0.0 && value < 1.0
 }

@@ -1,0 +1,77 @@
+//! A `[[bit]]` table: one working point.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Config, is_fraction};
+
+/// A class, by name or by index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a class's name or index")]
+pub enum Class {
+    /// Its logit's position, from zero.
+    Index(usize),
+    /// Its name.
+    Name(String),
+}
+
+/// One trigger bit. It has exactly one of `threshold`, `rate_hz` and `pass_fraction`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BitConfig {
+    /// Its name in reports.
+    pub name: String,
+    /// The classes that it selects.
+    pub signal: Vec<Class>,
+    /// The classes that they are weighed against; by default all others.
+    pub against: Option<Vec<Class>>,
+    /// The least probability of the signal, by the full model.
+    pub threshold: Option<f64>,
+    /// The rate on the background.
+    pub rate_hz: Option<f64>,
+    /// The share of the background that passes.
+    pub pass_fraction: Option<f64>,
+    /// The labels of the build events that are background.
+    pub background: Option<Vec<Class>>,
+    /// A file of background events, in place of the build events.
+    pub background_events: Option<PathBuf>,
+    /// Their weights: a file or a column.
+    pub background_weights: Option<String>,
+}
+
+impl BitConfig {
+    /// What it needs, if it is not complete.
+    pub(super) fn lack(&self, config: &Config) -> Option<&'static str> {
+        Some(if self.signal.is_empty() {
+            "a `signal` with at least one class"
+        } else if [self.threshold, self.rate_hz, self.pass_fraction].iter().flatten().count() != 1 {
+            "exactly one of `threshold`, `rate_hz` and `pass_fraction`"
+        } else if !self.threshold.or(config.pass_fraction(self)).is_some_and(is_fraction) {
+            "a `threshold` or `pass_fraction` between 0 and 1, or a `rate_hz` below the collision rate"
+        } else if self.background.is_some() && self.background_events.is_some() {
+            "only one of `background` and `background_events`"
+        } else if self.background_weights.is_some() && self.background_events.is_none() {
+            "`background_events` for its `background_weights`"
+        } else {
+            return None;
+        })
+    }
+
+    /// Makes its paths count from `folder`.
+    pub(super) fn resolve_paths(&mut self, folder: &Path) {
+        self.background_events = self.background_events.as_ref().map(|file| folder.join(file));
+        // Weights that name no file name a column.
+        let file = self.background_weights.as_ref().map(|text| folder.join(text).display().to_string());
+        self.background_weights =
+            file.filter(|file| phaze_events::names_a_file(file)).or(self.background_weights.take());
+    }
+
+    /// Leaves only the names of its files. A trigger gets passed around, and must not show where its
+    /// builder keeps them.
+    pub(crate) fn forget_folders(&mut self) {
+        self.background_events = self.background_events.as_ref().and_then(|path| path.file_name()).map(PathBuf::from);
+        self.background_weights =
+            self.background_weights.as_ref().and_then(|text| text.rsplit('/').next()).map(String::from);
+    }
+}

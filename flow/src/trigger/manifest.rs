@@ -1,0 +1,95 @@
+//! `trigger.json`: what a trigger is, and the digests of its other parts.
+
+use phaze_map::{Fingerprinter, Layout, Rule, canonical};
+use phaze_net::{Digest, Events, Feature, Model};
+use serde::{Deserialize, Serialize};
+
+use crate::Config;
+
+/// Events that voted together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ballot {
+    /// Their [`Events::digest`].
+    pub digest: Digest,
+    /// How many they are.
+    pub events: usize,
+}
+
+impl Ballot {
+    /// Identifies `events`.
+    pub fn of(events: &Events) -> Self {
+        Self { digest: events.digest(), events: events.len() }
+    }
+}
+
+/// The generated core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hardware {
+    /// Its latency in cycles.
+    pub latency_cycles: usize,
+    /// The digest of its Verilog, which a device reports.
+    pub identity: Digest,
+}
+
+/// The fingerprint's public constants, in decimal. They follow from the early exit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Constants {
+    /// Where the polynomial is evaluated.
+    pub r: String,
+    /// Multiplies a code value as it enters the field.
+    pub s: String,
+    /// Is then added to it.
+    pub t: String,
+}
+
+impl Constants {
+    /// Spells the constants of `fingerprinter`.
+    pub fn of(fingerprinter: &Fingerprinter) -> Self {
+        let [r, s, t] = [fingerprinter.point(), fingerprinter.scale(), fingerprinter.offset()]
+            .map(|value| canonical(value).to_string());
+        Self { r, s, t }
+    }
+}
+
+/// The content of `trigger.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The version of the folder's format.
+    pub format: u32,
+    /// The settings that it was built with.
+    pub config: Config,
+    /// Its inputs.
+    pub features: Vec<Feature>,
+    /// The classes' names; two for a single logit.
+    pub classes: Vec<String>,
+    /// How logits became votes, and votes entries.
+    pub rule: Rule,
+    /// The map's shape.
+    pub layout: Layout,
+    /// The events that voted, oldest first.
+    pub ballots: Vec<Ballot>,
+    /// The files that the first ballot was joined from, if there were several.
+    pub files: Vec<Ballot>,
+    /// The digest of `features`.
+    pub inputs: Digest,
+    /// The digest of the integer full model; none if the trigger was built from scores.
+    pub model: Option<Digest>,
+    /// The digest of the early exit.
+    pub early_exit: Digest,
+    /// The fingerprint's constants.
+    pub fingerprint: Constants,
+    /// The digest of the map with its rule.
+    pub map: Digest,
+    /// The core.
+    pub hardware: Hardware,
+}
+
+/// The digest that a manifest keeps of a full model.
+pub(super) fn model_digest(model: &Model) -> Digest {
+    Digest::of("phaze model 1", model)
+}
+
+/// The digest that a manifest keeps of its inputs.
+pub(super) fn inputs_digest(features: &[Feature]) -> Digest {
+    Digest::of("phaze inputs 1", features)
+}

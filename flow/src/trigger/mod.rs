@@ -1,0 +1,220 @@
+//! A trigger folder. `docs/configuration.md` describes its files.
+
+mod contents;
+mod firmware;
+mod manifest;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use phaze_map::{Fingerprinter, Golden, Layout, Table, Votes};
+use phaze_net::{Digest, EarlyExit, Events, Model};
+use serde::Deserialize;
+
+use crate::{output::Folder, read, report, synth};
+pub use contents::Contents;
+pub use firmware::Firmware;
+pub use manifest::{Ballot, Constants, Hardware, Manifest};
+use manifest::{inputs_digest, model_digest};
+
+/// The version of the folder's format.
+const FORMAT: u32 = 1;
+const MANIFEST: &str = "trigger.json";
+const EARLY_EXIT: &str = "early_exit.json";
+const MODEL: &str = "model.bin";
+const VOTES: &str = "votes.json";
+const MAP: &str = "map.hex";
+const TEST_EVENTS: &str = "test_events.npy";
+const RTL: &str = "rtl";
+/// The folder that `prove` writes.
+pub const CERTIFICATE: &str = "certificate";
+
+/// A trigger folder, with the parts that every command needs.
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    /// Where it is.
+    pub folder: PathBuf,
+    /// What it is.
+    pub manifest: Manifest,
+    /// Its early exit.
+    pub early_exit: EarlyExit,
+    /// Its map.
+    pub table: Table,
+    /// The clock that its core was generated for.
+    pub clock_mhz: f64,
+}
+
+impl Trigger {
+    /// Whether `folder` looks like a trigger.
+    pub fn is_at(folder: &Path) -> bool {
+        folder.join(MANIFEST).exists()
+    }
+
+    /// Opens a trigger, and checks that its early exit and map are the ones that were built.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let trigger = Self::open_unchecked(folder)?;
+        let Manifest { early_exit, map, rule, features, inputs, .. } = &trigger.manifest;
+        let parts = [
+            (EARLY_EXIT, trigger.early_exit.digest() == *early_exit),
+            (MAP, trigger.table.digest(rule) == *map),
+            ("trigger.json: features", inputs_digest(features) == *inputs),
+        ];
+        for (file, intact) in parts {
+            ensure!(
+                intact,
+                "{} does not match its digest in {MANIFEST}; restore it or build again",
+                folder.join(file).display()
+            );
+        }
+        Ok(trigger)
+    }
+
+    /// Opens a trigger whose files may have been changed, to say how they differ from a certificate.
+    pub fn open_unchecked(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        ensure!(
+            Self::is_at(folder),
+            "{} is not a trigger: it has no {MANIFEST}; `phaze build` makes one",
+            folder.display()
+        );
+        let Version { format } = read::json(&folder.join(MANIFEST))?;
+        ensure!(
+            format == FORMAT,
+            "{} has format {format}, and this phaze reads format {FORMAT}; upgrade it",
+            folder.display()
+        );
+        let manifest: Manifest = read::json(&folder.join(MANIFEST))?;
+        let early_exit: EarlyExit = read::json(&folder.join(EARLY_EXIT))?;
+        read::within(&folder.join(MANIFEST), || {
+            manifest.config.check()?;
+            Ok(early_exit.check(&manifest.features)?)
+        })?;
+        let table = read::within(&folder.join(MAP), || read_map(&folder.join(MAP), manifest.layout))?;
+        // Settings that name no clock meant the default of their day, which the report has.
+        let clock_mhz = manifest.config.clock_mhz.or_else(|| report::clock_mhz(folder));
+        let clock_mhz = clock_mhz.unwrap_or(manifest.config.options().clock_mhz);
+        Ok(Self { folder: folder.into(), manifest, early_exit, table, clock_mhz })
+    }
+
+    /// The golden model of the online path.
+    pub fn golden(&self) -> Golden<'_> {
+        Golden::new(&self.early_exit, &self.table)
+    }
+
+    /// Whether it holds one device's part of another trigger's map.
+    pub fn is_shard(&self) -> bool {
+        self.manifest.ballots.is_empty()
+    }
+
+    pub(crate) fn require_whole(&self) -> Result<()> {
+        ensure!(!self.is_shard(), "{} is one shard of a map; use the whole trigger", self.folder.display());
+        Ok(())
+    }
+
+    /// The digest of the full model, which a trigger built from scores does not have.
+    pub(crate) fn require_model(&self) -> Result<Digest> {
+        self.require_whole()?;
+        self.manifest.model.with_context(|| {
+            format!("{} was built from scores: it has no full model, and cannot be certified", self.folder.display())
+        })
+    }
+
+    /// The integer full model.
+    pub fn model(&self) -> Result<Model> {
+        let digest = self.require_model()?;
+        let path = self.folder.join(MODEL);
+        read::within(&path, || {
+            let (FORMAT, model): (u32, Model) = postcard::from_bytes(&fs::read(&path)?)? else {
+                bail!("unknown format")
+            };
+            ensure!(
+                model_digest(&model) == digest,
+                "it does not match its digest in {MANIFEST}; restore it or build again"
+            );
+            ensure!(model.features == self.manifest.features, "its input formats are not those in {MANIFEST}");
+            self.manifest.rule.check(model.network.outputs().len())?;
+            Ok(model)
+        })
+    }
+
+    /// The votes behind the map.
+    pub fn votes(&self) -> Result<Votes> {
+        let votes: Votes = read::json(&self.folder.join(VOTES))?;
+        let Manifest { rule, layout, ballots, .. } = &self.manifest;
+        read::within(&self.folder.join(VOTES), || {
+            votes.check(rule)?;
+            let counted =
+                self.is_shard() || votes.events() == ballots.iter().map(|ballot| ballot.events as u64).sum::<u64>();
+            let table = Table::build(*layout, &votes.entries(rule), Some(&Fingerprinter::new(&self.early_exit)))?;
+            ensure!(
+                counted && table == self.table,
+                "these are not the votes behind the map; restore it or build again"
+            );
+            Ok(())
+        })?;
+        Ok(votes)
+    }
+
+    /// The few build events that the trigger keeps, to test hardware with.
+    pub fn test_events(&self) -> Result<Events> {
+        let source = phaze_events::Source { raw: true, ..phaze_events::Source::new([self.folder.join(TEST_EVENTS)]) };
+        Ok(source.read(&self.manifest.features)?.events)
+    }
+
+    /// The period of its clock.
+    pub fn period_ns(&self) -> f64 {
+        1000.0 / self.clock_mhz
+    }
+
+    /// The name of the core's top module.
+    pub fn top(&self) -> String {
+        format!("{}_core", self.manifest.config.name)
+    }
+
+    /// The core's Verilog as it is on disk: each file's name and text.
+    pub fn verilog(&self) -> Result<Vec<(String, String)>> {
+        let folder = self.folder.join(RTL);
+        read::within(&folder, || {
+            let mut files = Vec::new();
+            for entry in fs::read_dir(&folder)? {
+                let name = entry?.file_name().to_string_lossy().into_owned();
+                let module = name.strip_prefix(&self.manifest.config.name).and_then(|rest| rest.strip_suffix(".v"));
+                if module.is_some_and(|module| module.bytes().all(|byte| byte == b'_' || byte.is_ascii_alphanumeric()))
+                {
+                    let text = fs::read_to_string(folder.join(&name))?;
+                    files.push((name, text));
+                }
+            }
+            files.sort();
+            Ok(files)
+        })
+    }
+
+    /// What the shells and boards need to know of the core.
+    pub fn description(&self) -> phaze_hw::Description {
+        let Manifest { config, features, layout, hardware, .. } = &self.manifest;
+        firmware::description(config, features, *layout, *hardware, self.clock_mhz)
+    }
+
+    /// Moves `folder`, which this trigger was rendered to, into place once `complete` has added to it.
+    /// Bitstreams of other Verilog that were there are deleted.
+    pub(crate) fn commit(&self, folder: Folder, complete: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let same = Self::open_unchecked(&self.folder).is_ok_and(|old| old.manifest.hardware == self.manifest.hardware);
+        folder.commit_with(complete)?;
+        if same { Ok(()) } else { synth::clear(self) }
+    }
+}
+
+fn read_map(path: &Path, layout: Layout) -> Result<Table> {
+    let text = fs::read_to_string(path)?;
+    let lines = text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with("//"));
+    let words =
+        lines.map(|(index, line)| u128::from_str_radix(line, 16).with_context(|| format!("line {}", index + 1)));
+    Ok(Table::from_words(layout, words.collect::<Result<_>>()?)?)
+}
