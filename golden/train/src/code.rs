@@ -22,8 +22,8 @@ const MOST_PAIRS: usize = 24;
 /// working point come closer to its rate.
 pub(crate) const LEVEL_BITS: u32 = 6;
 
-/// The confidence: the sum over the classes of `(log-odds + offset) >> shift`, each term and the sum
-/// clamped to `bits` bits. Mostly only the winner adds to it.
+/// The confidence: the bitwise OR over the classes of `(log-odds + offset) >> shift`, each clamped to
+/// `bits` bits. Mostly only the winner's is above zero, and an OR is far faster than a sum.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Level {
     bits: u32,
@@ -95,9 +95,12 @@ impl Code {
         self.level.offset
     }
 
-    /// The two layers that turn the students' outputs into the code. `guard` narrows the output after
-    /// the classifier's, if there is one.
-    pub fn layers(&self, guard: Option<Neuron>) -> [Layer; 2] {
+    /// The layers that turn the students' outputs into the code: the first asks about each class or pair
+    /// of classes, the second joins the answers, and the third joins the level's bits. `guard` narrows
+    /// the output after the classifier's, if there is one.
+    pub fn layers(&self, guard: Option<Neuron>) -> [Layer; 3] {
+        let Level { bits, shift, .. } = self.level;
+        let unsigned = |bits: u32| Neuron { clamp: Range::of_bits(bits, false), ..Neuron::IDENTITY };
         let pairs: Vec<(usize, usize)> = (0..self.classes).tuple_combinations().collect();
         // A comparison is the sign of a difference: 0 if the first class is ahead or level, else -1.
         let sign = Neuron { clamp: Range::new(-1, 0), ..Neuron::IDENTITY };
@@ -112,26 +115,36 @@ impl Code {
         });
         let compared = pairs.iter().positions(|pair| self.pairs.contains(pair)).map(|index| (sign, vec![(index, 1)]));
         let mut second: Vec<Sparse> = wins.chain(compared).collect();
-        let mut add_sum = |neuron: Neuron, inputs: std::ops::Range<usize>| {
-            let parts = (first.len()..first.len() + inputs.len()).map(|index| (index, 1));
-            second.push((Neuron { shift: 0, ..neuron }, parts.collect()));
-            first.extend(inputs.map(|input| (neuron, vec![(input, 1)])));
-        };
-        if self.level.bits > 0 {
-            add_sum(
-                Neuron { shift: self.level.shift, clamp: Range::of_bits(self.level.bits, false), ..Neuron::IDENTITY },
-                0..self.classes,
-            );
+        let mut third: Vec<Sparse> = (0..second.len()).map(|index| (sign, vec![(index, 1)])).collect();
+
+        // Bit k of a value v is (v >> k) - 2 (v >> (k + 1)), and an OR of bits is their sum clamped to one.
+        let slices = |bit: u32| (0..self.classes).map(move |class| (class, bit as usize * self.classes + class));
+        if bits > 0 {
+            third.push((unsigned(bits), (0..bits as usize).map(|bit| (second.len() + bit, 1 << bit)).collect()));
         }
-        guard.into_iter().for_each(|guard| add_sum(guard, self.classes..self.classes + 1));
-        [dense(&first, self.classes + usize::from(guard.is_some())), dense(&second, first.len())]
+        for bit in 0..bits {
+            let slice = Neuron { shift: shift + bit, ..unsigned(bits - bit) };
+            first.extend(slices(bit).map(|(class, _)| (slice, vec![(class, 1)])));
+            let weighted = |(bit, weight)| slices(bit).map(move |(_, index)| (index, weight));
+            let terms = (bit..bits).zip([1, -2]).flat_map(weighted);
+            second.push((unsigned(1), terms.map(|(index, weight)| (pairs.len() + index, weight)).collect()));
+        }
+
+        if let Some(guard) = guard {
+            let pass = |layer: &[Sparse]| (Neuron { shift: 0, ..guard }, vec![(layer.len() - 1, 1)]);
+            first.push((guard, vec![(self.classes, 1)]));
+            second.push(pass(&first));
+            third.push(pass(&second));
+        }
+        let inputs = self.classes + usize::from(guard.is_some());
+        [dense(&first, inputs), dense(&second, first.len()), dense(&third, second.len())]
     }
 
     /// A number that two events share exactly if they share the code.
     fn key(&self, outputs: &[i64]) -> u64 {
         let (Level { bits, shift, offset }, outputs) = (self.level, &outputs[..self.classes]);
         let top = (1 << bits) - 1;
-        let level = outputs.iter().map(|output| ((output + offset) >> shift).max(0)).sum::<i64>().min(top);
+        let level = outputs.iter().fold(0, |level, output| level | ((output + offset) >> shift).clamp(0, top));
         let winner = outputs.iter().position_min_by_key(|&&output| -output).unwrap_or(0);
         let start = ((winner as u64) << bits) | level as u64;
         self.pairs.iter().fold(start, |key, &(a, b)| (key << 1) | u64::from(outputs[a] >= outputs[b]))
@@ -189,5 +202,29 @@ impl Evidence<'_> {
         entropy / events
             + PAIR_COST * code.pairs.len() as f64
             + EXCESS_MISS_COST * (alone / events - self.miss_budget).max(0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phaze_net::random::seeded;
+    use rand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn the_layers_tell_events_apart_exactly_as_the_search_does() {
+        let mut rng = seeded(1);
+        for bits in [0, 1, 4] {
+            let code = Code { level: Level { bits, shift: 2, offset: 0 }, pairs: vec![(1, 3)], classes: 4 };
+            let layers = code.layers(None);
+            let both = |outputs: Vec<i64>| {
+                (code.key(&outputs), layers.iter().fold(outputs, |values, layer| layer.evaluate(&values)))
+            };
+            let events = (0..5000).map(|_| (0..4).map(|_| rng.random_range(-150..80)).collect());
+            let seen = events.map(both).unique().collect_vec();
+            assert!(seen.len() > 4 << bits);
+            assert!(seen.iter().map(|(key, _)| key).all_unique() && seen.iter().map(|(_, code)| code).all_unique());
+        }
     }
 }

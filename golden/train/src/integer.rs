@@ -6,6 +6,8 @@ use crate::student::Student;
 
 /// A student's outputs count in steps of 2^-LOGIT_BITS.
 pub(crate) const LOGIT_BITS: i32 = 6;
+/// The clamp of a student's outputs. No later layer has it.
+pub(crate) const LOGIT_RANGE: Range = Range::of_bits(24, true);
 /// A bias is kept to this many bits below its neuron's output, since every bit widens an adder.
 const BIAS_BITS: u32 = 2;
 
@@ -22,7 +24,7 @@ pub(crate) fn layers(students: &[Student], activation_bits: u32) -> Vec<Layer> {
             let dense = &student.layers[index];
             let input_unit = if index == 0 { 1.0 } else { f64::from(student.unit) };
             let (unit, clamp) = match index + 1 == depth {
-                true => (2f64.powi(-LOGIT_BITS), Range::of_bits(24, true)),
+                true => (2f64.powi(-LOGIT_BITS), LOGIT_RANGE),
                 false => (f64::from(student.unit), Range::of_bits(activation_bits, false)),
             };
             for (row, &bias) in dense.weights.outer_iter().zip(&dense.biases) {

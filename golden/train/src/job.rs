@@ -20,8 +20,6 @@ use crate::{
 pub const MIN_EVENTS: usize = 32;
 /// The value of one unit of [`head_logits`].
 pub const HEAD_STEP: f64 = 1.0 / (1 << integer::LOGIT_BITS) as f64;
-/// The layers after the students' outputs, which make the code.
-pub const CODE_LAYERS: usize = 2;
 /// The events that the narrowing layer is fitted to.
 const NARROWING_SAMPLE: usize = 8192;
 /// The width of the guard's level in the code.
@@ -115,7 +113,7 @@ impl Job<'_> {
         progress: &(dyn Fn(f64) + Sync),
     ) -> Vec<Student> {
         let real = Inputs::new(front, self.events.values());
-        let terms: Vec<usize> = recipe.adder_depth.iter().map(|depth| (1 << depth) - 1).collect();
+        let terms = |depths: &[u32]| -> Vec<usize> { depths.iter().map(|depth| (1 << depth) - 1).collect() };
         let done = AtomicUsize::new(0);
         let advance =
             |steps: usize| progress((done.fetch_add(steps, Ordering::Relaxed) + steps) as f64 / recipe.steps as f64);
@@ -123,7 +121,7 @@ impl Job<'_> {
             let mut task = Distil { inputs: &real, teacher, drawn: Vec::new() };
             let widths = [&recipe.hidden[..], &[teacher.classes()]].concat();
             let mut student = Student::new(seeded(self.seed), &mut task, &widths, recipe.activation_bits);
-            student.train(&mut task, &terms, recipe.steps, &advance);
+            student.train(&mut task, &terms(&recipe.adder_depth), recipe.steps, &advance);
             student
         };
         let guard = || {
@@ -131,7 +129,7 @@ impl Job<'_> {
             let noise = Inputs::new(front, &guard::noise(&mut rng, self.events, self.inputs));
             let mut task = Guard::new(&real, &noise);
             let mut student = Student::new(rng, &mut task, &[&recipe.guard[..], &[1]].concat(), recipe.activation_bits);
-            student.train(&mut task, &terms, recipe.steps, &|_| ());
+            student.train(&mut task, &terms(&recipe.guard_depth()), recipe.steps, &|_| ());
             student
         };
         let (classifier, guard) = rayon::join(classifier, || (!recipe.guard.is_empty()).then(guard));
@@ -183,11 +181,17 @@ impl Job<'_> {
     }
 }
 
+/// A trained `early_exit` up to the students' outputs, without the layers that make the code.
+pub fn head_layers(early_exit: &EarlyExit) -> &[Layer] {
+    let layers = early_exit.network.layers();
+    let code = layers.iter().rev().take_while(|layer| layer.neurons[0].clamp != integer::LOGIT_RANGE);
+    &layers[..layers.len() - code.count()]
+}
+
 /// The classifier's own logits for `events`, in units of [`HEAD_STEP`]: what a plain dense head on a
 /// trained `early_exit` would decide on. `width` is the full model's number of logits.
 pub fn head_logits(early_exit: &EarlyExit, width: usize, events: &[i32]) -> Vec<i64> {
-    let layers = early_exit.network.layers();
-    let evaluator = Evaluator::new(&layers[..layers.len() - CODE_LAYERS]);
+    let evaluator = Evaluator::new(head_layers(early_exit));
     let outputs = evaluator.evaluate(events);
     let rows = outputs.chunks(evaluator.width());
     if width == 1 {

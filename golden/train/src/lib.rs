@@ -2,7 +2,7 @@
 //!
 //! The early exit narrows its inputs and runs two small students side by side: a classifier that
 //! mimics the full model, and a guard that reacts to events unlike the build sample. Their weights
-//! are a few powers of two each, so a neuron's adder depth is set in advance. A last layer turns
+//! are a few powers of two each, so a neuron's adder depth is set in advance. The last layers turn
 //! their outputs into a code that is as fine as the miss budget allows.
 //!
 //! ```
@@ -32,7 +32,7 @@ mod student;
 mod terms;
 
 pub use float::float_classifier;
-pub use job::{CODE_LAYERS, HEAD_STEP, Job, MIN_EVENTS, USUAL_MISS_RATE, head_logits};
+pub use job::{HEAD_STEP, Job, MIN_EVENTS, USUAL_MISS_RATE, head_layers, head_logits};
 pub use recipe::Settings;
 
 /// Why an early exit cannot be trained.

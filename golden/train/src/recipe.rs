@@ -42,6 +42,20 @@ pub(crate) struct Recipe {
     pub steps: usize,
 }
 
+impl Recipe {
+    /// The guard's adder depths, which sum to the classifier's. It has fewer neurons to add up and needs
+    /// more exact ones, so its first layer takes a level from a much deeper last one.
+    pub fn guard_depth(&self) -> Vec<u32> {
+        let mut depths = self.adder_depth.clone();
+        if let [first, .., last] = &mut depths[..]
+            && *first + 2 <= *last
+        {
+            (*first, *last) = (*first + 1, *last - 1);
+        }
+        depths
+    }
+}
+
 impl Settings {
     /// Checks each setting's limits.
     pub fn check(&self) -> Result<(), Error> {
@@ -50,19 +64,28 @@ impl Settings {
 
     pub(crate) fn recipe(&self, inputs: usize) -> Result<Recipe, Error> {
         let wide = inputs > WIDE_INPUTS;
-        let hidden = self.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![32] });
+        let hidden = self.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![48] });
         let layers = hidden.len();
         let recipe = Recipe {
             input_bits: self.input_bits.unwrap_or(if wide { 4 } else { 9 }),
             activation_bits: self.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
-            guard: self
-                .guard
-                .clone()
-                .unwrap_or_else(|| (0..layers).map(|layer| if layer == 0 { 16 } else { 6 }).collect()),
+            guard: self.guard.clone().unwrap_or_else(|| {
+                (0..layers)
+                    .map(|layer| {
+                        if layer > 0 {
+                            6
+                        } else if wide {
+                            16
+                        } else {
+                            12
+                        }
+                    })
+                    .collect()
+            }),
             adder_depth: self
                 .adder_depth
                 .clone()
-                .unwrap_or_else(|| (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 4 }).collect()),
+                .unwrap_or_else(|| (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 3 }).collect()),
             steps: self.steps.unwrap_or(if wide { 20_000 } else { 150_000 }),
             hidden,
         };

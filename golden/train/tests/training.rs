@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use phaze_net::{EarlyExit, Events, Range, random, signed_digits};
-use phaze_train::{CODE_LAYERS, Error, Job, Settings};
+use phaze_train::{Error, Job, Settings, head_layers};
 use rand::Rng;
 
 const INPUTS: [Range; 4] = [Range::of_bits(24, true); 4];
@@ -63,8 +63,9 @@ fn scales_and_offsets_of_the_features_make_no_difference() {
 #[test]
 fn no_neuron_has_more_terms_than_its_adder_depth_allows() {
     let early_exit = train(&sample(1, 2000, PLAIN), 0.001, &settings()).unwrap();
-    let layers = early_exit.network.layers();
-    for (layer, most) in layers[1..layers.len() - CODE_LAYERS].iter().zip([7, 15]) {
+    let layers = head_layers(&early_exit);
+    assert_eq!(layers.len(), 3);
+    for (layer, most) in layers[1..].iter().zip([7, 15]) {
         assert!(
             layer.rows().all(|(_, row)| row.iter().flat_map(|&weight| signed_digits(weight.into())).count() <= most)
         );
