@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::netlist::{Bit, Netlist, Node, Op};
 
+/// The share of a level of logic that is spent in its cell, and not in the wire before it.
+const CELL_SHARE: f64 = 0.3;
+
 /// The FPGA family whose delays place the registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,11 +35,9 @@ pub struct Delays {
     adder: f64,
     /// Along an adder's carry chain, per bit.
     carry: f64,
-    /// Added to the wire before an adder for each bit of its width: long chains cannot lie close.
-    stretch: f64,
     /// Added each time that the number of a wire's loads doubles.
     fanout: f64,
-    /// From the last logic into a block RAM's address.
+    /// From the last logic into a block RAM's address, the wire included.
     pub memory_setup: f64,
     /// From the clock to a block RAM's word.
     memory: f64,
@@ -56,10 +57,9 @@ impl Family {
                 logic: 0.65,
                 table_inputs: 4.0,
                 adder: 1.1,
-                carry: 0.03,
-                stretch: 0.007,
+                carry: 0.04,
                 fanout: 0.25,
-                memory_setup: 1.5,
+                memory_setup: 1.1,
                 memory: 3.0,
                 forgiving_period: 12.5,
                 memory_address_bits: 10,
@@ -70,8 +70,7 @@ impl Family {
                 logic: 0.35,
                 table_inputs: 6.0,
                 adder: 0.55,
-                carry: 0.005,
-                stretch: 0.002,
+                carry: 0.007,
                 fanout: 0.05,
                 memory_setup: 0.6,
                 memory: 1.0,
@@ -91,7 +90,7 @@ impl Delays {
     /// The widest adder that fits a cycle of `period`, behind a wire with many loads; at least 8 bits.
     pub fn widest_adder(&self, period: f64) -> usize {
         let left = self.usable(period) - self.clock_to_output - self.wire(64) - self.adder - self.setup;
-        ((left / (self.carry + self.stretch)) as usize).max(8)
+        ((left / self.carry) as usize).max(8)
     }
 
     /// The time that a wire with `loads` readers adds.
@@ -114,7 +113,7 @@ impl Delays {
             Op::Add { left, right, .. } => {
                 let ripple = |carry: &mut f64, (&left, &right): (&Bit, &Bit)| {
                     *carry = (*carry + self.carry).max(ready(left).max(ready(right)));
-                    Some(*carry + self.adder + self.stretch * node.width as f64)
+                    Some(*carry + self.adder)
                 };
                 left.iter().zip(right).scan(0.0, ripple).collect()
             }
@@ -122,14 +121,15 @@ impl Delays {
                 .map(|bit| latest(&mut operands.iter().map(|bits| bits[bit])) + levels(operands.len()))
                 .collect(),
             Op::Mux { select, high, low } => {
-                let inputs =
-                    |bit: usize| [*select, high[bit], low[bit]].into_iter().filter(|bit| bit.driver().is_some());
-                each_bit.map(|bit| latest(&mut inputs(bit)) + levels(inputs(bit).count().max(1))).collect()
+                // The select's load has paid for its wire already.
+                let selected = ready(*select) + self.logic * CELL_SHARE;
+                let data = |bit: usize| [high[bit], low[bit]].into_iter().filter(|bit| bit.driver().is_some());
+                each_bit.map(|bit| selected.max(latest(&mut data(bit)) + levels(data(bit).count() + 1))).collect()
             }
             Op::Table { select, .. } => {
-                // Each input beyond a look-up table's own doubles the function, and adds a multiplexer.
+                // Each input beyond a look-up table's own adds one of the slice's multiplexers, with no wire.
                 let extra = (select.len() as f64 - self.table_inputs).max(0.0);
-                vec![latest(&mut select.iter().copied()) + self.logic * (1.0 + 0.8 * extra); node.width]
+                vec![latest(&mut select.iter().copied()) + self.logic * (1.0 + CELL_SHARE * extra); node.width]
             }
             Op::Sum { .. } => unreachable!("adder sharing comes before timing"),
         }

@@ -26,7 +26,7 @@ impl Engine {
     /// The clock that the engine is generated for unless another is asked for.
     pub fn usual_clock_mhz(self) -> f64 {
         match self {
-            Self::Barycentric => 72.0,
+            Self::Barycentric => 80.0,
             Self::Estrin => 120.0,
         }
     }

@@ -81,6 +81,15 @@ fn a_pair_that_repeats_is_added_once() {
 }
 
 #[test]
+fn a_deep_sum_does_not_deepen_its_neighbour() {
+    // Sharing x0 + x1 and then that plus x2 would save an adder, but make the first sum three deep.
+    let rows = [(vec![1, 1, 1, 1], 0), (vec![1, 1, 1, 0b1010_1010_1010], 0)];
+    let mut netlist = share_adders(&sums(&rows));
+    netlist.outputs[0].bits.truncate(OUTPUT_BITS);
+    assert_eq!(depth(&prune(&netlist)), 2);
+}
+
+#[test]
 fn a_sum_that_nothing_reads_is_pruned() {
     let mut netlist = share_adders(&sums(&[(vec![1, 1, 0, 0], 0), (vec![0, 0, 1, 1], 0)]));
     netlist.outputs[0].bits.truncate(OUTPUT_BITS);

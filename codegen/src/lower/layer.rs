@@ -1,54 +1,42 @@
 //! One integer layer as sums, shifts and clamps.
 
-use phaze_net::{Layer, Neuron, Range, Rounding};
+use phaze_net::{Layer, Range, Rounding};
 
+use super::logic::Logic;
 use crate::netlist::{Bit, Builder, Gate, Signal, Span};
 
-/// A neuron that reads at most this many bits is one look-up table.
-const TABLE_BITS: usize = 5;
+/// A neuron before its activation.
+enum Front {
+    Logic(Logic),
+    Sum(Signal),
+}
 
 /// The layer's outputs, which lie in `ranges`.
 pub fn layer(builder: &mut Builder, layer: &Layer, inputs: &[Signal], ranges: &[Range]) -> Vec<Signal> {
     // All sums come first: adder sharing works on neighbouring sums.
-    let mut sums = Vec::new();
+    let mut fronts = Vec::new();
     for (index, (neuron, row)) in layer.rows().enumerate() {
         builder.label(format_args!("n{index}_sum"));
         let half = if layer.rounding == Rounding::HalfEven { (1 << neuron.shift) / 2 } else { 0 };
         let scale = i128::from(neuron.multiplier);
         let terms = inputs.iter().zip(row).map(|(input, &weight)| (input, scale * i128::from(weight)));
-        let few_bits = used(inputs, row).map(|(input, _)| input.bits().len()).sum::<usize>() <= TABLE_BITS;
-        sums.push((!few_bits).then(|| builder.sum(terms, scale * i128::from(neuron.bias) + half)));
+        fronts.push(match Logic::of(neuron, layer.rounding, inputs, row) {
+            Some(logic) => Front::Logic(logic),
+            None => Front::Sum(builder.sum(terms, scale * i128::from(neuron.bias) + half)),
+        });
     }
-    let outputs = layer.rows().zip(sums).zip(ranges).enumerate().map(|(index, (((neuron, row), sum), &range))| {
+    let outputs = layer.neurons.iter().zip(fronts).zip(ranges).enumerate().map(|(index, ((neuron, front), &range))| {
         builder.label(format_args!("n{index}"));
-        let output = match sum {
-            Some(sum) => {
+        let output = match front {
+            Front::Logic(logic) => logic.build(builder),
+            Front::Sum(sum) => {
                 let rounded = round(builder, &sum, neuron.shift as usize, layer.rounding);
                 clamp(builder, &rounded, neuron.clamp)
             }
-            None => tabulate(builder, neuron, layer.rounding, inputs, row),
         };
         output.narrowed(range.into())
     });
     outputs.collect()
-}
-
-fn used<'a>(inputs: &'a [Signal], row: &'a [i16]) -> impl Iterator<Item = (&'a Signal, i64)> {
-    inputs.iter().zip(row).filter(|&(_, &weight)| weight != 0).map(|(input, &weight)| (input, weight.into()))
-}
-
-fn tabulate(builder: &mut Builder, neuron: &Neuron, rounding: Rounding, inputs: &[Signal], row: &[i16]) -> Signal {
-    let select: Vec<Bit> = used(inputs, row).flat_map(|(input, _)| input.bits()).copied().collect();
-    builder.table(&select, |mut pattern| {
-        let products = used(inputs, row).map(|(input, weight)| {
-            let (width, span) = (input.bits().len(), input.span());
-            let unsigned = (pattern & ((1 << width) - 1)) as i128;
-            pattern >>= width;
-            let value = if span.signed() { unsigned - ((unsigned >> (width - 1)) << width) } else { unsigned };
-            weight * value.clamp(span.lo, span.hi) as i64
-        });
-        neuron.activate(products.sum(), rounding).into()
-    })
 }
 
 /// For half to even, `sum` already holds the half. A tie then leaves no remainder, and clearing the
@@ -71,8 +59,14 @@ fn clamp(builder: &mut Builder, value: &Signal, bounds: Range) -> Signal {
     if result == span || result.lo == result.hi {
         return value.narrowed(result);
     }
+    if (result.lo, result.hi) == (-1, 0) {
+        return Signal::new(&[value.sign()], result);
+    }
     let below = less_than(builder, value, lo);
-    let above = !less_than(builder, value, hi + 1);
+    // `below` has the last word, so with no negative result the upper test need not read the sign.
+    let tested =
+        if span.signed() && lo >= 0 { Signal::unsigned(&value.bits()[..span.width() - 1]) } else { value.clone() };
+    let above = if span.hi > hi { !less_than(builder, &tested, hi + 1) } else { Bit::ZERO };
     let constant = |bound: i128| Signal::constant(bound).low_bits(result.width());
     let capped = builder.mux(above, constant(hi), value.low_bits(result.width()));
     Signal::new(&builder.mux(below, constant(lo), capped), result)

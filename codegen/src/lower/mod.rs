@@ -3,6 +3,7 @@
 mod field;
 mod fingerprint;
 mod layer;
+mod logic;
 mod map;
 
 use phaze_map::{Fingerprinter, Layout};

@@ -1,6 +1,8 @@
-//! Adds nodes to a netlist, folding constants on the way.
+//! Adds nodes to a netlist, folding constants and reusing equal logic on the way.
 
 use std::collections::HashMap;
+
+use itertools::Itertools;
 
 use super::{Bit, Gate, Memory, MemoryId, Netlist, Node, NodeId, Op, Output, Signal, Span, StageId, Timing};
 
@@ -14,6 +16,10 @@ pub struct Builder {
     label: String,
     /// How many nodes have each label.
     labels: HashMap<String, usize>,
+    /// The output of each gate so far.
+    gates: HashMap<Op, Vec<Bit>>,
+    /// The output of each multiplexer so far, bit by bit, for its select, high and low input.
+    choices: HashMap<[Bit; 3], Bit>,
 }
 
 impl Builder {
@@ -26,7 +32,8 @@ impl Builder {
     pub fn like(original: &Netlist) -> Self {
         let netlist =
             Netlist { stages: original.stages.clone(), memories: original.memories.clone(), ..Netlist::default() };
-        Self { netlist, stage: StageId(0), label: String::new(), labels: HashMap::new() }
+        let (labels, gates, choices) = Default::default();
+        Self { netlist, stage: StageId(0), label: String::new(), labels, gates, choices }
     }
 
     /// The finished netlist.
@@ -152,7 +159,13 @@ impl Builder {
             let size = operands.len().div_ceil(operands.len().div_ceil(GATE_INPUTS));
             let join = |group: &[Vec<Bit>]| match group {
                 [only] => only.clone(),
-                _ => self.push(Op::Gate { gate, operands: group.to_vec() }, group[0].len(), None),
+                _ => {
+                    let op = Op::Gate { gate, operands: group.to_vec() };
+                    let known = self.gates.get(&op).cloned();
+                    let bits = known.unwrap_or_else(|| self.push(op.clone(), group[0].len(), None));
+                    self.gates.insert(op, bits.clone());
+                    bits
+                }
             };
             operands = operands.chunks(size).map(join).collect();
         }
@@ -165,8 +178,11 @@ impl Builder {
             Bit::ONE => high,
             _ if select == Bit::ZERO || high == low => low,
             _ => {
-                let width = low.len();
-                self.push(Op::Mux { select, high, low }, width, None)
+                let inputs: Vec<[Bit; 3]> = high.iter().zip(&low).map(|(&high, &low)| [select, high, low]).collect();
+                let known: Option<Vec<Bit>> = inputs.iter().map(|inputs| self.choices.get(inputs).copied()).collect();
+                let bits = known.unwrap_or_else(|| self.push(Op::Mux { select, high, low }, inputs.len(), None));
+                self.choices.extend(inputs.into_iter().zip(bits.iter().copied()));
+                bits
             }
         }
     }
@@ -177,10 +193,17 @@ impl Builder {
         let span = rows
             .iter()
             .fold(Span { lo: rows[0], hi: rows[0] }, |s, &row| Span { lo: s.lo.min(row), hi: s.hi.max(row) });
-        if span.lo == span.hi {
-            return Signal::constant(span.lo);
-        }
-        Signal::new(&self.push(Op::Table { select: select.to_vec(), rows }, span.width(), Some(span)), span)
+        // A table whose every column is a constant or one of its inputs is only wiring.
+        let wire = |column: usize| {
+            let inputs = select.iter().copied().enumerate().map(|(index, bit)| (bit, 1 << index));
+            inputs.chain([(Bit::ZERO, 0)]).find_map(|(bit, mask)| {
+                let differs = |(index, row): (usize, &i128)| (index & mask != 0) != ((row >> column) & 1 == 1);
+                Some(bit.invert_if(rows.iter().enumerate().map(differs).all_equal_value().ok()?))
+            })
+        };
+        let wires: Option<Vec<Bit>> = (0..span.width()).map(wire).collect();
+        let table = || self.push(Op::Table { select: select.to_vec(), rows }, span.width(), Some(span));
+        Signal::new(&wires.unwrap_or_else(table), span)
     }
 
     /// Any yes-or-no function of a few bits.

@@ -115,6 +115,11 @@ impl Signal {
         if span.lo == span.hi { Self::constant(span.lo) } else { Self { bits: bits[..span.width()].to_vec(), span } }
     }
 
+    /// Any unsigned value of `bits`.
+    pub fn unsigned(bits: &[Bit]) -> Self {
+        Self::new(bits, Span { lo: 0, hi: (1 << bits.len()) - 1 })
+    }
+
     /// A constant.
     pub fn constant(value: i128) -> Self {
         let span = Span { lo: value, hi: value };
@@ -129,6 +134,12 @@ impl Signal {
     /// Its bits.
     pub fn bits(&self) -> &[Bit] {
         &self.bits
+    }
+
+    /// Each bit, with what it adds to the value when it is set.
+    pub fn places(&self) -> impl Iterator<Item = (Bit, i128)> {
+        let is_sign = |index: usize| self.span.signed() && index + 1 == self.bits.len();
+        self.bits.iter().enumerate().map(move |(index, &bit)| (bit, if is_sign(index) { -1 } else { 1 } << index))
     }
 
     /// The bit that is set when the value is negative.

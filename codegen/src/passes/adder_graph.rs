@@ -2,8 +2,8 @@
 //!
 //! Each weight is written in signed binary digits, so a sum is a list of shifted terms. The pair of
 //! terms that saves the most look-up tables by occurring again and again becomes one shared adder,
-//! until no pair repeats; what is left of each sum becomes a tree. No step may make the deepest sum
-//! deeper: terms at depths d can be added within depth L exactly if sum(2^d) <= 2^L.
+//! until no pair repeats; what is left of each sum becomes a tree. No step may make a sum
+//! deeper than it has to be: terms at depths d can be added within depth L exactly if sum(2^d) <= 2^L.
 
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
 
@@ -53,14 +53,14 @@ struct Sum {
     terms: Vec<Term>,
     /// The constant, as a positive term. A sum with no other positive term has one even if it is zero.
     constant: Option<Term>,
+    /// 2^L, for the depth L that it may not exceed.
+    capacity: u64,
 }
 
 /// Several sums on their way to adders.
 pub struct AdderGraph {
     values: Vec<Value>,
     sums: Vec<Sum>,
-    /// 2^L, for the depth L that no sum may exceed.
-    capacity: u64,
 }
 
 impl AdderGraph {
@@ -74,18 +74,18 @@ impl AdderGraph {
             let load = 1 << depth(signal).saturating_sub(floor);
             Value { signal: signal.clone(), load, weights: [(index, 1)].into(), constant: 0 }
         };
-        let mut graph = Self { values: inputs.iter().enumerate().map(input).collect(), sums: Vec::new(), capacity: 1 };
+        let mut graph = Self { values: inputs.iter().enumerate().map(input).collect(), sums: Vec::new() };
         for (weighted, constant) in &sums {
             let mut weights = BTreeMap::new();
             weighted.iter().for_each(|(signal, weight)| *weights.entry(index[signal]).or_default() += weight);
             let digits = |(value, weight)| {
                 phaze_net::signed_digits(weight).map(move |(shift, negative)| Term { shift, value, negative })
             };
-            let mut sum = Sum { terms: weights.into_iter().flat_map(digits).collect(), constant: None };
+            let mut sum = Sum { terms: weights.into_iter().flat_map(digits).collect(), constant: None, capacity: 0 };
             if *constant != 0 || sum.terms.iter().all(|term| term.negative) {
                 sum.constant = Some(graph.constant(*constant));
             }
-            graph.capacity = graph.capacity.max(graph.load(&sum).next_power_of_two());
+            sum.capacity = graph.load(&sum).next_power_of_two();
             graph.sums.push(sum);
         }
         graph
@@ -166,7 +166,7 @@ impl AdderGraph {
             }
             let load = self.load(sum) + (places.len() as u64 + 1) * self.imbalance(pair.low, pair.high);
             let positive = |term: &Term| !term.negative && *term != high && free(term);
-            if load <= self.capacity && (!low.negative || sum.constant.is_some() || sum.terms.iter().any(positive)) {
+            if load <= sum.capacity && (!low.negative || sum.constant.is_some() || sum.terms.iter().any(positive)) {
                 places.push((index, low, high));
             }
         }
@@ -175,7 +175,7 @@ impl AdderGraph {
 
     /// Builds the rest of sum `index` as a tree, smallest terms first, so that adders stay narrow.
     pub fn finish_sum(&mut self, builder: &mut Builder, index: usize) -> Signal {
-        let mut slack = self.capacity - self.load(&self.sums[index]);
+        let mut slack = self.sums[index].capacity - self.load(&self.sums[index]);
         let mut terms: Vec<Term> = self.sums[index].terms.iter().chain(&self.sums[index].constant).copied().collect();
         while terms.len() > 1 {
             terms.sort_by_key(|&term| (self.magnitude(term), term));

@@ -1,24 +1,20 @@
 //! Chooses the cycle of each node.
 //!
 //! Each node runs as early as the time budget of a cycle allows. That gives the fewest cycles; the
-//! budgets then shrink as far as those cycles permit, which spreads the slack evenly. The fingerprint's
-//! tables and the block RAM each start a cycle, so the three segments between have a budget each.
+//! budgets then shrink as far as those cycles permit, which spreads the slack evenly. The block RAM
+//! starts a cycle, so the cycles before it and those after it then shrink apart. The cycle that forms
+//! its address has few good cuts, so those before that one shrink last.
+
+use std::ops::Range;
 
 use crate::{
     Error,
     delay::Delays,
-    netlist::{Bit, Netlist, NodeId, Op, StageId, Timing},
+    netlist::{Bit, Netlist, Op, StageId, Timing},
 };
 
 /// Budgets are searched to this many nanoseconds.
 const RESOLUTION: f64 = 0.02;
-
-/// The logic before the fingerprint's tables, from them to the block RAM, and after that.
-const SEGMENTS: usize = 3;
-const AFTER_TABLES: usize = 1;
-const AFTER_MEMORY: usize = 2;
-/// A table with this many outputs is a heavy load on its inputs.
-const WIDE_TABLE: usize = 32;
 
 /// The cycle of every node, counted from the inputs.
 #[derive(Clone, Debug)]
@@ -39,7 +35,7 @@ impl Schedule {
         let (scheduler, mut usable) = (Scheduler::new(netlist, delays), delays.usable(period));
         // A step that cannot be cut may use the cycle's reserve.
         let shortest = loop {
-            match scheduler.run([usable; SEGMENTS]) {
+            match scheduler.run(&[usable]) {
                 Ok(schedule) => break schedule,
                 Err((_, needs)) if needs <= period => usable = needs,
                 Err((node, needs)) => return Err(Error::ClockTooFast { node, needs, period }),
@@ -49,17 +45,22 @@ impl Schedule {
         if shortest.latency > latency {
             return Err(Error::SlotTooShort { needs: shortest.latency, slot: latency, period });
         }
-        let (mut budgets, mut best) = ([usable; SEGMENTS], shortest);
-        for shrinking in [0..SEGMENTS, 0..1, 1..2, 2..3] {
+        let (mut budgets, mut best) = (vec![usable; latency], shortest);
+        let mut shrink = |cycles: Range<usize>, best: &mut Self| {
             let mut too_small = 0.0;
-            while budgets[shrinking.start] - too_small > RESOLUTION {
-                let mut trial = budgets;
-                trial[shrinking.clone()].fill(budgets[shrinking.start].midpoint(too_small));
-                match scheduler.run(trial) {
-                    Ok(schedule) if schedule.latency <= latency => (budgets, best) = (trial, schedule),
-                    _ => too_small = trial[shrinking.start],
+            while !cycles.is_empty() && budgets[cycles.start] - too_small > RESOLUTION {
+                let mut trial = budgets.clone();
+                trial[cycles.clone()].fill(budgets[cycles.start].midpoint(too_small));
+                match scheduler.run(&trial) {
+                    Ok(schedule) if schedule.latency <= latency => (budgets, *best) = (trial, schedule),
+                    _ => too_small = trial[cycles.start],
                 }
             }
+        };
+        shrink(0..latency, &mut best);
+        let words = netlist.iter().filter(|(_, node)| matches!(node.op, Op::Memory { .. }));
+        if let Some(word) = words.map(|(id, _)| best.cycles[id.0]).max() {
+            [0..word, word..latency, 0..word - 1].into_iter().for_each(|cycles| shrink(cycles, &mut best));
         }
         Ok(Self { latency, ..best })
     }
@@ -94,19 +95,16 @@ struct Scheduler<'a> {
     operands: Vec<Vec<usize>>,
     /// The delay of each bit's wire.
     wires: Vec<Vec<f64>>,
-    /// The segment of each node's output.
-    segments: Vec<usize>,
-    /// The wide tables that read only other stages.
-    opening: Vec<NodeId>,
 }
 
 impl<'a> Scheduler<'a> {
     fn new(netlist: &'a Netlist, delays: &'a Delays) -> Self {
         let mut loads: Vec<Vec<usize>> = netlist.nodes.iter().map(|node| vec![0; node.width]).collect();
-        let (mut operands, mut segments, mut opening) = (Vec::new(), Vec::<usize>::new(), Vec::new());
-        for (id, node) in netlist.iter() {
+        let mut operands = Vec::new();
+        for node in &netlist.nodes {
             let readers = match node.op {
-                Op::Table { .. } => node.width,
+                // The look-up tables of one table lie close together.
+                Op::Table { .. } => node.width.div_ceil(4),
                 _ => 1,
             };
             let drivers = node.op.drivers();
@@ -116,60 +114,48 @@ impl<'a> Scheduler<'a> {
             }
             let mut read: Vec<usize> = drivers.iter().map(|(driver, _)| driver.0).collect();
             read.dedup();
-            let from_outside = read.iter().all(|&driver| netlist.nodes[driver].stage != node.stage);
-            let own = match node.op {
-                Op::Memory { .. } => AFTER_MEMORY,
-                Op::Table { .. } if node.width >= WIDE_TABLE && from_outside => AFTER_TABLES,
-                _ => 0,
-            };
-            opening.extend((own == AFTER_TABLES).then_some(id));
-            segments.push(read.iter().map(|&driver| segments[driver]).fold(own, usize::max));
             operands.push(read);
         }
         let wires = loads.iter().map(|bits| bits.iter().map(|&loads| delays.wire(loads)).collect()).collect();
-        Self { netlist, delays, operands, wires, segments, opening }
+        Self { netlist, delays, operands, wires }
     }
 
-    /// Like [`Scheduler::earliest`], but the wide tables that open a stage start a cycle, all
-    /// together. Their inputs are few and their outputs many, so that is the cheapest place for a
-    /// register, and it keeps their heavy load off the end of a long path.
-    fn run(&self, budgets: [f64; SEGMENTS]) -> Result<Schedule, (String, f64)> {
-        let eager = self.earliest(budgets, 0)?;
-        let inputs = self.opening.iter().flat_map(|table| &self.operands[table.0]);
-        self.earliest(budgets, inputs.map(|&input| eager.cycles[input] + 1).max().unwrap_or(0))
-    }
-
-    /// Schedules within `budgets` with the opening tables from cycle `tables` on, or names a node that no cycle can hold and the time that it needs.
-    fn earliest(&self, budgets: [f64; SEGMENTS], tables: usize) -> Result<Schedule, (String, f64)> {
+    /// Schedules within each cycle's budget, or names a node that no cycle can hold and the time that
+    /// it needs. The last budget holds for all later cycles.
+    fn run(&self, budgets: &[f64]) -> Result<Schedule, (String, f64)> {
+        let budget = |cycle: usize| budgets[cycle.min(budgets.len() - 1)];
         let mut schedule = Schedule { cycles: Vec::new(), settled: Vec::new(), latency: 0, paths: Vec::new() };
         let mut arrivals: Vec<Vec<f64>> = Vec::new();
         for (id, node) in self.netlist.iter() {
             let is_memory = matches!(node.op, Op::Memory { .. });
-            let budget = budgets[if is_memory { AFTER_TABLES } else { self.segments[id.0] }];
-            let floor = if self.opening.contains(&id) { tables } else { 0 };
             let attempt = |cycle: usize| {
-                let ready = |bit: Bit| {
+                let driven = |bit: Bit| {
                     bit.driver().map_or(0.0, |(driver, index)| {
-                        let fresh = schedule.cycles[driver.0] == cycle;
-                        self.wires[driver.0][index]
-                            + if fresh { arrivals[driver.0][index] } else { self.delays.clock_to_output }
+                        if schedule.cycles[driver.0] == cycle {
+                            arrivals[driver.0][index]
+                        } else {
+                            self.delays.clock_to_output
+                        }
                     })
                 };
+                let ready =
+                    |bit: Bit| driven(bit) + bit.driver().map_or(0.0, |(driver, index)| self.wires[driver.0][index]);
                 let times = self.delays.arrivals(self.netlist, node, ready);
                 let path = match &node.op {
                     Op::Memory { address, write, .. } => {
                         let pins = address.iter().chain(write.iter().map(|(enable, _)| enable));
-                        pins.map(|&bit| ready(bit)).fold(0.0, f64::max) + self.delays.memory_setup
+                        pins.map(|&bit| driven(bit)).fold(0.0, f64::max) + self.delays.memory_setup
                     }
                     _ => times.iter().copied().fold(0.0, f64::max) + self.delays.setup,
                 };
                 (cycle, times, path)
             };
-            let earliest = self.operands[id.0].iter().map(|&operand| schedule.cycles[operand]).fold(floor, usize::max);
-            let (cycle, times, path) =
-                Some(attempt(earliest)).filter(|first| first.2 <= budget).unwrap_or_else(|| attempt(earliest + 1));
+            let earliest = self.operands[id.0].iter().map(|&operand| schedule.cycles[operand]).max().unwrap_or(0);
+            let (cycle, times, path) = Some(attempt(earliest))
+                .filter(|first| first.2 <= budget(earliest))
+                .unwrap_or_else(|| attempt(earliest + 1));
             let settled = times.iter().copied().fold(0.0, f64::max);
-            if path > budget || (is_memory && settled + self.delays.setup > budgets[AFTER_MEMORY]) {
+            if path > budget(cycle) || (is_memory && settled + self.delays.setup > budget(cycle + 1)) {
                 return Err((node.name.clone(), path.max(settled + self.delays.setup)));
             }
             schedule.cycles.push(cycle + usize::from(is_memory));
@@ -182,8 +168,6 @@ impl<'a> Scheduler<'a> {
         let late = self.netlist.outputs.iter().find(|output| {
             matches!(output.timing, Timing::After(cycles) if schedule.last_cycle(self.netlist, output.timing) >= cycles)
         });
-        late.map_or(Ok(schedule), |output| {
-            Err((output.name.clone(), budgets[AFTER_MEMORY] + self.delays.clock_to_output))
-        })
+        late.map_or(Ok(schedule), |output| Err((output.name.clone(), budget(usize::MAX) + self.delays.clock_to_output)))
     }
 }

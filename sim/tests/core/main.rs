@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use phaze_codegen::{Core, Engine, Options, compile, netlist::Interpreter};
 use phaze_map::{Decision, Fingerprinter, Golden, Layout, Table};
 use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Network, Neuron, Range, Rounding, random};
@@ -113,6 +114,42 @@ fn identity_case(layout: Layout, options: &Options, count: usize) -> Case {
     let network =
         one_layer(&features, vec![1], vec![Neuron { bias: 77, clamp: Range::new(0, 511), ..Neuron::IDENTITY }]);
     Case::new(&features, network, layout, options, count)
+}
+
+/// A short code's carry chains are cut where no code needs the carry, so the rarest codes matter.
+#[test]
+fn every_short_code_gets_its_fingerprint() {
+    for widths in [&[3, 3, 3][..], &[4, 5], &[1, 1, 6, 3], &[2, 6, 2]] {
+        let features = unnamed(&widths.iter().map(|&width| (width, width % 2 == 1)).collect::<Vec<_>>());
+        let ranges = features.iter().map(|feature| feature.format.range);
+        let weights = (0..widths.len().pow(2)).map(|index| (index % (widths.len() + 1) == 0).into()).collect();
+        let network =
+            one_layer(&features, weights, ranges.clone().map(|clamp| Neuron { clamp, ..Neuron::IDENTITY }).collect());
+        let codes = ranges.map(|range| range.lo as i32..=range.hi as i32).multi_cartesian_product();
+        let case = Case::new(&features, network, Layout::new(1, 16, 1).unwrap(), &Options::default(), 10);
+        let case = Case { events: Events::new(widths.len(), codes.flatten().collect()), ..case };
+        case.assert_agrees(&case.interpret());
+    }
+}
+
+#[test]
+fn an_or_of_bits_and_an_and_of_many_take_no_adder() {
+    let features = unnamed(&[(2, false); 7]);
+    let unsigned = |bits, shift, bias| Neuron { bias, shift, clamp: Range::of_bits(bits, false), ..Neuron::IDENTITY };
+    let layer = |weights, neurons| Layer { weights, neurons, rounding: Rounding::Floor };
+    // Each value, and then each value's upper bit.
+    let slices = layer(
+        (0..14 * 7).map(|index| (index / 7 % 7 == index % 7).into()).collect(),
+        [[unsigned(2, 0, 0); 7], [unsigned(1, 1, 0); 7]].concat(),
+    );
+    // Whether some lower bit is set, and whether no upper bit is.
+    let gates = layer([[1; 7], [-2; 7], [0; 7], [-1; 7]].concat(), vec![unsigned(1, 0, 0), unsigned(1, 0, 1)]);
+    let network = Network::new(vec![Range::of_bits(2, false); 7], vec![slices, gates]).unwrap();
+    let case = Case::new(&features, network, Layout::new(5, 16, 1).unwrap(), &Options::default(), 10);
+    assert!(case.core.pipeline.stages.iter().all(|stage| stage.name == "fingerprint" || stage.adders == 0));
+    let one_each = (0..7 * 4).flat_map(|event| (0..7).map(move |input| if input == event / 4 { event % 4 } else { 0 }));
+    let case = Case { events: Events::new(7, one_each.collect()), ..case };
+    case.assert_agrees(&case.interpret());
 }
 
 #[test]
