@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    Board, Engine, Example, Progress, Trigger,
+    Board, Engine, Example, Progress, Trigger, counted,
     synth::{self, Job, Synthesised},
 };
 
@@ -66,8 +66,10 @@ fn summary(result: &Synthesised) -> String {
         (
             "Latency".into(),
             format!(
-                "{} cycles, {:.1} ns at {:.3} MHz ({basis})",
-                result.latency_cycles, result.latency_ns, result.clock_mhz
+                "{}, {:.1} ns at {:.3} MHz ({basis})",
+                counted(result.latency_cycles, "cycle"),
+                result.latency_ns,
+                result.clock_mhz
             ),
         ),
         (

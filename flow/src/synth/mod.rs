@@ -1,6 +1,8 @@
 //! `synth`: a trigger on a board, through place and route.
 
+mod critical_path;
 mod ecp5;
+mod nextpnr;
 pub(crate) mod tools;
 mod ultrascale;
 
@@ -13,6 +15,7 @@ use phaze_sim::Comparison;
 use serde::{Serialize, Serializer};
 
 use crate::{Progress, Trigger, output};
+pub use critical_path::PathStage;
 use tools::Runner;
 
 /// The folder, in a trigger's, with a subfolder for each board.
@@ -29,17 +32,6 @@ pub struct Job {
     pub limit: Duration,
     /// Whether to simulate the ECP5 netlist against the golden model.
     pub check_netlist: bool,
-}
-
-/// One stage's share of the critical path.
-#[derive(Clone, Debug, Serialize)]
-pub struct PathStage {
-    /// The stage.
-    pub stage: String,
-    /// The delay in its cells.
-    pub logic_ns: f64,
-    /// The delay in its wires.
-    pub routing_ns: f64,
 }
 
 /// What `synth` found. Counts cover the core and its shell.

@@ -36,7 +36,7 @@ pub fn run(
         return count_cells(trigger, project, runner, result, progress);
     };
     progress.step("Running Vivado");
-    runner.attempt(&vivado, &["-mode", "batch", "-source", script], "run.log")?;
+    runner.attempt(&vivado, &["-mode", "batch", "-source", script], "run.log", |_| false)?;
     let log = fs::read_to_string(runner.folder.join("run.log"))?;
     let figure = |name: &str| log.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f64>().ok());
     let slack = figure("setup_slack_ns").ok_or_else(|| runner.failure(&vivado, "run.log"))?;
