@@ -135,7 +135,7 @@ impl Example {
         let mut triggers = vec![Trigger::open(&home(engines[0]))?];
         for &engine in &engines[1..] {
             let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine), Kind::Trigger)?);
-            contents.config.fingerprint = engine;
+            (contents.config.fingerprint, contents.config.clock_mhz) = (engine, None);
             let trigger = contents.render(&Firmware::generate(&contents)?.0, &mut folder)?;
             trigger.commit(folder, |_| Ok(()))?;
             triggers.push(trigger);

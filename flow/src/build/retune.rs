@@ -57,6 +57,7 @@ fn settings(built: &Config, wanted: &Config) -> Result<Config> {
         seed: if wanted.seed == usual.seed { built.seed } else { wanted.seed },
         miss_rate: if wanted.miss_rate == usual.miss_rate { built.miss_rate } else { wanted.miss_rate },
         fingerprint: if wanted.fingerprint == usual.fingerprint { built.fingerprint } else { wanted.fingerprint },
+        clock_mhz: wanted.clock_mhz.or(built.clock_mhz),
         scores: wanted.scores.or(built.scores),
         classes: config.classes.clone(),
         ..wanted.clone()

@@ -73,9 +73,7 @@ fn common(whole: &Trigger, shards: Shards) -> Result<Contents> {
     let layout = common.layout;
     common.layout = Layout::new(layout.decision_bits(), layout.slots() / shards.count(), layout.copies())?;
     common.config.map.slots = Some(common.layout.slots());
-    if whole.clock_mhz != common.config.options().clock_mhz {
-        common.config.clock_mhz = Some(whole.clock_mhz);
-    }
+    common.config.clock_mhz = Some(whole.clock_mhz);
     Ok(common)
 }
 

@@ -56,7 +56,8 @@ impl Contents {
     /// Fills the table, and adds the trigger's files to `folder`. `firmware` must be for this early
     /// exit and this layout.
     pub fn render(&self, firmware: &Firmware, folder: &mut Folder) -> Result<Trigger> {
-        let (table, mut config) = (self.table()?, self.config.clone());
+        let table = self.table()?;
+        let mut config = Config { clock_mhz: Some(firmware.clock_mhz), ..self.config.clone() };
         config.bits.iter_mut().for_each(BitConfig::forget_folders);
         let manifest = Manifest {
             format: FORMAT,

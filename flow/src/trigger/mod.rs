@@ -96,7 +96,7 @@ impl Trigger {
             Ok(early_exit.check(&manifest.features)?)
         })?;
         let table = read::within(&folder.join(MAP), || read_map(&folder.join(MAP), manifest.layout))?;
-        // Settings that name no clock meant the default of their day, which the report has.
+        // An older trigger may name its clock only in its report.
         let clock_mhz = manifest.config.clock_mhz.or_else(|| report::clock_mhz(folder));
         let clock_mhz = clock_mhz.unwrap_or(manifest.config.options().clock_mhz);
         Ok(Self { folder: folder.into(), manifest, early_exit, table, clock_mhz })
