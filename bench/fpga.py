@@ -1,166 +1,112 @@
-"""Routes phaze's Verilog and da4ml's through the same Yosys and nextpnr, on the ECP5.
+"""Triggers on the ECP5, and phaze's Verilog beside da4ml's through the same Yosys and nextpnr."""
 
-usage: fpga.py same-weights TRIGGER [--stages 1 2 3]
-       fpga.py whole-model QONNX EVENTS LABELS [--stages 1 2 3]
-Prints a JSON line for each design. A design has registers on its inputs and outputs.
-"""
-
-import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
-import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import onnx
-from da4ml.codegen import RTLModel
-from da4ml.trace import FixedVariableArray, HWConfig, comb_trace, to_pipeline
-from da4ml.types import CombLogic, Pipeline
-from numpy.typing import NDArray
-from onnx import numpy_helper
+from da4ml.types import CombLogic
 
-ROOT = Path(__file__).resolve().parent.parent
-SCRIPTS = {"carry chains": (ROOT / "constraints/ecp5.ys").read_text(), "stock": "synth_ecp5"}
-# The layers after the logits, which make the code. da4ml has no part like them.
-CODE_LAYERS = 2
-# da4ml counts one unit of delay for each adder, and may not add depth to save adders.
-ADDERS = HWConfig(1, -1, -1)
-FASTEST = {"hard_dc": 0}
+import da4ml_peer
+from inputs import JETS, TAGGER, WORK, built, jets
+from measure import BUILD, ROOT, TIMES, phaze, row, run, table
+
+SCRIPTS = {"phaze's": (ROOT / "constraints/ecp5.ys").read_text(), "stock": "synth_ecp5"}
+NEXTPNR = (ROOT / "constraints/ecp5-nextpnr.txt").read_text().split()
+# How long Yosys and nextpnr may each take for one design.
+LIMIT_SECONDS = 1200
+# An early exit up to its logits: narrowing, the hidden layer and the outputs. da4ml has nothing like the code.
+HEAD_LAYERS = 3
 
 
-def tool(name: str) -> str:
-    return shutil.which(name) or str(Path(sys.executable).with_name(f"yowasp-{name}"))
+@dataclass
+class Design:
+    """The module `top`, with registers on its inputs and outputs."""
+
+    generator: str
+    stages: int
+    script: str
+    folder: Path
 
 
-def measure(folder: Path, script: str, stages: int, route: bool) -> dict[str, object]:
-    """Implements the module `top` from the Verilog in `folder`."""
+def tool(name: str, folder: Path, *arguments: str) -> bool:
+    """Runs a program of the open flow, and says whether it finished in time."""
+    program = shutil.which(name) or Path(sys.executable).with_name(f"yowasp-{name}")
+    with suppress(subprocess.TimeoutExpired), (folder / f"{name}.log").open("w") as log:
+        subprocess.run([program, *arguments], cwd=folder, check=True, stdout=log, stderr=log, timeout=LIMIT_SECONDS)
+        return True
+    return False
+
+
+def implement(design: Design, route: bool) -> list[object]:
+    """The design's latency at the highest clock that it meets, and its LUT sites."""
+    folder = design.folder
     files = " ".join(str(path.relative_to(folder)) for path in sorted(folder.rglob("*.v")))
-    (folder / "run.ys").write_text(
-        f"read_verilog -defer {files}\nhierarchy -top top\n{SCRIPTS[script]}\nwrite_json top.json\n"
-    )
-    subprocess.run([tool("yosys"), "-q", "-s", "run.ys"], cwd=folder, check=True, stdout=sys.stderr)
-    options = (ROOT / "constraints/ecp5-nextpnr.txt").read_text().split()
-    options += [
-        "--out-of-context",
-        "--json",
-        "top.json",
-        "--report",
-        "report.json",
-        "--freq",
-        "100",
-        "-l",
-        "nextpnr.log",
-    ]
-    command = [tool("nextpnr-ecp5"), *options, *([] if route else ["--no-route"])]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    log = (folder / "nextpnr.log").read_text().splitlines()
-    fmax = float([line for line in log if "Max frequency" in line][-1].split("': ")[1].split()[0])
-    luts = json.loads((folder / "report.json").read_text())["utilization"]["TRELLIS_COMB"]["used"]
-    basis = "routed" if route else "placed"
-    return {"stages": stages, "script": script, basis: True, "latency_ns": round(1000 * stages / fmax, 1), "luts": luts}
+    script = f"read_verilog -defer {files}\nhierarchy -top top\n{SCRIPTS[design.script]}\nwrite_json top.json\n"
+    (folder / "run.ys").write_text(script)
+    if not tool("yosys", folder, "-s", "run.ys"):
+        return ["Yosys did not finish", "-"]
+    options = [*NEXTPNR, "--out-of-context", "--json", "top.json", "--report", "report.json", "--freq", "100"]
+    ways = {"routed": [], "routed by router2": ["--router", "router2"]} if route else {"placed": ["--no-route"]}
+    for basis, way in ways.items():
+        if tool("nextpnr-ecp5", folder, *options, *way):
+            log = (folder / "nextpnr-ecp5.log").read_text().splitlines()
+            fmax = float([line for line in log if "Max frequency" in line][-1].split("': ")[1].split()[0])
+            luts = json.loads((folder / "report.json").read_text())["utilization"]["TRELLIS_COMB"]["used"]
+            return [f"{1000 * design.stages / fmax:.1f} ns, {basis}", luts]
+    return ["nextpnr did not finish", "-"]
 
 
-def pipelined(logic: CombLogic, stages: int) -> Pipeline:
-    """The most even split of `logic` into at most `stages` cycles."""
-    cutoff = max(logic.latency) / stages
-    while len((pipeline := to_pipeline(logic, cutoff, verbose=False)).solutions) > stages:
-        cutoff += 0.5
-    return pipeline
+def compare(title: str, designs: list[Design], route: bool) -> None:
+    table(title, "Generator", "Stages", "Yosys script", "Latency", "LUT sites")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for design, result in zip(designs, pool.map(lambda design: implement(design, route), designs), strict=True):
+            row(design.generator, design.stages, design.script, *result)
 
 
-def measure_da4ml(logic: CombLogic, arguments: argparse.Namespace, facts: dict[str, object]) -> None:
-    for stages in arguments.stages:
-        pipeline = pipelined(logic, stages)
-        for script in arguments.scripts:
-            with tempfile.TemporaryDirectory() as folder:
-                RTLModel(pipeline, "top", folder).write()
-                result = measure(Path(folder) / "src", script, len(pipeline.solutions), arguments.route)
-            print(json.dumps({"tool": "da4ml"} | facts | result), flush=True)
+def empty_folder(name: str) -> Path:
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    (WORK / name).mkdir(parents=True)
+    return WORK / name
 
 
-def same_weights(arguments: argparse.Namespace) -> None:
-    """Both generators on one early exit, from its inputs to its logits."""
-    network = json.loads((arguments.trigger / "early_exit.json").read_text())["network"]
-    low, high = (np.array([bounds[end] for bounds in network["inputs"]], float) for end in ("lo", "hi"))
-    inputs = FixedVariableArray.from_lhs(low, high, np.ones_like(low), ADDERS, solver_options=FASTEST)
-    events = np.random.default_rng(0).integers(low / 8, high / 8, (1000, len(low))).astype(float)
-    values, expected = inputs, events
-    layers = network["layers"][:-CODE_LAYERS]
-    for layer in layers:
-        neurons = layer["neurons"]
-        bias, multiplier, shift = (
-            np.array([n[key] for n in neurons], float) for key in ("bias", "multiplier", "shift")
-        )
-        low, high = (np.array([n["clamp"][end] for n in neurons], float) for end in ("lo", "hi"))
-        scale = multiplier / 2**shift
-        weights = np.array(layer["weights"], float).reshape(len(neurons), -1).T * scale
-        expected = np.clip(np.floor(expected @ weights + bias * scale), low, high)
-        sums = values @ weights + bias * scale
-        if (low == 0).all():
-            sums = sums.relu()
-        overflow = "WRAP" if layer is layers[-1] else "SAT"
-        values = sums.quantize((low < 0).astype(int), np.log2(high + 1).astype(int), 0, overflow, "TRN")
-    logic = comb_trace(inputs, values)
-    assert (logic.predict(events) == expected).all(), "da4ml was given another network"
-    if "phaze" in arguments.tools:
-        for stages in arguments.stages:
-            with tempfile.TemporaryDirectory() as folder:
-                generator = [arguments.generator, arguments.trigger / "early_exit.json", str(len(layers))]
-                subprocess.run([*generator, str(stages), folder], check=True)
-                result = measure(Path(folder), "carry chains", stages, arguments.route)
-            print(json.dumps({"tool": "phaze"} | result), flush=True)
-    if "da4ml" in arguments.tools:
-        measure_da4ml(logic, arguments, {})
+def by_da4ml(name: str, logic: CombLogic, stages: int, script: str) -> Design:
+    folder = empty_folder(f"{name}/da4ml-{stages}-{script[:5]}")
+    return Design("da4ml", da4ml_peer.write(logic, stages, folder), script, folder / "src")
 
 
-def whole_model(arguments: argparse.Namespace) -> None:
-    """da4ml on a QONNX chain of MatMul, Add, Relu and Quant, with inputs of ap_fixed<14,4>."""
-    graph = onnx.load(arguments.model).graph
-    known: dict[str, NDArray[np.float64]] = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    events = np.clip(np.floor(np.load(arguments.events).astype(float) * 1024), -8192, 8191) / 1024
-    ones = np.ones(events.shape[1], int)
-    values = inputs = FixedVariableArray.from_kif(ones, 3 * ones, 10 * ones, ADDERS, solver_options=FASTEST)
-    for node in graph.node:
-        if node.op_type == "Quant":
-            step, bits = float(known[node.input[1]]), int(known[node.input[3]])
-            if node.input[0] in known:
-                limit = 2 ** (bits - 1)
-                known[node.output[0]] = step * np.clip(np.round(known[node.input[0]] / step), -limit, limit - 1)
-            else:
-                fraction = -int(np.log2(step))
-                values = values.quantize(0, bits - fraction, fraction, "SAT", "RND")
-        elif node.op_type == "MatMul":
-            values = values @ known[node.input[1]]
-        elif node.op_type == "Add":
-            values = values + known[node.input[1]]
-        elif node.op_type == "Relu":
-            values = values.relu()
-    logic = comb_trace(inputs, values)
-    accuracy = float((logic.predict(events).argmax(1) == np.load(arguments.labels)).mean())
-    measure_da4ml(logic, arguments, {"accuracy": accuracy})
+def same_weights() -> None:
+    """Both generators on the jets' early exit, from its inputs to its logits."""
+    file = jets() / "early_exit.json"
+    network = json.loads(file.read_text())["network"]
+    logic, designs = da4ml_peer.early_exit(network["inputs"], network["layers"][:HEAD_LAYERS]), []
+    for stages in (1, 2, 3):
+        folder = empty_folder(f"same-weights/phaze-{stages}")
+        run(BUILD / "examples/network_verilog", file, HEAD_LAYERS, stages, folder)
+        designs += [Design("phaze", stages, "phaze's", folder), by_da4ml("same-weights", logic, stages, "phaze's")]
+    compare("The same weights", [*designs, by_da4ml("same-weights", logic, 3, "stock")], route=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    commands = parser.add_subparsers(required=True)
-    same, whole = commands.add_parser("same-weights"), commands.add_parser("whole-model")
-    same.set_defaults(run=same_weights)
-    same.add_argument("--place-only", dest="route", action="store_false")
-    same.add_argument("trigger", type=Path)
-    same.add_argument("--tools", nargs="+", default=["phaze", "da4ml"])
-    same.add_argument("--generator", default=ROOT / "target/release/examples/network_verilog")
-    whole.set_defaults(run=whole_model, route=False)
-    for name in ("model", "events", "labels"):
-        whole.add_argument(name, type=Path)
-    for command in (same, whole):
-        command.add_argument("--stages", nargs="+", type=int, default=[1, 3])
-        command.add_argument("--scripts", nargs="+", default=list(SCRIPTS), choices=SCRIPTS)
-
-    arguments = parser.parse_args()
-    arguments.run(arguments)
+def whole_model() -> None:
+    """da4ml on the whole quantised tagger, which is too dense to route."""
+    logic, classes = da4ml_peer.qonnx(JETS / "tagger_qonnx.onnx", np.load(JETS / "sim_test.npy"))
+    accuracy = (classes == np.load(JETS / "sim_test_labels.npy")).mean()
+    designs = [by_da4ml("whole-model", logic, stages, "phaze's") for stages in (2, 3)]
+    compare(f"The whole tagger, with an accuracy of {accuracy:.2%}", designs, route=False)
 
 
-if __name__ == "__main__":
-    main()
+def triggers() -> None:
+    """`phaze synth` on the jets, with each engine."""
+    estrin = built("estrin", *TAGGER, "--events", JETS / "sim_build.npy", "--fingerprint", "estrin")
+    keys = ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts", "block_rams")
+    table("Routed triggers", "Trigger", *keys, "Netlist", *TIMES)
+    for trigger in (jets(), estrin):
+        done = phaze("synth", trigger)
+        netlist = "{mismatches} mismatches in {events} events".format_map(done.json["netlist"])
+        row(trigger.name, *(f"{done.json[key]:.5g}" for key in keys), netlist, done)

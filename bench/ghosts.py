@@ -5,9 +5,8 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from measure import BUILD, phaze, row, run, table
+from measure import BUILD, TIMES, phaze, row, run, table
 
-TIMES = ("Time", "CPU", "Peak memory")
 DISGUISES = ("permute", "rescale", "cancel", "rotate", "noise")
 BOTH = "--depth 2 --width 2"
 # Each attack alone, then two together in each disguise and in all five.

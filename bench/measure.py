@@ -12,6 +12,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PHAZE_BUILD", ROOT / "target/release"))
+# The columns that a `Run` prints as.
+TIMES = ("Time", "CPU", "Peak memory")
 
 
 @dataclass
@@ -29,13 +31,15 @@ class Run:
         return f"{self.seconds:.2f} s | {self.cpu_seconds:.2f} s | {self.megabytes} MB"
 
 
-def run(*command: object, env: dict[str, str] | None = None, status: int = 0) -> Run:
+def run(*command: object, env: dict[str, str] | None = None, status: int = 0, stdin: Path = Path(os.devnull)) -> Run:
     """Ends the benchmark unless the command exits with `status`."""
-    with tempfile.NamedTemporaryFile("r") as usage:
+    with tempfile.NamedTemporaryFile("r") as usage, stdin.open() as given:
         # GNU time starts the command, since a child of this process would inherit its peak memory.
         timed = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *map(str, command)]
         start = time.perf_counter()
-        done = subprocess.run(timed, capture_output=True, text=True, env=os.environ | (env or {}), check=False)
+        done = subprocess.run(
+            timed, stdin=given, capture_output=True, text=True, env=os.environ | (env or {}), check=False
+        )
         seconds = time.perf_counter() - start
         if done.returncode != status:
             sys.exit(f"{' '.join(map(str, command))} exited with {done.returncode}\n{done.stderr}{done.stdout}")

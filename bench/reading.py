@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from measure import phaze, row, table
+from measure import TIMES, phaze, row, table
 
 
 def formats(events: Path, work: Path) -> None:
@@ -28,7 +28,7 @@ def formats(events: Path, work: Path) -> None:
         "HDF5": hdf5,
     }
     title = f"Reading {len(matrix):,} events of {matrix.shape[1]} features"
-    table(title, "Format", "File", "Time", "CPU", "Peak memory", "Million events a CPU-second")
+    table(title, "Format", "File", *TIMES, "Million events a CPU-second")
     for name, write in writers.items():
         path = work / f"reading.{name.lower()}"
         write(path)

@@ -1,100 +1,27 @@
 """The benchmarks behind docs/performance.md. `make bench` runs them all, and prints Markdown tables.
 
-usage: run.py [commands] [physics] [proving] [mnist] [shares] [device] [ghosts] [fpga]
-PHAZE_DATA names the folder of models and events. Parts share the triggers in target/bench.
+usage: run.py [PART...]
+PHAZE_DATA names the folder of models and events. Parts share the triggers in target/bench, where the plots go too.
 """
 
-import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 
+import fpga
+import ghosts
 import physics
-from measure import BUILD, ROOT, Run, phaze, row, run, table
-
-DATA = Path(os.environ.get("PHAZE_DATA") or sys.exit("set PHAZE_DATA to the folder of models and events"))
-WORK = Path(os.environ.get("PHAZE_WORK", ROOT / "target/bench"))
-JETS, MNIST = DATA / "jets", DATA / "mnist"
-TAGGER = ["--model", JETS / "tagger.onnx"]
-TIMES = ("Time", "CPU", "Peak memory")
-
-
-def built(name: str, *arguments: object) -> Path:
-    """A trigger that several parts use."""
-    if not (WORK / name).exists():
-        print(f"\nBuilding {name}: {phaze('build', *arguments, '--out', WORK / name)}")
-    return WORK / name
-
-
-def jets() -> Path:
-    return built("jets", *TAGGER, "--events", JETS / "sim_build.npy", "--labels", JETS / "sim_build_labels.npy")
-
-
-def digits() -> Path:
-    return built("digits", "--model", MNIST / "mlp_7m.onnx", "--events", f"{MNIST}/mnist.npz:x_train")
-
-
-def fresh_jets(count: int, seed: int) -> Path:
-    """Build jets, drawn again with a little noise."""
-    rng, source = np.random.default_rng(seed), np.load(JETS / "sim_build.npy")
-    path = WORK / f"jets-{count}-{seed}.npy"
-    noise = 0.01 * rng.standard_normal((count, source.shape[1]), np.float32)
-    np.save(path, source[rng.integers(len(source), size=count)] + noise)
-    return path
-
-
-def prove(trigger: Path, events: object, threads: int = 0) -> Run:
-    for folder in ("certificate", "proving"):
-        shutil.rmtree(trigger / folder, ignore_errors=True)
-    return phaze("prove", trigger, "--events", events, env={"RAYON_NUM_THREADS": str(threads)})
-
-
-def commands() -> None:
-    """Each command on the usual number of events, and on ten times as many."""
-    table("Commands", "Command", "Events", *TIMES)
-    for count in (100_000, 1_000_000):
-        events, more, trigger, out = fresh_jets(count, 1), fresh_jets(count // 10, 2), WORK / "timed", WORK / "out.csv"
-        shutil.rmtree(trigger, ignore_errors=True)
-        (WORK / "top.toml").write_text('[[bit]]\nname = "top"\nsignal = [2]\npass_fraction = 0.05')
-        steps: dict[str, list[object]] = {
-            "inspect": ["inspect", events],
-            "infer": ["infer", *TAGGER, "--events", events, "--out", out],
-            "audit": ["audit", JETS / "tagger.onnx", "--events", events],
-            "build": ["build", *TAGGER, "--events", events, "--out", trigger],
-            "retune": ["retune", trigger, "--config", WORK / "top.toml", "--events", events, "--out", WORK / "tuned"],
-            "run": ["run", trigger, "--events", events, "--out", out],
-            "sim, compiling": ["sim", trigger],
-            "sim": ["sim", trigger, "--events", events],
-            "device inject, compiling": [
-                "device",
-                "inject",
-                "--device",
-                f"sim:{trigger}",
-                "--events",
-                more,
-                "--out",
-                out,
-            ],
-            "patterns": ["patterns", trigger, "--events", more, "--out", WORK / "patterns"],
-            "prove": ["prove", trigger, "--events", events],
-            "verify": ["verify", trigger / "certificate"],
-            "update": ["update", trigger, "--events", more, "--out", WORK / f"updated-{count}"],
-        }
-        shutil.rmtree(WORK / f"updated-{count}", ignore_errors=True)
-        for name, arguments in steps.items():
-            size = count // 10 if more in arguments else count if events in arguments or name == "verify" else "-"
-            row(name, size, phaze(*arguments))
-    grid = ["--depths", "0,1", "--out", WORK / "sweep"]
-    row("sweep --depths 0,1", 100_000, phaze("sweep", *TAGGER, "--events", fresh_jets(100_000, 1), *grid))
-    row("build", 10_000_000, phaze("build", *TAGGER, "--events", fresh_jets(10_000_000, 3), "--out", WORK / "large"))
-    row("sim, the built-in example", "-", phaze("sim", env={"XDG_CACHE_HOME": str(WORK / "cold")}))
-    shutil.rmtree(WORK / "cold")
-    for path in WORK.glob("jets-*.npy"):
-        path.unlink()
+import reading
+from commands import commands
+from drift import drift
+from emulator import emulator
+from inputs import DATA, JETS, MNIST, WORK, digits, forget_proofs, fresh_jets, jets
+from measure import BUILD, ROOT, TIMES, phaze, row, run, table
 
 
 def proving() -> None:
@@ -103,7 +30,8 @@ def proving() -> None:
     peer = run(sys.executable, ROOT / "bench/ezkl_peer.py", JETS / "tagger.onnx", events).json["prove"]
     row("EZKL", 1, "-", f"{peer:.2f} s", "-", f"{1000 * peer:.0f} ms")
     for threads in (1, 2):
-        done = prove(jets(), events, threads)
+        forget_proofs(jets())
+        done = phaze("prove", jets(), "--events", events, env={"RAYON_NUM_THREADS": str(threads)})
         each = done.cpu_seconds / done.json["events"]
         row(
             f"phaze, {threads} threads",
@@ -124,6 +52,9 @@ def mnist() -> None:
     shard = phaze("prove", trigger, "--events", f"{MNIST}/mnist.npz:x_train", "--shard", "2/12")
     row("prove --shard 2/12", shard.json["events"], shard)
     shutil.rmtree(trigger / "proving")
+    print(
+        f"\nRandom weights of that shape:\n{run(BUILD / 'examples/proving', 8, 1022, 784, 2048, 2048, 512, 10).output}"
+    )
 
 
 def shares() -> None:
@@ -144,45 +75,31 @@ def shares() -> None:
     figure.savefig(WORK / "model-shares.png", dpi=100)
 
 
-def device() -> None:
-    print(run(BUILD / "examples/packing").output)
-    phaze("prove", jets(), "--events", JETS / "sim_build.npy")
-    print(run(sys.executable, ROOT / "bench/drift.py", "--trigger", jets(), "--plot", WORK / "drift.svg").output)
+def formats() -> None:
+    with tempfile.TemporaryDirectory(dir=WORK) as work:
+        reading.formats(fresh_jets(1_000_000, 1, Path(work)), Path(work))
 
 
-def ghosts() -> None:
-    table("Ghost weights", "Command", "Effective share", *TIMES)
-    for model in (JETS / "tagger.onnx", MNIST / "mlp_7m.onnx"):
-        done = phaze("audit", model)
-        row(f"audit {model.name}", f"{done.json['effective_macs'] / done.json['declared_macs']:.0%}", done)
-        row(f"hollow {model.name}", "-", phaze("hollow", model, "--out", WORK / "hollow.onnx", "--disguise"))
-        (WORK / "hollow.onnx").unlink()
-    print(run(BUILD / "examples/table2").output)
-
-
-def fpga() -> None:
-    """Takes hours."""
-    (WORK / "estrin.toml").write_text('fingerprint = "estrin"')
-    estrin = built("estrin", *TAGGER, "--events", JETS / "sim_build.npy", "--config", WORK / "estrin.toml")
-    table("Routed", "Trigger", "Cycles", "Clock, MHz", "Reached, MHz", "Latency, ns", "LUT sites", *TIMES)
-    for trigger in (jets(), estrin):
-        done = phaze("synth", trigger)
-        row(
-            trigger.name,
-            *(done.json[key] for key in ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts")),
-            done,
-        )
-    script = [sys.executable, ROOT / "bench/fpga.py"]
-    print(run(*script, "same-weights", jets(), "--generator", BUILD / "examples/network_verilog").output)
-    test = [JETS / "sim_test.npy", JETS / "sim_test_labels.npy"]
-    print(run(*script, "whole-model", JETS / "tagger_qonnx.onnx", *test).output)
-
+PARTS: dict[str, Callable[[], None]] = {
+    "physics": lambda: physics.jets(JETS, jets()),
+    "commands": commands,
+    "proving": proving,
+    "mnist": mnist,
+    "shares": shares,
+    "reading": formats,
+    "driver": lambda: print(f"\n## The driver\n\n{run(BUILD / 'examples/packing').output}"),
+    "emulator": emulator,
+    "drift": drift,
+    "ghosts": lambda: ghosts.dense(DATA, WORK),
+    "language-models": lambda: ghosts.language_models(WORK),
+    "synth": fpga.triggers,
+    "same-weights": fpga.same_weights,
+    "whole-model": fpga.whole_model,
+}
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {
-        part.__name__: part for part in (commands, proving, mnist, shares, device, ghosts, fpga)
-    }
-    parts = {"physics": lambda: physics.jets(JETS, jets())} | parts
+    if unknown := [name for name in sys.argv[1:] if name not in PARTS]:
+        sys.exit(f"there is no part called {unknown[0]}; expected some of: {' '.join(PARTS)}")
     WORK.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
