@@ -36,9 +36,9 @@ class Design:
 
 
 def tool(name: str, folder: Path, *arguments: str) -> bool:
-    """Runs a program of the open flow, and says whether it finished in time."""
+    """Runs a program of the open flow, and says whether it succeeded in time."""
     program = shutil.which(name) or Path(sys.executable).with_name(f"yowasp-{name}")
-    with suppress(subprocess.TimeoutExpired), (folder / f"{name}.log").open("w") as log:
+    with suppress(subprocess.SubprocessError), (folder / f"{name}.log").open("w") as log:
         subprocess.run([program, *arguments], cwd=folder, check=True, stdout=log, stderr=log, timeout=LIMIT_SECONDS)
         return True
     return False
@@ -53,14 +53,12 @@ def implement(design: Design, route: bool) -> list[object]:
     if not tool("yosys", folder, "-s", "run.ys"):
         return ["Yosys did not finish", "-"]
     options = [*NEXTPNR, "--out-of-context", "--json", "top.json", "--report", "report.json", "--freq", "100"]
-    ways = {"routed": [], "routed by router2": ["--router", "router2"]} if route else {"placed": ["--no-route"]}
-    for basis, way in ways.items():
-        if tool("nextpnr-ecp5", folder, *options, *way):
-            log = (folder / "nextpnr-ecp5.log").read_text().splitlines()
-            fmax = float([line for line in log if "Max frequency" in line][-1].split("': ")[1].split()[0])
-            luts = json.loads((folder / "report.json").read_text())["utilization"]["TRELLIS_COMB"]["used"]
-            return [f"{1000 * design.stages / fmax:.1f} ns, {basis}", luts]
-    return ["nextpnr did not finish", "-"]
+    if not tool("nextpnr-ecp5", folder, *options, *([] if route else ["--no-route"])):
+        return ["nextpnr did not finish", "-"]
+    log = (folder / "nextpnr-ecp5.log").read_text().splitlines()
+    fmax = float([line for line in log if "Max frequency" in line][-1].split("': ")[1].split()[0])
+    luts = json.loads((folder / "report.json").read_text())["utilization"]["TRELLIS_COMB"]["used"]
+    return [f"{1000 * design.stages / fmax:.1f} ns, {'routed' if route else 'placed'}", luts]
 
 
 def compare(title: str, designs: list[Design], route: bool) -> None:
@@ -89,8 +87,9 @@ def same_weights() -> None:
     for stages in (1, 2, 3):
         folder = empty_folder(f"same-weights/phaze-{stages}")
         run(BUILD / "examples/network_verilog", file, HEAD_LAYERS, stages, folder)
-        designs += [Design("phaze", stages, "phaze's", folder), by_da4ml("same-weights", logic, stages, "phaze's")]
-    compare("The same weights", [*designs, by_da4ml("same-weights", logic, 3, "stock")], route=True)
+        designs.append(Design("phaze", stages, "phaze's", folder))
+        designs += [by_da4ml("same-weights", logic, stages, script) for script in SCRIPTS]
+    compare("The same weights", designs, route=True)
 
 
 def whole_model() -> None:
@@ -104,7 +103,7 @@ def whole_model() -> None:
 def triggers() -> None:
     """`phaze synth` on the jets, with each engine."""
     estrin = built("estrin", *TAGGER, "--events", JETS / "sim_build.npy", "--fingerprint", "estrin")
-    keys = ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts", "block_rams")
+    keys = ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts", "block_rams", "seed")
     table("Routed triggers", "Trigger", *keys, "Netlist", *TIMES)
     for trigger in (jets(), estrin):
         done = phaze("synth", trigger)

@@ -79,6 +79,9 @@ fn summary(result: &Synthesised) -> String {
             ),
         ),
     ];
+    rows.extend(
+        result.seed.zip(result.router).map(|(seed, router)| ("Routed with".into(), format!("seed {seed}, {router}"))),
+    );
     rows.extend(result.critical_path.iter().enumerate().map(|(index, part)| {
         let label = if index == 0 { "Critical path" } else { "" };
         (label.into(), format!("{}: {:.2} ns in cells, {:.2} ns in wires", part.stage, part.logic_ns, part.routing_ns))

@@ -10,6 +10,7 @@ mod outside_data;
 mod patterns;
 mod report;
 mod stored;
+mod synth;
 mod triggers;
 mod updates;
 

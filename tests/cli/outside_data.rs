@@ -19,7 +19,7 @@ fn certify_and_simulate(desk: &Desk, events: &str) {
 fn the_default_jet_trigger_keeps_its_physics_and_its_slot() {
     let desk = desk();
     let report = desk.json("build --model data/jets/tagger.onnx --events data/jets/sim_build.npy --out out");
-    assert!(number(&report["latency_ns"]) <= 76.0);
+    assert!(number(&report["latency_ns"]) <= 50.0);
     let ran = desk.json("run out --events data/jets/sim_test.npy --full --out run.csv");
     assert!(number(&ran["agreement"]) >= 0.955 && number(&ran["miss_rate"]) <= 0.001, "{ran}");
     assert_eq!(desk.json("sim out --events data/jets/sim_test.npy")["mismatches"], 0);

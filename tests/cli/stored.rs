@@ -25,6 +25,8 @@ fn hardware_that_this_version_would_not_generate_is_kept_with_its_clock_and_its_
     let desk = Desk::new();
     // With these settings no core can be generated, and the clock was once another by default.
     desk.edit("trigger/trigger.json", |text| text.replace("\"max_latency\": null", "\"max_latency\": 1"));
+    desk.edit("trigger/trigger.json", |text| text.replace("\"clock_mhz\": 80.0", "\"clock_mhz\": null"));
+    desk.edit("trigger/rtl/toy_core.v", |text| text.replace("at 80 MHz", "at 50 MHz"));
     let mut report: serde_json::Value = serde_json::from_str(&desk.read("trigger/report.json")).unwrap();
     (report["clock_mhz"], report["stages"][0]["end_ns"]) = (50.0.into(), 1.25.into());
     desk.write("trigger/report.json", report.to_string());

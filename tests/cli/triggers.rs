@@ -86,7 +86,8 @@ fn sim_fails_on_one_changed_constant_and_names_the_event_and_stage() {
     assert!(outcome.status == 0 && outcome.stdout.contains("not certified"), "{}", outcome.stdout);
     assert!(desk.read("wave.vcd").contains(" out_decision "));
     desk.edit("trigger/rtl/toy_fingerprint.v", |text| {
-        let row = text.lines().find(|line| line.contains("'d0: ")).unwrap();
+        // The first table serves only the codes whose sum needs no reduction; the second serves all.
+        let row = text.lines().filter(|line| line.contains("'d0: ")).nth(1).unwrap();
         text.replacen(row, &format!("{} ^ 1;", row.trim_end_matches(';')), 1)
     });
     let seen = desk.exits(1, "sim trigger --events test.csv");
@@ -194,18 +195,6 @@ fn inspect_tells_each_kind_of_thing_apart() {
         assert_eq!(desk.json(&format!("inspect {path}"))["kind"], kind);
     }
     assert!(desk.run("inspect test.csv").stdout.contains("charge_fraction"));
-}
-
-#[test]
-fn synth_reads_vivados_timing_and_fails_when_it_is_not_met() {
-    use std::os::unix::fs::PermissionsExt;
-    let desk = Desk::new();
-    desk.write("vivado", "#!/bin/sh\necho luts 1234\necho setup_slack_ns -2.5\nexit 1\n");
-    fs::set_permissions(desk.path("vivado"), fs::Permissions::from_mode(0o755)).unwrap();
-    let outcome = finish(desk.command("synth trigger --board vu9p --json").env("PATH", desk.path("")));
-    let result: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
-    assert_eq!((outcome.status, &result["luts"]), (1, &1234.into()));
-    assert!((number(&result["fmax_mhz"]) - 1000.0 / (1000.0 / number(&result["clock_mhz"]) + 2.5)).abs() < 1e-9);
 }
 
 #[test]

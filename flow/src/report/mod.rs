@@ -7,8 +7,6 @@ mod measure;
 mod page;
 pub(crate) mod plot;
 
-use std::path::Path;
-
 use anyhow::Result;
 use phaze_codegen::StageEstimate;
 use phaze_net::{Digest, packing};
@@ -94,15 +92,6 @@ impl Report {
     pub fn read(trigger: &Trigger) -> Result<Self> {
         read::json(&trigger.folder.join(JSON))
     }
-}
-
-/// The clock in the report of the trigger in `folder`, if it has one.
-pub(crate) fn clock_mhz(folder: &Path) -> Option<f64> {
-    #[derive(Deserialize)]
-    struct Clock {
-        clock_mhz: f64,
-    }
-    read::json(&folder.join(JSON)).ok().map(|Clock { clock_mhz }| clock_mhz)
 }
 
 /// Adds both forms of the report to `folder`.

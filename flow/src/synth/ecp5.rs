@@ -8,7 +8,7 @@ use phaze_hw::Project;
 use super::{
     Job, Synthesised,
     critical_path::Design,
-    nextpnr,
+    nextpnr::{self, Attempt},
     tools::{self, Runner},
 };
 use crate::{Progress, Trigger, read, simulate};
@@ -48,12 +48,12 @@ pub fn run(
         let routed = nextpnr::route(&router, project, job.seed, runner, progress);
         (routed, checking.map(|thread| thread.join().expect("the simulation does not panic")))
     });
-    let (routed, netlist) = (routed?, netlist.transpose()?);
+    let (Attempt { seed, router, fmax_mhz, routed }, netlist) = (routed?, netlist.transpose()?);
 
     (result.luts, result.flip_flops, result.block_rams, result.dsps) =
         ["TRELLIS_COMB", "TRELLIS_FF", "DP16KD", "MULT18X18D"].map(|cell| routed.used(cell)).into();
-    let fmax = routed.fmax_mhz()?;
-    (result.fmax_mhz, result.timing_met) = (Some(fmax), Some(fmax >= project.clock_mhz));
+    (result.fmax_mhz, result.timing_met) = (Some(fmax_mhz), Some(fmax_mhz >= project.clock_mhz));
+    (result.seed, result.router) = (Some(seed), Some(router));
     let design: Design = read::json(&runner.folder.join("design.json"))?;
     result.critical_path = design.by_stage(&trigger.manifest.config.name, routed.critical_path());
     result.netlist = netlist;

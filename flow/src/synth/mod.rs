@@ -46,6 +46,10 @@ pub struct Synthesised {
     pub fmax_mhz: Option<f64>,
     /// Whether it meets its clock; none if that was not checked.
     pub timing_met: Option<bool>,
+    /// The placer's seed that gave this timing, on the ECP5.
+    pub seed: Option<u32>,
+    /// The router that did.
+    pub router: Option<&'static str>,
     /// The cycles from the input register to the decision register.
     pub latency_cycles: usize,
     /// The same at `clock_mhz`.
@@ -94,6 +98,8 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
         clock_mhz: project.clock_mhz,
         fmax_mhz: None,
         timing_met: None,
+        seed: None,
+        router: None,
         latency_cycles,
         latency_ns: latency_cycles as f64 * 1000.0 / project.clock_mhz,
         luts: 0,

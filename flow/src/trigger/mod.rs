@@ -14,7 +14,7 @@ use phaze_map::{Fingerprinter, Golden, Layout, Table, Votes};
 use phaze_net::{Digest, EarlyExit, Events, Model};
 use serde::Deserialize;
 
-use crate::{output::Folder, read, report, synth};
+use crate::{output::Folder, read, synth};
 pub use contents::Contents;
 pub use firmware::Firmware;
 pub use manifest::{Ballot, Constants, Hardware, Manifest};
@@ -96,9 +96,7 @@ impl Trigger {
             Ok(early_exit.check(&manifest.features)?)
         })?;
         let table = read::within(&folder.join(MAP), || read_map(&folder.join(MAP), manifest.layout))?;
-        // An older trigger may name its clock only in its report.
-        let clock_mhz = manifest.config.clock_mhz.or_else(|| report::clock_mhz(folder));
-        let clock_mhz = clock_mhz.unwrap_or(manifest.config.options().clock_mhz);
+        let clock_mhz = manifest.config.clock_mhz.map_or_else(|| stated_clock(folder, &manifest.config.name), Ok)?;
         Ok(Self { folder: folder.into(), manifest, early_exit, table, clock_mhz })
     }
 
@@ -209,6 +207,16 @@ impl Trigger {
         folder.commit_with(complete)?;
         if same { Ok(()) } else { synth::clear(self) }
     }
+}
+
+/// The clock of a trigger whose manifest does not name it, from the header of its core.
+fn stated_clock(folder: &Path, name: &str) -> Result<f64> {
+    let path = folder.join(RTL).join(format!("{name}_core.v"));
+    read::within(&path, || {
+        let text = fs::read_to_string(&path)?;
+        let clock = text.split_once(" MHz.").and_then(|(before, _)| before.rsplit(' ').next()?.parse().ok());
+        clock.with_context(|| format!("its header states no clock; set `clock_mhz` in {MANIFEST}"))
+    })
 }
 
 fn read_map(path: &Path, layout: Layout) -> Result<Table> {

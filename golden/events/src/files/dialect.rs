@@ -142,7 +142,10 @@ fn preamble(rows: &[Row]) -> usize {
     // Under a row of names, a full row with any number is an event, however damaged.
     let is_names = |row: &Row| !is_comment(row) && numbers(row) == 0 && extent(row) >= extent(last);
     let heading = rows[..above].iter().rposition(is_names).unwrap_or(above);
-    if let Some(damaged) = (heading..above).find(|&at| numbers(&rows[at]) > 0 && rows[at].len() == last.len()) {
+    // In a row of units, `1` marks a column that has none.
+    let is_units = |row: &Row| row.iter().all(|cell| cell == "1" || !looks_numeric(cell) && !cell.starts_with('#'));
+    let is_damaged = |row: &Row| numbers(row) > 0 && row.len() == last.len() && !is_units(row);
+    if let Some(damaged) = (heading..above).find(|&at| is_damaged(&rows[at])) {
         return damaged;
     }
     let Some((first, rest)) = rows[above..].split_first() else { return above };
