@@ -22,6 +22,8 @@ const COMPILE_FLAGS: &[&str] = &[
     "--x-assign", "0", "--x-initial", "0", "--output-split", "0", "--output-split-cfuncs", "500",
     "-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared", "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0",
 ];
+/// Up to this many bytes of Verilog compile faster as one C++ file, since each file reads Verilator's headers.
+const ONE_FILE_BYTES: usize = 1 << 20;
 
 /// Verilog to simulate.
 #[derive(Clone, Debug)]
@@ -53,7 +55,10 @@ impl Design {
         fs::write(folder.path().join("shim.cpp"), SHIM)?;
         let ports: String = self.ports.iter().map(|port| format!("PORT({port})\n")).collect();
         fs::write(folder.path().join("ports.inc"), ports)?;
-        let flags = [COMPILE_FLAGS, &["shim.cpp"], if trace { &["--trace"] } else { &[] }].concat();
+        let small = self.sources.iter().map(|(_, text)| text.len()).sum::<usize>() <= ONE_FILE_BYTES;
+        let mut flags = [COMPILE_FLAGS, &["shim.cpp"]].concat();
+        flags.extend(trace.then_some("--trace"));
+        flags.extend(["-MAKEFLAGS", if small { "VM_PARALLEL_BUILDS=0" } else { "VM_PARALLEL_BUILDS=1" }]);
         verilator(folder.path(), &self.top, &self.sources, &flags)?;
         fs::create_dir_all(&cache)?;
         let compiled = fs::read(folder.path().join("obj_dir").join(LIBRARY))?;
