@@ -19,11 +19,14 @@ pub fn layers(network: &Network) -> String {
         let body = match budget.checked_sub(cost) {
             Some(left) => {
                 budget = left;
-                as_code(layer)
+                as_code(layer, network.ranges_after(index))
             }
             None => as_table(layer),
         };
-        format!("inline void layer{index}([[maybe_unused]] const std::int32_t *in, std::int32_t *out) {{\n{body}\n}}\n")
+        let (inputs, outputs) = (layer.fan_in(), layer.neurons.len());
+        format!(
+            "inline void layer{index}([[maybe_unused]] const Values<{inputs}> &in, Values<{outputs}> &out) {{\n{body}\n}}\n"
+        )
     };
     network.layers().iter().enumerate().map(function).join("\n")
 }
@@ -39,7 +42,8 @@ fn neuron(neuron: &Neuron) -> String {
     format!("{}, {}, {}, {lo}, {hi}", neuron.bias, neuron.multiplier, neuron.shift)
 }
 
-fn as_code(layer: &Layer) -> String {
+/// The layer for inputs in `ranges`.
+fn as_code(layer: &Layer, ranges: &[Range]) -> String {
     let used = layer.rows().flat_map(|(_, row)| terms(row)).map(|(input, _)| input).sorted().dedup();
     let loads = used.map(|input| format!("  const Sum x{input} = static_cast<Sum>(in[{input}]);"));
     let outputs = layer.rows().enumerate().map(|(index, (parameters, row))| {
@@ -48,7 +52,10 @@ fn as_code(layer: &Layer) -> String {
         };
         let sum = terms(row).map(term).chunks(7).into_iter().map(String::from_iter).join("\n     ");
         let half_even = layer.rounding == Rounding::HalfEven;
-        format!("  out[{index}] = activate<{half_even}>(\n      0{sum},\n      {});", neuron(parameters))
+        let (dot, unclamped) = (Layer::dot_range(row, ranges), Neuron { clamp: Range::ALL, ..*parameters });
+        let ends = [dot.lo, dot.hi].map(|dot| unclamped.activate(dot, layer.rounding));
+        let clamps = ends.iter().any(|&end| parameters.clamp.clamp_value(end) != end);
+        format!("  out[{index}] = activate<{half_even}, {clamps}>(\n      0{sum},\n      {});", neuron(parameters))
     });
     loads.chain(outputs).join("\n")
 }
@@ -70,7 +77,7 @@ pub fn fingerprint(early_exit: &EarlyExit) -> String {
     let (layers, fingerprinter) = (early_exit.network.layers(), Fingerprinter::new(early_exit));
     let calls = layers.iter().enumerate().map(|(index, layer)| {
         let (next, width) = (index + 1, layer.neurons.len());
-        format!("  std::int32_t values{next}[{width}];\n  layer{index}(values{index}, values{next});")
+        format!("  Values<{width}> values{next};\n  layer{index}(values{index}, values{next});")
     });
     // Counting each value from its least keeps every product positive, and below 2^96.
     let least: Vec<i64> = fingerprinter.code().iter().map(|range| range.lo).collect();

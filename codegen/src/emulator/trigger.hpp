@@ -64,7 +64,11 @@ namespace detail {
 // Sums are unsigned, in two's complement. Their bounds are known, so none overflows as a signed number.
 using Sum = std::uint64_t;
 
-template <bool half_even>
+// With its length in its type, a sanitizer need not check each access.
+template <std::size_t length>
+using Values = std::int32_t[length];
+
+template <bool half_even, bool clamps>
 inline std::int32_t activate(Sum sum, std::int64_t bias, std::int64_t multiplier, unsigned shift, std::int64_t lo,
                              std::int64_t hi) {
   Sum scaled = (sum + static_cast<Sum>(bias)) * static_cast<Sum>(multiplier);
@@ -72,7 +76,7 @@ inline std::int32_t activate(Sum sum, std::int64_t bias, std::int64_t multiplier
   // Masks clamp it, since a compiler may turn comparisons into branches that no processor can predict.
   Sum value = static_cast<Sum>(static_cast<std::int64_t>(scaled) >> shift);
   const Sum from_lo = value - static_cast<Sum>(lo), to_hi = static_cast<Sum>(hi) - value;
-  value += (to_hi & (0 - (to_hi >> 63))) - (from_lo & (0 - (from_lo >> 63)));
+  if (clamps) value += (to_hi & (0 - (to_hi >> 63))) - (from_lo & (0 - (from_lo >> 63)));
   return static_cast<std::int32_t>(value);
 }
 
@@ -96,13 +100,13 @@ inline void sparse_layer(const Row (&rows)[width], const Term *term, const std::
     for (const Term *end = term + row.terms; term != end; ++term) {
       sum += static_cast<Sum>(term->weight) * static_cast<Sum>(in[term->input]);
     }
-    *out++ = activate<half_even>(sum, row.bias, row.multiplier, row.shift, row.lo, row.hi);
+    *out++ = activate<half_even, true>(sum, row.bias, row.multiplier, row.shift, row.lo, row.hi);
   }
 }
 
 @LAYERS@
 // The early exit, then the polynomial through its code, over the Goldilocks field.
-inline std::uint64_t fingerprint(const std::int32_t *values0) {
+inline std::uint64_t fingerprint(const Values<feature_count> &values0) {
   __extension__ typedef unsigned __int128 Wide;
 @FINGERPRINT@
   return static_cast<std::uint64_t>(sum % @MODULUS@u);
@@ -163,20 +167,20 @@ class Emulator {
   }
 
   // The answer for the hardware's integers. Those outside their formats saturate.
-  Result run_raw(Event event) const {
+  Result run_raw(Event raw) const {
+    std::int32_t event[feature_count];
     for (std::size_t i = 0; i < feature_count; ++i) {
-      event[i] = event[i] < formats[i].lo ? formats[i].lo : event[i] > formats[i].hi ? formats[i].hi : event[i];
+      event[i] = raw[i] < formats[i].lo ? formats[i].lo : raw[i] > formats[i].hi ? formats[i].hi : raw[i];
     }
-    return answer(event.data());
+    return answer(event);
   }
 
  private:
-  Result answer(const std::int32_t *event) const {
+  Result answer(const detail::Values<feature_count> &event) const {
     using namespace detail;
     Result result{false, 0, detail::fingerprint(event), false};
-    for (const Format &format : formats) {
-      const std::int32_t value = *event++;
-      result.saturated |= (value != 0) & ((value == format.lo) | (value == format.hi));
+    for (std::size_t i = 0; i < feature_count; ++i) {
+      result.saturated |= (event[i] != 0) & ((event[i] == formats[i].lo) | (event[i] == formats[i].hi));
     }
     constexpr std::uint64_t depth = std::uint64_t{1} << address_bits, used = std::uint64_t{1} << tag_bits;
     const std::uint64_t *bank = slots_.data();

@@ -49,6 +49,9 @@ impl TriggerBit {
     /// gives the same result.
     pub fn score(&self, logits: &[i64], step: f64) -> f64 {
         let pooled = |classes: &[usize]| {
+            if let [class] = *classes {
+                return (logits[class].into(), 0.0);
+            }
             let Some(top) = classes.iter().map(|&class| logits[class]).max() else { return (0, 0.0) };
             let odds = classes.iter().map(|&class| libm::exp(-(top.abs_diff(logits[class]) as f64) * step));
             (i128::from(top), libm::log(odds.sum()))

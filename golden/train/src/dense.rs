@@ -122,7 +122,10 @@ impl Dense {
 
     /// The sums for a batch: a row per neuron, and a column per event.
     pub fn sums(&self, inputs: &Array2<f32>) -> Array2<f32> {
-        self.weights.dot(inputs) + self.biases.view().insert_axis(Axis(1))
+        let mut sums = self.weights.dot(inputs);
+        // Row by row it vectorises; a broadcast does not.
+        sums.outer_iter_mut().zip(&self.biases).for_each(|(mut row, &bias)| row += bias);
+        sums
     }
 
     /// One step of size `rate`, given the loss's gradient with respect to the sums.

@@ -58,9 +58,9 @@ impl Inputs {
 
 /// `rows` as a batch: a row per input, and a column per event.
 pub(crate) fn batch(rows: &[&[i16]]) -> Array2<f32> {
-    let mut batch = Array2::zeros((rows[0].len(), rows.len()));
-    for (input, mut values) in batch.outer_iter_mut().enumerate() {
-        values.iter_mut().zip(rows).for_each(|(value, row)| *value = row[input].into());
-    }
-    batch
+    // Copying whole rows first lets their cache misses overlap.
+    let (width, events) = (rows[0].len(), rows.concat());
+    let mut values = Vec::with_capacity(events.len());
+    (0..width).for_each(|input| values.extend(events.chunks_exact(width).map(|row| f32::from(row[input]))));
+    Array2::from_shape_vec((width, rows.len()), values).expect("the rows are equally long")
 }
