@@ -81,10 +81,10 @@ fn summary(runs: &[Simulated]) -> String {
     let row = |label: &str, cell: &dyn Fn(&Simulated) -> String| {
         [label.to_owned()].into_iter().chain(runs.iter().map(cell)).collect::<Vec<_>>()
     };
-    let time = |run: &Simulated, cycles: Option<u64>| {
-        cycles.map_or("-".into(), |cycles| {
-            format!("{}, {:.1} ns", counted(cycles, "cycle"), cycles as f64 * 1000.0 / run.clock_mhz)
-        })
+    let time = |run: &Simulated, cycles: Option<u64>| match cycles {
+        None => "-".into(),
+        Some(0) => "within a cycle".into(),
+        Some(cycles) => format!("{}, {:.1} ns", counted(cycles, "cycle"), cycles as f64 * 1000.0 / run.clock_mhz),
     };
     let stages = runs[0].stages.iter().enumerate().map(|(index, stage)| {
         row(&format!("  {}", stage.stage), &|run| time(run, run.stages.get(index).map(|s| s.cycles)))
