@@ -35,11 +35,11 @@ def drifted(events: NDArray[np.float32], seed: int) -> NDArray[np.float32]:
 
 def plot(points: list[tuple[int, float]], before: float, budget: float) -> None:
     figure, axis = plt.subplots(figsize=(5.6, 3), layout="constrained")
-    axis.semilogy([seen / 1e6 for seen, _ in points], [100 * rate for _, rate in points], marker="o", label="drifted")
+    axis.plot([seen / 1e6 for seen, _ in points], [100 * rate for _, rate in points], marker="o", label="drifted")
     axis.axhline(100 * budget, color="C1", linestyle="--", label="budget")
     axis.axhline(100 * before, color="grey", linestyle="--", label="before the drift")
     axis.set(xlabel="Millions of drifted jets that the device has seen", ylabel="Misses on fresh jets, % (simulated)")
-    axis.yaxis.set_major_formatter("{x:g}")
+    axis.set_ylim(bottom=0)
     axis.legend()
     figure.savefig(WORK / "drift.png", dpi=100)
 
