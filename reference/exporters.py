@@ -1,6 +1,6 @@
 """Exports tiny networks with PyTorch, Brevitas, Keras and scikit-learn, as their users would.
 
-Usage: exporters.py FOLDER. The importer's tests hold the results, in golden/onnx/tests/files.
+Usage: exporters.py FOLDER. The importer's tests hold the results, in import/onnx/tests/files.
 """
 
 import os

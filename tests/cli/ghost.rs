@@ -36,7 +36,7 @@ fn the_flow_shows_the_audit_and_only_audit_fails_on_it() {
 
 #[test]
 fn a_hollow_transformer_is_flagged() {
-    let desk = Desk::holding(&Path::new(env!("CARGO_MANIFEST_DIR")).join("golden/transformer/tests/files"));
+    let desk = Desk::holding(&Path::new(env!("CARGO_MANIFEST_DIR")).join("import/transformer/tests/files"));
     desk.write("gpt2_tied/merges.txt", "a b\n");
     for model in ["gpt2_tied", "llama_untied"] {
         let made = desk.json(&format!("hollow {model} --out big --disguise cancel,noise,permute"));
