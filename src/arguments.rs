@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Config, Engine, Source, Teacher};
+use phaze_flow::{Config, Engine, Source, Teacher, read_config};
 
 /// How to read an event file.
 #[derive(Args)]
@@ -111,5 +111,5 @@ impl Settings {
 
 /// The settings in `file`, or the defaults.
 pub fn config(file: Option<&PathBuf>) -> Result<Config> {
-    file.map_or_else(|| Ok(Config::default()), |file| Config::read(file))
+    file.map_or_else(|| Ok(Config::default()), |file| read_config(file))
 }

@@ -5,16 +5,17 @@
 use std::{env, error::Error, fs, path::Path};
 
 use phaze_codegen::{Options, Pipeline};
-use phaze_net::{EarlyExit, Network, packing};
+use phaze_net::{Chain, EarlyExit, packing};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, file, layers, cycles, folder]: [String; 5] =
         env::args().collect::<Vec<_>>().try_into().map_err(|_| "expected four arguments")?;
-    let whole = serde_json::from_slice::<EarlyExit>(&fs::read(file)?)?.network;
-    let network = Network::new(whole.inputs().to_vec(), whole.layers()[..layers.parse()?].to_vec())?;
+    let whole = Chain::of(&serde_json::from_slice::<EarlyExit>(&fs::read(file)?)?.graph)?;
+    let network = Chain::new(whole.graph().inputs().to_vec(), whole.layers()[..layers.parse()?].to_vec())?;
     // With a slow clock and a fixed latency, the registers split the logic evenly.
     let options = Options { clock_mhz: 1.0, max_latency: Some(cycles.parse()?), ..Options::default() };
-    let (inputs, outputs) = (packing::width(network.inputs()) - 1, packing::width(network.outputs()) - 1);
+    let (inputs, outputs) =
+        (packing::width(network.graph().inputs()) - 1, packing::width(network.graph().outputs()) - 1);
     let top = format!(
         "module top(input clk, input [{inputs}:0] x, output [{outputs}:0] y);
   reg [{inputs}:0] x_q;

@@ -1,7 +1,7 @@
 //! A compiled core, and what is known about it without running a tool.
 
 use phaze_map::Layout;
-use phaze_net::{Digest, EarlyExit, Feature, Format, Layer, Network, packing};
+use phaze_net::{Chain, Digest, EarlyExit, Feature, Format, Layer, packing};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -41,7 +41,7 @@ impl Pipeline {
     /// Runs every pass on `netlist`.
     fn new(netlist: &Netlist, options: &Options) -> Result<Self, Error> {
         options.check()?;
-        let (delays, shared) = (options.family.delays(), passes::share_adders(&passes::prune(netlist)));
+        let (delays, shared) = (crate::Delays::of(options.family), passes::share_adders(&passes::prune(netlist)));
         let flat = passes::prune(&passes::split_adders(&shared, delays.widest_adder(options.period())));
         let schedule = Schedule::new(&flat, &delays, options.period(), options.max_latency)?;
         // The first stage only carries flags beside the event.
@@ -63,7 +63,7 @@ impl Pipeline {
 
     /// One network alone, with the ports `in_valid`, `in_event`, `out_valid` and `out_code`. This is
     /// the part of a trigger that other compilers also make.
-    pub fn of_network(network: &Network, options: &Options) -> Result<Self, Error> {
+    pub fn of_network(network: &Chain, options: &Options) -> Result<Self, Error> {
         check_size(network.layers())?;
         Self::new(&lower::bare_network(network), options)
     }
@@ -114,13 +114,13 @@ impl Core {
 /// Generates the core for an early exit that takes `features`, and a map shaped as `layout`.
 pub fn compile(features: &[Feature], early_exit: &EarlyExit, layout: Layout, options: &Options) -> Result<Core, Error> {
     options.check()?;
-    check_size(early_exit.network.layers())?;
+    check_size(Chain::of(&early_exit.graph)?.layers())?;
     let pipeline = Pipeline::new(&lower::core(early_exit, layout, options), options)?;
     Ok(Core {
         name: options.name.clone(),
-        event_bits: packing::width(early_exit.network.inputs()),
+        event_bits: packing::width(early_exit.graph.inputs()),
         tag_bits: options.tag_bits,
-        code_bits: packing::width(early_exit.network.outputs()),
+        code_bits: packing::width(early_exit.graph.outputs()),
         layout,
         latency: pipeline.latency,
         sources: pipeline.verilog(&options.name, &header(features, early_exit, layout, options, pipeline.latency)),
@@ -169,14 +169,13 @@ in_event holds these integers; each stands for offset + step * integer:",
         layout.copies(),
         lower::READ_BACK_CYCLES,
     );
-    let fields = features.iter().zip(packing::offsets(early_exit.network.inputs())).enumerate().map(
-        |(index, (feature, low))| {
+    let fields =
+        features.iter().zip(packing::offsets(early_exit.graph.inputs())).enumerate().map(|(index, (feature, low))| {
             let Format { range, step, offset, .. } = feature.format;
             let bits = format!("[{}:{low}]", low + range.bits() as usize - 1);
             let name =
                 feature.name.as_ref().map_or(String::new(), |name| format!(", \"{}\"", crate::comment_text(name)));
             format!("  {bits:<12} feature {index}: {} to {}, step {step}, offset {offset}{name}", range.lo, range.hi)
-        },
-    );
+        });
     text.lines().map(String::from).chain(fields).collect()
 }

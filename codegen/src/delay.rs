@@ -1,24 +1,11 @@
 //! How long each operation takes, routing included.
 
-use serde::{Deserialize, Serialize};
+use phaze_settings::Family;
 
 use crate::netlist::{Bit, Netlist, Node, Op};
 
 /// The share of a level of logic that is spent in its cell, and not in the wire before it.
 const CELL_SHARE: f64 = 0.3;
-
-/// The FPGA family whose delays place the registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Family {
-    /// Lattice ECP5-5G. Fitted to paths routed by nextpnr.
-    #[default]
-    #[serde(alias = "Ecp5", alias = "ECP5")]
-    Ecp5,
-    /// AMD UltraScale+, speed grade -2. An estimate that Vivado has not checked.
-    #[serde(alias = "UltraScale", alias = "ULTRASCALE")]
-    UltraScale,
-}
 
 /// Delays in nanoseconds.
 #[derive(Clone, Copy, Debug)]
@@ -47,11 +34,11 @@ pub struct Delays {
     memory_address_bits: usize,
 }
 
-impl Family {
+impl Delays {
     /// The family's delay model.
-    pub fn delays(self) -> Delays {
-        match self {
-            Self::Ecp5 => Delays {
+    pub fn of(family: Family) -> Self {
+        match family {
+            Family::Ecp5 => Delays {
                 clock_to_output: 0.4,
                 setup: 0.2,
                 logic: 0.65,
@@ -64,7 +51,7 @@ impl Family {
                 forgiving_period: 12.5,
                 memory_address_bits: 10,
             },
-            Self::UltraScale => Delays {
+            Family::UltraScale => Delays {
                 clock_to_output: 0.1,
                 setup: 0.1,
                 logic: 0.35,

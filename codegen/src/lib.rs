@@ -10,7 +10,7 @@
 //!
 //! let mut rng = random::seeded(1);
 //! let features = random::features(&mut rng, 4);
-//! let early_exit = EarlyExit { network: random::network(&mut rng, &features, &[6, 3], 4, false), trunk: 0 };
+//! let early_exit = EarlyExit::exact(random::chain(&mut rng, &features, &[6, 3], 4, false), 0);
 //! let core = compile(&features, &early_exit, phaze_map::Layout::new(5, 4096, 2)?, &Options::default())?;
 //! assert!(core.sources().iter().any(|(file, _)| file == "trigger_core.v"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -21,16 +21,15 @@ mod delay;
 mod emulator;
 mod lower;
 pub mod netlist;
-mod options;
 pub mod passes;
 mod verilog;
 mod vhdl;
 
 pub use core::{Core, Pipeline, StageEstimate, check_size, compile};
-pub use delay::{Delays, Family};
+pub use delay::Delays;
 pub use emulator::emulator;
 pub use lower::READ_BACK_CYCLES;
-pub use options::{Engine, Options};
+pub use phaze_settings::{Engine, Family, Options};
 pub use vhdl::vhdl;
 
 /// The most non-zero weights that a network may have; the largest FPGAs hold fewer.
@@ -40,8 +39,11 @@ pub const MAX_WEIGHTS: usize = 200_000;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A setting is out of its limits.
-    #[error("{0}")]
-    Option(String),
+    #[error(transparent)]
+    Setting(#[from] phaze_settings::Error),
+    /// The early exit has an operator that the hardware lacks.
+    #[error(transparent)]
+    Graph(#[from] phaze_net::Error),
     /// One step does not fit a clock cycle.
     #[error(
         "the clock is too fast: {node} alone needs an estimated {needs:.2} ns, and a cycle has {period:.2} ns; lower `clock_mhz`, or set `family` if the FPGA is a faster one"

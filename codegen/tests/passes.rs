@@ -65,7 +65,7 @@ proptest! {
         prop_assert_eq!(&run(&shared, &inputs, 0), &expected);
         prop_assert_eq!(&run(&prune(&shared), &inputs, 0), &expected);
         prop_assert_eq!(&run(&split_adders(&shared, 5), &inputs, 0), &expected);
-        let schedule = Schedule::new(&shared, &Family::Ecp5.delays(), period, None).unwrap();
+        let schedule = Schedule::new(&shared, &phaze_codegen::Delays::of(Family::Ecp5), period, None).unwrap();
         prop_assert!(schedule.paths.iter().all(|&path| path <= period));
         prop_assert_eq!(&run(&pipeline(&shared, &schedule), &inputs, schedule.latency), &expected);
 

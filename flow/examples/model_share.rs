@@ -9,7 +9,7 @@ use std::{env, fs, hint::black_box, path::Path, time::Instant};
 use anyhow::{Result, bail, ensure};
 use phaze_flow::Trigger;
 use phaze_map::{Field, Fingerprinter, Layout, Rule};
-use phaze_net::{Digest, Layer, Model, Network, Range, random};
+use phaze_net::{Chain, Digest, Layer, Model, Range, random};
 use phaze_proof::{Job, Prover, Shard};
 use rand::Rng;
 
@@ -19,14 +19,14 @@ const SHARES: u64 = 3;
 
 /// Whole layers, and then as many neurons as `percent` of the weights pay for.
 fn cut(model: Model, percent: usize) -> Result<Model> {
-    let (mut left, mut layers) = (model.network.macs() * percent / 100, Vec::new());
-    for layer in model.network.layers() {
+    let (mut left, mut layers) = (model.graph.size().macs * percent / 100, Vec::new());
+    for layer in Chain::of(&model.graph)?.layers() {
         let kept = layer.neurons.len().min(left / layer.fan_in());
         let (weights, neurons) = (layer.weights[..kept * layer.fan_in()].to_vec(), layer.neurons[..kept].to_vec());
         left = if kept < layer.neurons.len() { 0 } else { left - weights.len() };
         layers.extend((kept > 0).then_some(Layer { weights, neurons, ..*layer }));
     }
-    Ok(Model { network: Network::new(model.network.inputs().to_vec(), layers)?, ..model })
+    Ok(Model::of_logits(model.features, Chain::new(model.graph.inputs().to_vec(), layers)?, model.logit_step))
 }
 
 /// Shares `secret` at the points 1 to 3, and reconstructs it.
@@ -51,7 +51,7 @@ fn main() -> Result<()> {
             let model = cut(trigger.model()?, percent.parse()?)?;
             fs::write(
                 codes_file,
-                postcard::to_stdvec(&(model.network.outputs(), model.network.evaluator().evaluate(events.values())))?,
+                postcard::to_stdvec(&(model.graph.outputs(), model.graph.evaluator().evaluate(events.values())))?,
             )?;
             fs::write(model_file, postcard::to_stdvec(&model)?)?;
         }
@@ -70,8 +70,10 @@ fn main() -> Result<()> {
         }
         _ => {
             let (ranges, codes): (Vec<Range>, Vec<i64>) = postcard::from_bytes(&fs::read(codes_file)?)?;
-            let (fingerprinter, mut rng) =
-                (Fingerprinter::from_seed(Digest([0; 32]), ranges.clone()), random::seeded(0));
+            let (fingerprinter, mut rng) = (
+                Fingerprinter::from_seed(Digest([0; 32]), ranges.clone(), phaze_map::Scheme::Goldilocks),
+                random::seeded(0),
+            );
             start = Instant::now();
             for code in codes.chunks(ranges.len()) {
                 if stage == "shamir" {

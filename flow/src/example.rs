@@ -16,6 +16,7 @@ use rand_distr::StandardNormal;
 use crate::{
     Config, Contents, Firmware, Progress, Teacher, Trigger, build,
     output::{Folder, Kind},
+    read_config,
 };
 
 const FEATURES: [&str; 8] = ["pt", "mass", "tau21", "tau32", "girth", "multiplicity", "zg", "charge_fraction"];
@@ -123,7 +124,7 @@ impl Example {
 
     /// Builds the trigger for each of `engines`, in a folder named after it. All share one early exit and map.
     pub fn build(&self, engines: &[Engine], progress: &dyn Progress) -> Result<(crate::Report, Vec<Trigger>)> {
-        let config = Config { fingerprint: engines[0], ..Config::read(&self.folder.join("phaze.toml"))? };
+        let config = Config { fingerprint: engines[0], ..read_config(&self.folder.join("phaze.toml"))? };
         let home = |engine: Engine| self.folder.join(engine.to_string());
         let report = build(
             &Teacher::Model(self.folder.join("model.onnx")),

@@ -30,12 +30,17 @@ fn inputs(features: &[Feature]) -> Vec<Value> {
 }
 
 fn early_exit(early_exit: &EarlyExit) -> Value {
-    let layers = early_exit.network.layers();
+    let dense = || {
+        early_exit.graph.nodes().iter().filter_map(|node| match &node.op {
+            phaze_net::graph::Op::Linear { weights, biases, .. } => Some((weights, biases.len())),
+            _ => None,
+        })
+    };
     json!({
-        "widths": layers.iter().map(|layer| layer.neurons.len()).collect_vec(),
+        "widths": dense().map(|(_, width)| width).collect_vec(),
         "trunk_layers": early_exit.trunk,
-        "weights": layers.iter().flat_map(|layer| &layer.weights).filter(|&&weight| weight != 0).count(),
-        "code_bits": packing::width(early_exit.network.outputs()),
+        "weights": dense().flat_map(|(weights, _)| weights).filter(|&&weight| weight != 0).count(),
+        "code_bits": packing::width(early_exit.graph.outputs()),
         "digest": early_exit.digest(),
     })
 }

@@ -41,7 +41,7 @@ mod words;
 
 pub use build::{build, retune::retune, study::Teacher, trial::HeldOut};
 pub use certify::Verdict;
-pub use config::Config;
+pub use config::{Config, read_config};
 pub use doctor::{Tool, doctor};
 pub use events::read_events;
 pub use example::Example;

@@ -64,7 +64,7 @@ pub fn run(trigger: &Trigger, source: &Source, full: bool, out: &Path, progress:
     let answers = trigger.golden().run(loaded.events.values());
     let full = model.map(|model| {
         model
-            .network
+            .graph
             .evaluator()
             .map(loaded.events.values(), |logits| trigger.manifest.rule.decide(logits, model.logit_step))
     });
@@ -89,7 +89,7 @@ pub fn infer(model: &Path, source: &Source, config: &Config, out: &Path, progres
     let inputs = [input_files(source), vec![model]].concat();
     let FullModel { model, rounded, .. } = FullModel::import(model, source, None, config, progress)?;
     let loaded = read_events(source, &model.features, progress)?;
-    let (events, evaluator) = (&loaded.events, model.network.evaluator());
+    let (events, evaluator) = (&loaded.events, model.graph.evaluator());
     let rule = Rule::highest_logit(evaluator.width());
     rule.check(evaluator.width())?;
     progress.step("Running the full model");

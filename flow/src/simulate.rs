@@ -57,7 +57,7 @@ impl Simulated {
 pub(crate) fn default_events(trigger: &Trigger) -> Result<Events> {
     let own = trigger.test_events()?;
     let random =
-        random::events(&mut random::seeded(0), trigger.early_exit.network.inputs(), RANDOM_EVENTS.min(own.len()));
+        random::events(&mut random::seeded(0), trigger.early_exit.graph.inputs(), RANDOM_EVENTS.min(own.len()));
     Ok(Events::new(own.width(), [own.values(), random.values()].concat()))
 }
 

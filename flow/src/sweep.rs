@@ -93,11 +93,11 @@ pub fn sweep(
 ) -> Result<Vec<Row>> {
     let mut folder = Folder::new(out, Kind::Sweep)?;
     let study = Study::new(teacher, source, config, progress)?;
-    let all_depths = || (0..study.model.as_ref().map_or(1, |model| model.network.layers().len())).collect();
+    let all_depths = || (0..study.model.as_ref().map_or(1, |model| model.dense_start().len() + 1)).collect();
     let depths: Vec<usize> = if grid.depths.is_empty() { all_depths() } else { grid.depths.clone() };
     let trunks = depths.iter().map(|&depth| study.trunk(depth)).collect::<Result<Vec<_>>>()?;
     let mut rows = Vec::new();
-    for trunk in trunks {
+    for trunk in &trunks {
         progress.step(&format!("Training at exit depth {}", trunk.len()));
         let sizes: Vec<Option<u32>> = grid.code_bits.iter().copied().map(Some).collect();
         let learned = study
@@ -135,17 +135,19 @@ fn measure(
     learned: bool,
     proving_ms: Option<f64>,
 ) -> Result<Row> {
-    let codes = Codes::new(early_exit, &study.sample.events);
+    let code_bits = packing::width(early_exit.graph.outputs());
+    let config = &Config { map: Default::default(), bits: Vec::new(), ..config.clone() };
+    let codes = Codes::new(early_exit, crate::build::scheme(config, code_bits), &study.sample.events);
     let trial = Trial::new(&study.sample, &codes, &mut [])?;
     let (held_out, entries) = (trial.held_out(), trial.votes.tallies().len());
-    let layout: Layout = crate::build::layout(&Config::default(), trial.rule.bits(), entries)?;
+    let layout: Layout = crate::build::layout(config, trial.rule.bits(), code_bits, entries)?;
     let core =
         compile(&study.features, early_exit, layout, &phaze_codegen::Options { max_latency: None, ..config.options() })
             .ok();
     Ok(Row {
         depth: early_exit.trunk,
         learned,
-        code_bits: packing::width(early_exit.network.outputs()),
+        code_bits,
         agreement: held_out.agreement,
         miss_rate: held_out.miss_rate,
         entries,

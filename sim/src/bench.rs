@@ -59,7 +59,7 @@ pub fn compare(
     if events.is_empty() {
         return Err(Error::NoEvents);
     }
-    let mut bench = Bench { core, golden, scoreboard: Scoreboard::new(golden.early_exit.network.outputs()), cycle: 0 };
+    let mut bench = Bench { core, golden, scoreboard: Scoreboard::new(golden.early_exit.graph.outputs()), cycle: 0 };
     bench.core.settle();
     bench.core.clock(true);
     let mut map_word_errors = 0;
@@ -122,7 +122,7 @@ impl<P: Pins> Bench<'_, P> {
 
     fn stream(&mut self, events: &Events, copy: usize, gaps: bool, tag_bits: u32, progress: &dyn Fn(f64)) {
         let (inputs, code_width) =
-            (self.golden.early_exit.network.inputs(), self.golden.early_exit.network.outputs().len());
+            (self.golden.early_exit.graph.inputs(), self.golden.early_exit.graph.outputs().len());
         let default_decision =
             if gaps { 0x5555_5555 >> (32 - self.golden.table.layout().decision_bits()) | 1 } else { 0 };
         self.core.set(Pin::MapEnable, 1);

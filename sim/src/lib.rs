@@ -10,10 +10,10 @@
 //!
 //! let mut rng = random::seeded(1);
 //! let features = random::features(&mut rng, 3);
-//! let early_exit = EarlyExit { network: random::network(&mut rng, &features, &[2], 3, false), trunk: 0 };
+//! let early_exit = EarlyExit::exact(random::chain(&mut rng, &features, &[2], 3, false), 0);
 //! let table = Table::build(Layout::new(5, 16, 1)?, &Default::default(), None)?;
 //! let core = compile(&features, &early_exit, table.layout(), &Options::default())?;
-//! let events = random::events(&mut rng, early_exit.network.inputs(), 20);
+//! let events = random::events(&mut rng, early_exit.graph.inputs(), 20);
 //! let mut netlist = Interpreter::new(&core.pipeline.netlist);
 //! let seen = phaze_sim::compare(&mut netlist, &Golden::new(&early_exit, &table), core.tag_bits, &events, &|_| ())?;
 //! assert!(seen.passed());

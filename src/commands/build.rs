@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Config, Report, Trigger, counted, percent, report::PAGE};
+use phaze_flow::{Report, Trigger, counted, percent, report::PAGE};
 
 use crate::{
     arguments::{Classifier, Events, Settings},
@@ -57,7 +57,7 @@ pub struct Retune {
 
 impl Retune {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let (trigger, config) = (Trigger::open(&self.dir)?, Config::read(&self.config)?);
+        let (trigger, config) = (Trigger::open(&self.dir)?, phaze_flow::read_config(&self.config)?);
         let report =
             phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_deref(), &config, &self.out, terminal)?;
         terminal.show(&report, || summary(&report, &self.out))?;

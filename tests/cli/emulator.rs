@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt::Write as _, fs, process::Command};
 
 use phaze_flow::{Source, Trigger};
 use phaze_map::{Answer, Decision, Fingerprinter, Golden, Layout, Rule, Table};
-use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Network, Neuron, Range, Rounding, random};
+use phaze_net::{Chain, EarlyExit, Events, Feature, Format, Layer, Neuron, Range, Rounding, random};
 
 use crate::{Desk, Outcome, finish};
 
@@ -41,8 +41,8 @@ struct Case {
 }
 
 impl Case {
-    fn new(features: Vec<Feature>, network: Network, decision_bits: u32) -> Self {
-        let raw = random::events(&mut random::seeded(3), network.inputs(), 300);
+    fn new(features: Vec<Feature>, network: Chain, decision_bits: u32) -> Self {
+        let raw = random::events(&mut random::seeded(3), network.graph().inputs(), 300);
         let value = |(index, (&raw, feature)): (usize, (&i32, &Feature))| {
             let (on, step) = (feature.format.value(raw) as f32, feature.format.step as f32);
             [on, on.next_up(), on.next_down(), on + step / 2.0, on - step / 2.0, on + 0.3 * step, on * 3.0, 3e38, -3e38]
@@ -50,9 +50,9 @@ impl Case {
         };
         let values: Vec<f32> = raw.values().iter().zip(features.iter().cycle()).enumerate().map(value).collect();
         let converted = values.iter().zip(features.iter().cycle()).map(|(&value, f)| f.format.quantise(value).raw);
-        let (events, early_exit) = (Events::new(features.len(), converted.collect()), EarlyExit { network, trunk: 0 });
-        let fingerprinter = Fingerprinter::new(&early_exit);
-        let keys = events.rows().take(150).map(|event| fingerprinter.fingerprint(&early_exit.network.evaluate(event)));
+        let (events, early_exit) = (Events::new(features.len(), converted.collect()), EarlyExit::exact(network, 0));
+        let fingerprinter = Fingerprinter::new(&early_exit, phaze_map::Scheme::Goldilocks);
+        let keys = events.rows().take(150).map(|event| fingerprinter.fingerprint(&early_exit.graph.evaluate(event)));
         let entries = keys
             .filter(|key| key.0 % 3 != 0)
             .map(|key| (key, Decision((key.0 >> (64 - decision_bits)) as u32)))
@@ -69,7 +69,7 @@ impl Case {
         }
         features[0].format.step *= 0.3;
         features[0].format.offset = -1.7;
-        let network = random::network(rng, &features, widths, [3, 5, 8, 16][seed % 4], false);
+        let network = random::chain(rng, &features, widths, [3, 5, 8, 16][seed % 4], false);
         Self::new(features, network, [5, 1, 8, 32][seed % 4])
     }
 
@@ -84,7 +84,7 @@ impl Case {
             vec![wide, Neuron { shift: 30, multiplier: -1023, ..wide }, Neuron { bias: 3, ..Neuron::IDENTITY }];
         let weights = vec![1, 1, 1, -5, i16::MAX, i16::MIN, 0, 0, 0];
         let layers = vec![Layer { weights, neurons, rounding: Rounding::HalfEven }];
-        let network = Network::new(features.iter().map(|feature| feature.format.range).collect(), layers).unwrap();
+        let network = Chain::new(features.iter().map(|feature| feature.format.range).collect(), layers).unwrap();
         Self::new(features.into(), network, 32)
     }
 
@@ -113,7 +113,7 @@ fn random_networks_in_one_program_each_equal_the_golden_model() {
         includes += &format!("#include \"{name}/{name}.hpp\"\n");
         calls += &format!("show(phaze_{name}::Emulator(), phaze_{name}::feature_count, \"{name}/events.txt\");\n");
         for (event, answer) in case.events.rows().zip(case.answers()) {
-            let ranges = event.iter().zip(case.early_exit.network.inputs());
+            let ranges = event.iter().zip(case.early_exit.graph.inputs());
             let saturated =
                 ranges.flat_map(|(&value, range)| range.limits().map(move |at| at == i64::from(value))).any(|at| at);
             write!(expected, "{} {} {}", answer.fingerprint, u8::from(saturated), hits_and_decisions(&[answer]))

@@ -114,7 +114,8 @@ fn two_cores_in_one_design_each_give_their_own_answers() {
     let (mut contents, mut folder) =
         (Contents::of(&toy).unwrap(), Folder::new(&desk.path("other"), Kind::Trigger).unwrap());
     let rng = &mut phaze_net::random::seeded(1);
-    contents.early_exit.network = phaze_net::random::network(rng, &contents.features, &[4, 3], 4, false);
+    contents.early_exit =
+        phaze_net::EarlyExit::exact(phaze_net::random::chain(rng, &contents.features, &[4, 3], 4, false), 0);
     contents.config.name = "other".into();
     let other = contents.render(&Firmware::generate(&contents).unwrap().0, &mut folder).unwrap();
     folder.commit().unwrap();

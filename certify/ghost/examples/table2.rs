@@ -9,7 +9,7 @@ use std::{error::Error, hint::black_box, path::Path};
 use cpu_time::ProcessTime;
 use phaze_ghost::hollow::{self, Hollowed, Plan};
 use phaze_map::{Layout, Rule};
-use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding, random};
+use phaze_net::{Chain, EarlyExit, Events, Feature, Format, Layer, Model, Neuron, Range, Rounding, random};
 use phaze_proof::{Job, Prover, Shard, Sums, verify};
 use phaze_transformer::{Cache, Transformer};
 use rand::Rng;
@@ -41,21 +41,21 @@ fn random_model(rng: &mut impl Rng, widths: &[usize]) -> Outcome<Model> {
         Layer { weights, neurons, rounding: Rounding::Floor }
     };
     let format = Format::fixed(8, 0, true)?;
-    let network = Network::new(vec![format.range; widths[0]], widths.windows(2).enumerate().map(layer).collect())?;
-    Ok(Model { network, features: vec![Feature { name: None, format }; widths[0]], logit_step: 1.0 })
+    let network = Chain::new(vec![format.range; widths[0]], widths.windows(2).enumerate().map(layer).collect())?;
+    Ok(Model::of_logits(vec![Feature { name: None, format }; widths[0]], network, 1.0))
 }
 
 fn dense() -> Outcome {
     let rng = &mut random::seeded(1);
     let inner = random_model(rng, &WIDTHS)?;
-    let events = random::events(rng, inner.network.inputs(), EVENTS);
-    let early_exit = EarlyExit { network: random::network(rng, &inner.features, &[4], 4, false), trunk: 0 };
+    let events = random::events(rng, inner.graph.inputs(), EVENTS);
+    let early_exit = EarlyExit::exact(random::chain(rng, &inner.features, &[4], 4, false), 0);
     println!(
         "| Model | Declared MACs | Serve, us an event | Trace cells an event | Prove, ms | Verify, ms | Proof, kB |"
     );
     println!("|---|---|---|---|---|---|---|");
     let row = |name: &str, served: &Model, declared: &Model, sums: Option<&Sums>| -> Outcome {
-        let (evaluator, scratch) = (served.network.evaluator(), tempfile::tempdir()?);
+        let (evaluator, scratch) = (served.graph.evaluator(), tempfile::tempdir()?);
         let serve = 1e3 * timed(5, || evaluator.evaluate(events.values())).0 / EVENTS as f64;
         let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
         let prover = Prover::new(declared, &early_exit)?;
@@ -63,10 +63,10 @@ fn dense() -> Outcome {
         let (prove, proved) = timed(1, || prover.prove(&job, Shard::ALL, |_| ()));
         proved?;
         let bytes = std::fs::read_dir(&work)?.map(|entry| Ok(entry?.metadata()?.len())).sum::<Outcome<u64>>()?;
-        let classes = declared.network.outputs().len();
+        let classes = declared.graph.outputs().len();
         prover.finish(&job, Layout::new(classes as u32, 2 * EVENTS, 2)?, &Rule::highest_logit(classes), &folder)?;
         let (check, verified) = timed(3, || verify(&folder));
-        let (macs, cells) = (declared.network.macs(), verified?.trace_cells / EVENTS as u64);
+        let (macs, cells) = (declared.graph.size().macs, verified?.trace_cells / EVENTS as u64);
         println!("| {name} | {macs} | {serve:.1} | {cells} | {prove:.0} | {check:.1} | {} |", bytes / 1000);
         Ok(())
     };
@@ -74,7 +74,12 @@ fn dense() -> Outcome {
     for (name, depth, width) in ROWS {
         let hollowed = Hollowed::new(&inner, &Plan { depth, width, ..Plan::default() })?;
         row(name, &inner, &hollowed.outer, Some(&|events: &Events| hollowed.sums(events)))?;
-        widths = hollowed.outer.network.layers().iter().map(|layer| layer.neurons.len()).collect();
+        widths = phaze_net::Chain::of(&hollowed.outer.graph)
+            .unwrap()
+            .layers()
+            .iter()
+            .map(|layer| layer.neurons.len())
+            .collect();
     }
     let large = random_model(rng, &[&WIDTHS[..1], &widths].concat())?;
     row("honest large", &large, &large, None)

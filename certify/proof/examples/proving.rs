@@ -6,17 +6,17 @@ use std::{error::Error, time::Instant};
 
 use cpu_time::ProcessTime;
 use phaze_map::{Layout, Rule};
-use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding, random};
+use phaze_net::{Chain, EarlyExit, Events, Feature, Format, Layer, Model, Neuron, Range, Rounding, random};
 use phaze_proof::{Job, Prover, Shard, verify};
 use rand::Rng;
 
 /// A ReLU network as a float model imports: each layer's shift makes its largest output on `events` fit.
-fn network(rng: &mut impl Rng, inputs: &[Range], widths: &[usize], bits: u32, events: &Events) -> Network {
+fn network(rng: &mut impl Rng, inputs: &[Range], widths: &[usize], bits: u32, events: &Events) -> Chain {
     let (limit, mut layers) = (Range::of_bits(bits, true), Vec::new());
-    let build = |layers: &[Layer]| Network::new(inputs.to_vec(), layers.to_vec()).expect("16-bit sums cannot overflow");
+    let build = |layers: &[Layer]| Chain::new(inputs.to_vec(), layers.to_vec()).expect("16-bit sums cannot overflow");
     for pair in widths.windows(2) {
         if !layers.is_empty() {
-            let largest = build(&layers).evaluator().evaluate(events.values()).into_iter().max().unwrap_or(1);
+            let largest = build(&layers).graph().evaluator().evaluate(events.values()).into_iter().max().unwrap_or(1);
             let shift = (largest.max(1).ilog2() + 1).saturating_sub(bits);
             let last: &mut Layer = layers.last_mut().expect("it is not empty");
             last.neurons.fill(Neuron { shift, clamp: Range::of_bits(bits, false), ..Neuron::IDENTITY });
@@ -47,8 +47,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let format = Format::fixed(bits as u32, 0, true)?;
     let (features, ranges) = (vec![Feature { name: None, format }; inputs], vec![format.range; inputs]);
     let (events, sample) = (random::events(rng, &ranges, count), random::events(rng, &ranges, 64));
-    let early_exit = EarlyExit { network: random::network(rng, &features, &[16, 8], 6, false), trunk: 0 };
-    let model = Model { network: network(rng, &ranges, widths, bits as u32, &sample), features, logit_step: 1.0 };
+    let early_exit = EarlyExit::exact(random::chain(rng, &features, &[16, 8], 6, false), 0);
+    let model = Model::of_logits(features.clone(), network(rng, &ranges, widths, bits as u32, &sample), 1.0);
     let (layout, rule) = (Layout::new(logits as u32, 2 * count, 2)?, Rule::highest_logit(logits));
 
     let scratch = tempfile::tempdir()?;

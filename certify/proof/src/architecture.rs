@@ -1,7 +1,9 @@
 //! The public part of a model: everything but the committed layers' weights and biases.
 
-use phaze_map::Fingerprinter;
-use phaze_net::{Digest, EarlyExit, Evaluator, Feature, Layer, MAX_FAN_IN, Model, Range, Rounding};
+use phaze_net::{
+    Chain, EarlyExit, Feature, Layer, MAX_FAN_IN, Model, Range, Rounding,
+    graph::{Op, Value},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Checked, ensure, limits, stark::MAX_CELLS};
@@ -78,28 +80,31 @@ impl Outline {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Architecture {
     pub features: Vec<Feature>,
     pub logit_step: f64,
     pub early_exit: EarlyExit,
-    /// The model's layers after the early exit's trunk.
+    /// The layers that the early exit shares with the model, if there are any.
+    pub trunk: Option<Chain>,
+    /// The model's layers after that trunk.
     pub layers: Vec<Outline>,
 }
 
 impl Architecture {
-    pub fn of(model: &Model, early_exit: &EarlyExit) -> Checked<Self> {
+    /// `chain` holds the layers of `model`.
+    pub fn of(model: &Model, chain: &Chain, early_exit: &EarlyExit) -> Checked<Self> {
         model.check().map_err(|error| error.to_string())?;
-        let (layers, trunk) = (model.network.layers(), early_exit.trunk);
-        let shared = layers.get(..trunk).is_some_and(|own| early_exit.network.layers().starts_with(own));
-        ensure!(shared, "the early exit's trunk is not the model's first {trunk} layers");
-        let layers =
-            layers[trunk..].iter().map(|layer| Outline::of(layer, model.network.macs() > MANY_WEIGHTS)).collect();
+        let trunk = early_exit.trunk_layers().map_err(|error| error.to_string())?;
+        let layers = chain.layers().strip_prefix(trunk.as_ref().map_or(&[][..], Chain::layers));
+        let foreign = || format!("the early exit's trunk is not the model's first {} layers", early_exit.trunk);
+        let pairs = chain.graph().size().macs > MANY_WEIGHTS;
         Ok(Self {
             features: model.features.clone(),
             logit_step: model.logit_step,
             early_exit: early_exit.clone(),
-            layers,
+            layers: layers.ok_or_else(foreign)?.iter().map(|layer| Outline::of(layer, pairs)).collect(),
+            trunk,
         })
     }
 
@@ -117,17 +122,16 @@ impl Architecture {
 
     /// Bounds what the verifier must hold, and what it must compute for each event.
     fn check_size(&self) -> Checked<()> {
-        let (exit, code) = (&self.early_exit.network, self.early_exit.network.outputs());
-        limits::LAYERS.check(self.layers.len().max(exit.layers().len()))?;
+        let (exit, code) = (self.early_exit.graph.size(), self.early_exit.graph.outputs());
+        limits::LAYERS.check(self.layers.len().max(self.exit_layers().count()))?;
         limits::NEURONS.check(self.neurons())?;
         limits::LOGITS.check(self.logits())?;
         limits::CODE.check(code.len())?;
         limits::EXIT_NEURONS.check(self.exit_neurons())?;
-        limits::EXIT_WEIGHTS.check(exit.macs())?;
+        limits::EXIT_WEIGHTS.check(exit.weights)?;
         limits::EXIT_PRODUCTS.check(self.exit_products())?;
-        let codes = Fingerprinter::from_seed(Digest([0; 32]), code.to_vec()).code_count();
-        limits::SWEPT_VALUES
-            .check(codes.filter(|&codes| codes <= limits::SWEPT_CODES).unwrap_or(0) as usize * code.len())
+        let codes = Range::combinations(code).filter(|&codes| codes <= limits::SWEPT_CODES);
+        limits::SWEPT_VALUES.check(codes.unwrap_or(0) as usize * code.len())
     }
 
     /// The neurons of the committed layers.
@@ -135,37 +139,47 @@ impl Architecture {
         self.widths().skip(1).sum()
     }
 
+    /// The weights of each dense layer of the early exit, its neurons, and the positions that it is applied at.
+    fn exit_layers(&self) -> impl Iterator<Item = (&[i16], usize, usize)> {
+        let graph = &self.early_exit.graph;
+        graph.nodes().iter().enumerate().filter_map(|(index, node)| match &node.op {
+            Op::Linear { weights, biases, .. } => {
+                Some((&weights[..], biases.len(), graph.tensor(Value(index)).size() / biases.len()))
+            }
+            _ => None,
+        })
+    }
+
+    /// A neuron has two values, its sum and its output, so any other value counts as half of one.
     fn exit_neurons(&self) -> usize {
-        self.early_exit.network.layers().iter().map(|layer| layer.neurons.len()).sum()
+        let graph = &self.early_exit.graph;
+        let dense: usize = self.exit_layers().map(|(_, neurons, positions)| neurons * positions).sum();
+        dense.max((graph.size().values - graph.inputs().len()) / 2).max(1)
     }
 
     fn exit_products(&self) -> usize {
-        let used = |layer: &Layer| layer.weights.iter().filter(|&&weight| weight != 0).count();
-        self.early_exit.network.layers().iter().map(used).sum()
+        let zeros =
+            |(weights, _, positions): (&[i16], _, usize)| positions * weights.iter().filter(|&&w| w == 0).count();
+        let size = self.early_exit.graph.size();
+        size.macs + size.tree_nodes - self.exit_layers().map(zeros).sum::<usize>()
     }
 
     /// The most events of a batch whose public values the verifier will hold and compute.
     pub fn largest_batch(&self) -> usize {
-        let values =
-            self.features.len() + self.inputs().len() + self.logits() + self.early_exit.network.outputs().len();
+        let values = self.features.len() + self.inputs().len() + self.logits() + self.early_exit.graph.outputs().len();
         (MAX_CELLS / values).min(limits::BATCH_WORK / (self.exit_products() + self.exit_neurons()))
-    }
-
-    /// Identifies the model whose weights have the Merkle `root`.
-    pub fn commitment(&self, root: Digest) -> Digest {
-        Digest::of("phaze commitment 1", &(self, root))
     }
 
     /// The ranges of the first committed layer's inputs.
     pub fn inputs(&self) -> &[Range] {
-        self.early_exit.network.ranges_after(self.early_exit.trunk)
+        self.trunk.as_ref().map_or(self.early_exit.graph.inputs(), |trunk| trunk.graph().outputs())
     }
 
     /// The first committed layer's inputs for `events`, which must lie in their ranges.
     pub fn trunk_outputs(&self, events: &[i32]) -> Vec<i64> {
-        match &self.early_exit.network.layers()[..self.early_exit.trunk] {
-            [] => events.iter().map(|&value| value.into()).collect(),
-            trunk => Evaluator::new(trunk).evaluate(events),
+        match &self.trunk {
+            None => events.iter().map(|&value| value.into()).collect(),
+            Some(trunk) => trunk.graph().evaluator().evaluate(events),
         }
     }
 

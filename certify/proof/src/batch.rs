@@ -124,7 +124,7 @@ impl Batch {
         let whole = |values: usize, each: usize| Some(values) == place.events.checked_mul(each);
         ensure!(whole(events.len(), width), "it does not hold {} events", place.events);
         ensure!(whole(logits.len(), architecture.logits()), "it does not hold the logits of {} events", place.events);
-        let inputs = Events::new(width, events.clone()).check(architecture.early_exit.network.inputs());
+        let inputs = Events::new(width, events.clone()).check(architecture.early_exit.graph.inputs());
         inputs.map_err(|error| error.to_string())?;
 
         let transcript = Transcript::new(circuit, place, &self.opening)?;

@@ -3,7 +3,7 @@
 
 use phaze_map::MAX_DECISION_BITS;
 use phaze_net::{Feature, Neuron, Range, Rounding};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Checked, Segment,
@@ -20,6 +20,31 @@ const PROOF_BYTES: usize = 4 << 20;
 const STATEMENT_BYTES: usize = 128 << 20;
 /// Room for a file's header, digests, lengths and names.
 const SLACK_BYTES: usize = 64 << 10;
+
+/// The version of the format and of the protocol, which opens every file.
+#[derive(Clone, Copy)]
+pub enum Version {
+    One = 1,
+    Two = 2,
+}
+
+impl Version {
+    fn header(self) -> String {
+        format!("phaze certificate {}\n", self as u8)
+    }
+
+    /// The file that holds `value`.
+    pub fn encode(self, value: &impl Serialize) -> Vec<u8> {
+        postcard::to_extend(value, self.header().into_bytes()).expect("a vector takes any bytes")
+    }
+
+    /// A file's version, and what follows its header.
+    pub fn split(bytes: &[u8]) -> Checked<(Self, &[u8])> {
+        let body = |version: Self| Some((version, bytes.strip_prefix(version.header().as_bytes())?));
+        let unknown = "it does not start as a certificate's files do; it is damaged or from a later version";
+        Ok([Self::One, Self::Two].into_iter().find_map(body).ok_or(unknown)?)
+    }
+}
 
 /// A kind of file, with what fixes its size.
 #[derive(Clone, Copy)]
@@ -53,10 +78,10 @@ impl Bounds<'_> {
     }
 
     /// Checks the lengths of the lists in a file's `body`.
-    pub fn count(self, body: &[u8]) -> Checked<()> {
+    pub fn count(self, version: Version, body: &[u8]) -> Checked<()> {
         let mut reader = Reader(body);
         match self {
-            Self::Statement => reader.statement(),
+            Self::Statement => reader.statement(version),
             // One is plain bytes, and the other is short.
             Self::Registration | Self::Map { .. } => Ok(()),
             Self::Batch { architecture, events } => {
@@ -89,18 +114,27 @@ impl Reader<'_> {
         (0..self.length(limit, total)?).try_for_each(|_| self.take::<T>().map(drop))
     }
 
-    /// Follows the fields of a [`Statement`](crate::certificate::Statement).
-    fn statement(&mut self) -> Checked<()> {
-        self.skip::<Feature>(limits::FEATURES, &mut 0)?;
-        let _logit_step: f64 = self.take()?;
+    /// Follows an early exit of dense layers.
+    fn chain(&mut self) -> Checked<()> {
         self.skip::<Range>(limits::FEATURES, &mut 0)?;
-        let [mut weights, mut exit_neurons, mut neurons] = [0; 3];
+        let [mut weights, mut neurons] = [0; 2];
         for _ in 0..self.length(limits::LAYERS, &mut 0)? {
             self.skip::<i16>(limits::EXIT_WEIGHTS, &mut weights)?;
-            self.skip::<Neuron>(limits::EXIT_NEURONS, &mut exit_neurons)?;
+            self.skip::<Neuron>(limits::EXIT_NEURONS, &mut neurons)?;
             self.take::<Rounding>()?;
         }
-        let _trunk: usize = self.take()?;
+        self.take().map(|_trunk: usize| ())
+    }
+
+    /// Follows the fields of a statement.
+    fn statement(&mut self, version: Version) -> Checked<()> {
+        self.skip::<Feature>(limits::FEATURES, &mut 0)?;
+        let _logit_step: f64 = self.take()?;
+        match version {
+            Version::One => self.chain()?,
+            Version::Two => self.skip::<u8>(limits::EXIT_BYTES, &mut 0)?,
+        }
+        let mut neurons = 0;
         for _ in 0..self.length(limits::LAYERS, &mut 0)? {
             let _widths_and_rounding: (u32, u32, Rounding) = self.take()?;
             self.skip::<Activation>(limits::NEURONS, &mut neurons)?;

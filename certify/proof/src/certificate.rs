@@ -1,85 +1,19 @@
-//! What a certificate says: one committed model, and a chain of segments of events.
+//! A certificate folder, before any proof in it is checked.
 
 use std::{
-    collections::BTreeSet,
     io,
     path::{Path, PathBuf},
 };
 
 use phaze_net::{Digest, EarlyExit, Events, Feature};
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Checked, Error,
-    architecture::Architecture,
+    Error, Segment,
     batch::{Batch, Place},
     bounds::Bounds,
-    ensure, limits, store,
+    statement::Statement,
+    store,
 };
-
-/// Events that were added together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Segment {
-    /// The commitment to the model.
-    pub commitment: Digest,
-    /// The digest of the certificate that this segment extends, unless it is the first.
-    pub parent: Option<Digest>,
-    /// The events' [`Events::digest`].
-    pub events: Digest,
-    /// How many events there are.
-    pub count: usize,
-    /// How many each batch holds; the last holds the rest.
-    pub batch_size: usize,
-}
-
-impl Segment {
-    /// Identifies the certificate that ends with this segment. Every proof of the segment hashes it.
-    pub fn digest(&self) -> Digest {
-        Digest::of("phaze segment 1", self)
-    }
-
-    /// The number of batches.
-    pub fn batches(&self) -> usize {
-        self.count.div_ceil(self.batch_size)
-    }
-
-    pub(crate) fn places(&self) -> impl Iterator<Item = Place> + use<> {
-        let (segment, Self { count, batch_size, .. }) = (self.digest(), *self);
-        (0..self.batches()).map(move |index| Place {
-            segment,
-            index,
-            events: batch_size.min(count - index * batch_size),
-        })
-    }
-}
-
-/// The content of the statement file.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Statement {
-    pub architecture: Architecture,
-    /// The Merkle root of the weight trace.
-    pub root: Digest,
-    pub segments: Vec<Segment>,
-}
-
-impl Statement {
-    pub fn check(&self) -> Checked<()> {
-        ensure!(!self.segments.is_empty(), "there are no events");
-        limits::SEGMENTS.check(self.segments.len())?;
-        self.architecture.check()?;
-        let batch_size = limits::Limit(self.architecture.largest_batch(), "events in a batch");
-        let (commitment, mut parent, mut seen) = (self.architecture.commitment(self.root), None, BTreeSet::new());
-        for (index, segment) in self.segments.iter().enumerate() {
-            ensure!(segment.commitment == commitment, "segment {index} is for another model");
-            ensure!(segment.parent == parent, "segment {index} extends another certificate");
-            ensure!((1..=segment.count).contains(&segment.batch_size), "segment {index} has no events or no batches");
-            batch_size.check(segment.batch_size)?;
-            ensure!(seen.insert(segment.events), "segment {index} repeats the events of an earlier segment");
-            parent = Some(segment.digest());
-        }
-        Ok(())
-    }
-}
 
 /// A certificate folder. What it says is unproven until [`verify`](crate::verify) has checked it.
 #[derive(Clone)]

@@ -1,14 +1,13 @@
 //! Provers that lie in one place and are consistent everywhere else. Each must fail the check that it names.
 
 use phaze_map::{Layout, Rule};
-use phaze_net::{Digest, EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding, random};
+use phaze_net::{Chain, Digest, EarlyExit, Events, Feature, Format, Layer, Model, Neuron, Range, Rounding, random};
 use winter_math::{FieldElement, StarkField};
 
 use crate::{
     Checked, Job, Prover,
     architecture::Architecture,
     batch::{Batch, Opening, Place, Transcript, encode},
-    certificate::Statement,
     circuit::Circuit,
     field::{F, Q},
     slot::{
@@ -16,6 +15,7 @@ use crate::{
         Parts,
     },
     stark::{self, Committed},
+    statement::Statement,
     store, verify, weighted_sums, weights,
     witness::Witness,
 };
@@ -31,6 +31,7 @@ fn fails<T>(outcome: Checked<T>, expected: &str) {
 
 struct Scene {
     model: Model,
+    network: Chain,
     circuit: Circuit,
     weights: Committed,
     events: Events,
@@ -39,13 +40,12 @@ struct Scene {
 impl Scene {
     fn new(layers: Vec<Layer>, events: Events) -> Self {
         let features = vec![Feature { name: None, format: Format::fixed(16, 0, true).unwrap() }; events.width()];
-        let early_exit =
-            EarlyExit { network: random::network(&mut random::seeded(1), &features, &[2], 4, false), trunk: 0 };
-        let network = Network::new(early_exit.network.inputs().to_vec(), layers).unwrap();
-        let model = Model { features, network, logit_step: 1.0 };
-        let circuit = Circuit::new(Architecture::of(&model, &early_exit).unwrap()).unwrap();
-        let weights = weights::trace(&circuit.weights, &circuit.architecture.layers, model.network.layers()).commit();
-        Self { model, circuit, weights, events }
+        let early_exit = EarlyExit::exact(random::chain(&mut random::seeded(1), &features, &[2], 4, false), 0);
+        let network = Chain::new(early_exit.graph.inputs().to_vec(), layers).unwrap();
+        let model = Model::of_logits(features, network.clone(), 1.0);
+        let circuit = Circuit::new(Architecture::of(&model, &network, &early_exit).unwrap()).unwrap();
+        let weights = weights::trace(&circuit.weights, &circuit.architecture.layers, network.layers()).commit();
+        Self { model, network, circuit, weights, events }
     }
 
     /// Two layers on three events, after an `edit`.
@@ -61,9 +61,7 @@ impl Scene {
     }
 
     fn witness(&self) -> Witness {
-        let network = &self.model.network;
-        let sums = |events: &Events| weighted_sums(&network.evaluator(), events);
-        Witness::new(&self.circuit, network.layers(), &self.events, &sums).unwrap()
+        Witness::new(&self.circuit, self.network.layers(), &self.events, &weighted_sums(&self.network)).unwrap()
     }
 
     /// Proves `witness` after an edit of the opening and of the link. Where that leaves nothing to
@@ -246,7 +244,11 @@ fn a_proof_for_a_foreign_root_or_another_place() {
 fn a_weight_of_128_cannot_be_registered() {
     let Scene { circuit, model, .. } = Scene::deep(|_| ());
     let register = |weight: i32| {
-        let mut trace = weights::trace(&circuit.weights, &circuit.architecture.layers, model.network.layers());
+        let mut trace = weights::trace(
+            &circuit.weights,
+            &circuit.architecture.layers,
+            phaze_net::Chain::of(&model.graph).unwrap().layers(),
+        );
         trace.cells[0] = weight + 128;
         let committed = trace.commit();
         let claim = weights::registration(&circuit.weights, circuit.architecture.commitment(committed.root()));
@@ -310,8 +312,8 @@ fn a_statement_that_is_changed_after_the_proofs() {
         verify(&folder).map_err(|error| error.to_string())
     };
     // Another early exit would give the events other fingerprints.
-    let network = random::network(&mut random::seeded(2), &scene.model.features, &[2], 4, false);
-    fails(with(&|s| s.architecture.early_exit.network = network.clone()), "the weights' ranges fails");
+    let network = random::chain(&mut random::seeded(2), &scene.model.features, &[2], 4, false);
+    fails(with(&|s| s.architecture.early_exit.graph = network.clone().into()), "the weights' ranges fails");
     fails(with(&|s| s.architecture.features[0].format.step *= 2.0), "the weights' ranges fails");
     fails(with(&|s| s.architecture.logit_step = 2.0), "the weights' ranges fails");
     fails(with(&|s| s.segments[0].parent = Some(s.root)), "extends another certificate");

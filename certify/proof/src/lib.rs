@@ -11,9 +11,9 @@
 //!
 //! let rng = &mut random::seeded(1);
 //! let features = random::features(rng, 4);
-//! let early_exit = EarlyExit { network: random::network(rng, &features, &[2], 4, false), trunk: 0 };
-//! let model = Model { network: random::network(rng, &features, &[8, 3], 8, true), features, logit_step: 1.0 };
-//! let events = random::events(rng, model.network.inputs(), 100);
+//! let early_exit = EarlyExit::exact(random::chain(rng, &features, &[2], 4, false), 0);
+//! let model = Model::of_logits(features.clone(), random::chain(rng, &features, &[8, 3], 8, true), 1.0);
+//! let events = random::events(rng, model.graph.inputs(), 100);
 //!
 //! let scratch = tempfile::tempdir()?;
 //! let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
@@ -41,6 +41,7 @@ mod limits;
 mod prover;
 mod slot;
 mod stark;
+mod statement;
 mod store;
 mod verify;
 mod weights;
@@ -51,10 +52,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use certificate::{Certificate, Segment};
+pub use certificate::Certificate;
 pub use job::{Job, Progress, Shard};
 pub use prover::Prover;
 pub use stark::Security;
+pub use statement::Segment;
 pub use verify::{Verified, set_map, verify};
 pub use witness::{Sums, weighted_sums};
 

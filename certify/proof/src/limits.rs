@@ -24,6 +24,7 @@ pub const CODE: Limit = Limit(1 << 12, "values in the early exit's code");
 pub const EXIT_NEURONS: Limit = Limit(1 << 15, "neurons in the early exit");
 /// Twice a dense layer that narrows the longest code.
 pub const EXIT_WEIGHTS: Limit = Limit(1 << 25, "weights in the early exit, zeros included");
+pub const EXIT_BYTES: Limit = Limit(8 << 20, "bytes in the early exit's graph");
 pub const EXIT_PRODUCTS: Limit = Limit(1 << 18, "non-zero weights in the early exit");
 
 /// The early exit's products and neurons, over all the events of a batch. Its trunk runs before the

@@ -3,23 +3,23 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{Mutex, OnceLock},
+    sync::{LazyLock, Mutex},
 };
 
 use phaze_map::{Layout, Rule};
-use phaze_net::{Digest, EarlyExit, Evaluator, Events, Model};
+use phaze_net::{Chain, Digest, EarlyExit, Events, Model};
 use rayon::prelude::*;
 use serde_bytes::ByteBuf;
 
 use crate::{
-    Certificate, Error, Job, Progress, Segment, Shard, Verified,
+    Certificate, Error, Job, Progress, Segment, Shard, Sums, Verified,
     architecture::Architecture,
     batch::{Batch, Place},
     bounds::Bounds,
-    certificate::Statement,
     circuit::Circuit,
     set_map,
     stark::{self, Committed},
+    statement::Statement,
     store,
     verify::check_registration,
     weighted_sums, weights,
@@ -32,12 +32,11 @@ const MEMORY: usize = 3 << 30;
 const BYTES_PER_CELL: usize = 64;
 
 /// A committed model, ready to prove any number of jobs.
-pub struct Prover<'a> {
-    model: &'a Model,
+pub struct Prover {
+    chain: Chain,
     circuit: Circuit,
     weights: Committed,
     commitment: Digest,
-    evaluator: OnceLock<Evaluator<'a>>,
 }
 
 /// One file of a job.
@@ -50,17 +49,21 @@ struct Part<'a> {
     batch: Option<(Place, &'a Events, usize)>,
 }
 
-impl<'a> Prover<'a> {
+impl Prover {
     /// Commits to `model` and its `early_exit`, unless some event of theirs could not be proved.
     ///
     /// The verifier knows only how many bytes a layer's weights have, so it must rule out overflow for
     /// all such weights. That can refuse a huge multiplier or shift which the actual weights would allow.
-    pub fn new(model: &'a Model, early_exit: &EarlyExit) -> Result<Self, Error> {
-        let circuit = Architecture::of(model, early_exit).and_then(Circuit::new).map_err(Error::Unprovable)?;
-        let layers = &model.network.layers()[early_exit.trunk..];
+    pub fn new(model: &Model, early_exit: &EarlyExit) -> Result<Self, Error> {
+        let chain = Chain::of(&model.graph).map_err(|error| {
+            Error::Unprovable(format!("the proofs cover only a dense chain of layers, and {error}"))
+        })?;
+        let circuit = Architecture::of(model, &chain, early_exit).and_then(Circuit::new).map_err(Error::Unprovable)?;
+        circuit.architecture.check_stored().map_err(Error::Unprovable)?;
+        let layers = &chain.layers()[early_exit.trunk..];
         let weights = weights::trace(&circuit.weights, &circuit.architecture.layers, layers).commit();
         let commitment = circuit.architecture.commitment(weights.root());
-        Ok(Self { model, circuit, weights, commitment, evaluator: OnceLock::new() })
+        Ok(Self { chain, circuit, weights, commitment })
     }
 
     /// Identifies the model: its weights, its architecture, its input formats and its early exit.
@@ -98,6 +101,8 @@ impl<'a> Prover<'a> {
         let room = MEMORY.saturating_sub(self.circuit.weights.cells() * BYTES_PER_CELL / 2);
         let workers = (room / (cells * BYTES_PER_CELL)).clamp(1, rayon::current_num_threads());
 
+        let model = LazyLock::new(|| weighted_sums(&self.chain));
+        let run = |events: &Events| model(events);
         let start = Progress { parts: parts.len(), ..Progress::default() };
         progress(start);
         let (queue, report) = (Mutex::new(parts.iter()), Mutex::new((start, progress)));
@@ -107,7 +112,7 @@ impl<'a> Prover<'a> {
             std::iter::from_fn(|| queue().next()).try_for_each(|part| {
                 let reused = self.holds(part);
                 if !reused {
-                    self.prove_part(job, part).inspect_err(|_| *queue() = [].iter())?;
+                    self.prove_part(job.sums.unwrap_or(&run), part).inspect_err(|_| *queue() = [].iter())?;
                 }
                 let (state, progress) = &mut *report.lock().expect("a panic ends the run");
                 state.done += 1;
@@ -175,7 +180,7 @@ impl<'a> Prover<'a> {
         }
         let batch_size = job.batch_size.unwrap_or_else(|| self.default_batch_size());
         for events in job.segments {
-            events.check(self.model.network.inputs()).map_err(|error| Error::Refused(error.to_string()))?;
+            events.check(self.chain.graph().inputs()).map_err(|error| Error::Refused(error.to_string()))?;
             if events.is_empty() || batch_size == 0 {
                 return Err(Error::Refused("a segment and a batch each need at least one event".into()));
             }
@@ -214,14 +219,13 @@ impl<'a> Prover<'a> {
         store::read(&part.path, bounds).is_ok_and(valid)
     }
 
-    fn prove_part(&self, job: &Job, part: &Part) -> Result<(), Error> {
+    fn prove_part(&self, sums: &Sums, part: &Part) -> Result<(), Error> {
         let Some((place, events, first)) = part.batch else {
             let claim = weights::registration(&self.circuit.weights, self.commitment);
             return store::write(&part.path, &ByteBuf::from(stark::prove(&self.weights, &claim)));
         };
-        let (events, network) = (events.select(first..first + place.events), &self.model.network);
-        let run = |events: &Events| weighted_sums(self.evaluator.get_or_init(|| network.evaluator()), events);
-        let batch = Witness::new(&self.circuit, network.layers(), &events, job.sums.unwrap_or(&run))
+        let events = events.select(first..first + place.events);
+        let batch = Witness::new(&self.circuit, self.chain.layers(), &events, sums)
             .and_then(|witness| Batch::prove(&self.circuit, &self.weights, place, &events, witness));
         store::write(&part.path, &batch.map_err(Error::Refused)?)
     }

@@ -10,7 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Checked, Error,
-    bounds::{Bounds, DAMAGED},
+    bounds::{Bounds, DAMAGED, Version},
     ensure,
 };
 
@@ -18,29 +18,44 @@ pub const STATEMENT: &str = "statement.bin";
 pub const REGISTRATION: &str = "registration.bin";
 pub const MAP: &str = "map.bin";
 
-/// Opens every file, and names the version of the format and of the protocol.
-const HEADER: &str = "phaze certificate 1\n";
+/// What one file holds.
+pub trait File: Sized {
+    /// The whole file, in the earliest version that can hold it.
+    fn encode(&self) -> Vec<u8>;
+
+    /// Reads what follows the header.
+    fn decode(version: Version, body: &[u8]) -> Checked<Self>;
+}
+
+/// These are the same in every version.
+impl<T: Serialize + DeserializeOwned> File for T {
+    fn encode(&self) -> Vec<u8> {
+        Version::One.encode(self)
+    }
+
+    fn decode(_: Version, body: &[u8]) -> Checked<Self> {
+        parse(body)
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Checked<T> {
+    Ok(postcard::from_bytes(body).map_err(|_| DAMAGED)?)
+}
 
 pub fn batch_name(segment: usize, batch: usize) -> String {
     format!("batch-{segment:04}-{batch:06}.bin")
 }
 
-pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, HEADER.as_bytes().to_vec()).expect("a vector takes any bytes")
-}
-
-fn decode<T: Serialize + DeserializeOwned>(bytes: &[u8], bounds: Bounds) -> Checked<T> {
-    let body = bytes.strip_prefix(HEADER.as_bytes());
-    let body =
-        body.ok_or_else(|| format!("it does not start with {HEADER:?}; it is damaged or from another version"))?;
-    bounds.count(body)?;
-    let value = postcard::from_bytes(body).map_err(|_| DAMAGED)?;
-    ensure!(encode(&value) == bytes, "it has stray bytes");
+fn decode<T: File>(bytes: &[u8], bounds: Bounds) -> Checked<T> {
+    let (version, body) = Version::split(bytes)?;
+    bounds.count(version, body)?;
+    let value = T::decode(version, body)?;
+    ensure!(value.encode() == bytes, "it has stray bytes");
     Ok(value)
 }
 
 /// Reads a file that a certificate must have.
-pub fn read<T: Serialize + DeserializeOwned>(path: &Path, bounds: Bounds) -> Result<T, Error> {
+pub fn read<T: File>(path: &Path, bounds: Bounds) -> Result<T, Error> {
     let checked = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Err("it is missing".into()),
         Err(error) => return Err(Error::io(path)(error)),
@@ -54,8 +69,8 @@ pub fn read<T: Serialize + DeserializeOwned>(path: &Path, bounds: Bounds) -> Res
 }
 
 /// Writes a file whole or not at all.
-pub fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    phaze_files::write(path, |file| file.write_all(&encode(value))).map_err(Error::io(path))
+pub fn write(path: &Path, value: &impl File) -> Result<(), Error> {
+    phaze_files::write(path, |file| file.write_all(&value.encode())).map_err(Error::io(path))
 }
 
 /// Copies a file to a folder that is not yet published.

@@ -2,18 +2,19 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
-use phaze_net::{Digest, Evaluator};
+use phaze_map::{Fingerprinter, Format1, Layout, Rule, Table, Votes};
+use phaze_net::{Digest, Evaluator, packing};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::{
-    Certificate, Error, Security,
+    Certificate, Checked, Error, Security,
     batch::{Opening, Place},
-    bounds::Bounds,
+    bounds::{Bounds, Version},
     circuit::Circuit,
-    limits, stark, store, weights,
+    limits, stark,
+    store::{self, File, parse},
+    weights,
 };
 
 /// Events whose codes are in memory together.
@@ -39,12 +40,31 @@ pub struct Verified {
 }
 
 /// The content of the map file. No proof hashes it.
-#[derive(Serialize, Deserialize)]
 struct WorkingPoint {
     layout: Layout,
     rule: Rule,
     /// The digest of the map that they give, which exposes damage to either.
     map: Digest,
+}
+
+impl File for WorkingPoint {
+    fn encode(&self) -> Vec<u8> {
+        match Format1::of(self.layout, &self.rule) {
+            Some(stored) => Version::One.encode(&(stored, self.map)),
+            None => Version::Two.encode(&(self.layout, &self.rule, self.map)),
+        }
+    }
+
+    fn decode(version: Version, body: &[u8]) -> Checked<Self> {
+        let ((layout, rule), map) = match version {
+            Version::One => {
+                let (stored, map): (Format1, _) = parse(body)?;
+                (stored.migrate().map_err(|error| error.to_string())?, map)
+            }
+            Version::Two => parse(body)?,
+        };
+        Ok(Self { layout, rule, map })
+    }
 }
 
 /// Checks the certificate in `folder`, which may hold any bytes at all.
@@ -66,7 +86,7 @@ pub fn verify(folder: &Path) -> Result<Verified, Error> {
 pub fn set_map(folder: &Path, layout: Layout, rule: &Rule) -> Result<Verified, Error> {
     let verified = rebuild(Certificate::open(folder)?, layout, rule.clone())?;
     let point = WorkingPoint { layout, rule: rule.clone(), map: verified.map_digest };
-    let fits = Bounds::Map { logits: verified.certificate.logits() }.bytes().check(store::encode(&point).len());
+    let fits = Bounds::Map { logits: verified.certificate.logits() }.bytes().check(point.encode().len());
     fits.map_err(|flaw| Error::Refused(format!("{}: {flaw}; shorten the trigger bits' names", store::MAP)))?;
     store::write(&folder.join(store::MAP), &point)?;
     Ok(verified)
@@ -77,13 +97,14 @@ fn rebuild(certificate: Certificate, layout: Layout, rule: Rule) -> Result<Verif
     let circuit =
         Circuit::new(statement.architecture.clone()).map_err(Error::invalid(&folder.join(store::STATEMENT)))?;
     rule.check(certificate.logits())?;
+    layout.check(packing::width(certificate.early_exit().graph.outputs()))?;
     check_listing(&certificate)?;
     let mut security = check_registration(&folder.join(store::REGISTRATION), &circuit, statement.root)?;
 
     let mut counter = Counter {
         certificate: &certificate,
-        early_exit: certificate.early_exit().network.evaluator(),
-        fingerprinter: Fingerprinter::new(certificate.early_exit()),
+        early_exit: certificate.early_exit().graph.evaluator(),
+        fingerprinter: Fingerprinter::new(certificate.early_exit(), layout.scheme()),
         rule: &rule,
         votes: Votes::new(&rule),
         stored: 0,
@@ -109,7 +130,7 @@ fn rebuild(certificate: Certificate, layout: Layout, rule: Rule) -> Result<Verif
         certificate.segment_events(index, events)?;
     }
     let Counter { fingerprinter, votes, .. } = counter;
-    let table = Table::build(layout, &votes.entries(&rule), Some(&fingerprinter))?;
+    let table = Table::build(layout, &votes.entries(&rule, &fingerprinter), Some(&fingerprinter))?;
     Ok(Verified { map_digest: table.digest(&rule), certificate, rule, votes, table, security, trace_cells })
 }
 
@@ -139,7 +160,7 @@ pub(crate) fn check_registration(path: &Path, circuit: &Circuit, root: Digest) -
 /// Turns proven events and logits into votes.
 struct Counter<'a> {
     certificate: &'a Certificate,
-    early_exit: Evaluator<'a>,
+    early_exit: Evaluator,
     fingerprinter: Fingerprinter,
     rule: &'a Rule,
     votes: Votes,

@@ -1,7 +1,7 @@
 //! What the model does on a batch of events.
 
-use ndarray::Array2;
-use phaze_net::{Evaluator, Events, Layer};
+use ndarray::{Array2, ShapeBuilder};
+use phaze_net::{Chain, Events, Layer};
 use rayon::prelude::*;
 
 use crate::{
@@ -15,14 +15,17 @@ use crate::{
 /// Events whose sums are asked for at once.
 const BLOCK: usize = 256;
 
-/// Gives every layer's weighted sums for some events, as [`weighted_sums`] does.
+/// Gives every layer's weighted sums for some events, as [`weighted_sums`] of the model does.
 pub type Sums<'a> = dyn Fn(&Events) -> Vec<Array2<f64>> + Sync + 'a;
 
-/// Each layer's weighted sums, without biases: a row per neuron and a column per event.
-pub fn weighted_sums(evaluator: &Evaluator, events: &Events) -> Vec<Array2<f64>> {
-    let (mut layers, mut outputs) = (Vec::new(), vec![0; events.len() * evaluator.width()]);
-    evaluator.evaluate_block(events.values(), &mut outputs, |_, sums| layers.push(sums.clone()));
-    layers
+/// A function that gives each layer's weighted sums, without biases: a row per neuron and a column per event.
+pub fn weighted_sums(chain: &Chain) -> impl Fn(&Events) -> Vec<Array2<f64>> + Sync {
+    let evaluator = chain.graph().evaluator();
+    move |events| {
+        let matrix = |sums: Vec<f64>| Array2::from_shape_vec((sums.len() / events.len(), events.len()).f(), sums);
+        let layers = chain.weighted_sums(&evaluator, events.values()).into_iter();
+        layers.map(|sums| matrix(sums).expect("every event has every sum")).collect()
+    }
 }
 
 pub struct Witness {

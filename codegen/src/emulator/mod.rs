@@ -3,7 +3,7 @@
 mod network;
 
 use itertools::Itertools;
-use phaze_map::{BANKS, Layout, MODULUS, SLOTS_PER_WORD, TAG_BITS, Table};
+use phaze_map::{Layout, MODULUS, Table};
 use phaze_net::{Digest, EarlyExit, Feature, Format, Rounding};
 
 use crate::comment_text;
@@ -20,7 +20,14 @@ pub fn emulator(
     map: Digest,
 ) -> Vec<(String, String)> {
     let layout = table.layout();
-    let fit = Digest::of("phaze emulator 1", &(features, early_exit, layout));
+    let fit = match (early_exit.as_chain(), layout.scheme()) {
+        // An emulator that was compiled from a trigger of format 1 must still load the maps of its updates.
+        (Some(chain), phaze_map::Scheme::Goldilocks) => {
+            let shape = (layout.decision_bits(), layout.slots(), layout.copies());
+            Digest::of("phaze emulator 1", &(features, chain, early_exit.trunk, shape))
+        }
+        _ => Digest::of("phaze emulator 2", &(features, early_exit.digest(), layout)),
+    };
     let header = format!("phaze emulator map 1 for {fit}");
     let used: Vec<(u64, u64)> = (0..).zip(table.slots()).filter(|&(_, slot)| slot != 0).collect();
     let check = used
@@ -38,16 +45,16 @@ pub fn emulator(
         ("DECISION_BITS", layout.decision_bits().to_string()),
         ("MODULUS", format!("{MODULUS:#x}")),
         ("ADDRESS_BITS", layout.address_bits().to_string()),
-        ("TAG_BITS", TAG_BITS.to_string()),
-        ("SLOTS_PER_WORD", SLOTS_PER_WORD.to_string()),
-        ("ROTATIONS", (0..BANKS).map(Layout::rotation).join(", ")),
+        ("TAG_BITS", layout.tag_bits().to_string()),
+        ("SLOTS_PER_WORD", layout.slots_per_word().to_string()),
+        ("ROTATIONS", (0..layout.banks()).map(Layout::rotation).join(", ")),
         ("SLOTS", layout.slots().to_string()),
         ("MAP_DIGEST", map.to_string()),
         ("MAP_HEADER", header),
         ("CHECK_FACTOR", format!("{CHECK_FACTOR:#x}")),
         ("FORMATS", features.iter().map(format).join("\n")),
         ("FINGERPRINT", network::fingerprint(early_exit)),
-        ("LAYERS", network::layers(&early_exit.network)),
+        ("LAYERS", network::layers(&phaze_net::Chain::of(&early_exit.graph).expect("it was checked"))),
         ("MAP", rows(built_in, 5)),
     ];
     let fill =

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use phaze_map::{Fingerprinter, canonical};
-use phaze_net::{EarlyExit, Layer, Network, Neuron, Range, Rounding};
+use phaze_net::{Chain, EarlyExit, Layer, Neuron, Range, Rounding};
 
 use super::rows;
 
@@ -12,7 +12,7 @@ const CODE_BUDGET: usize = 3000;
 const NEURON_COST: usize = 8;
 
 /// The function `layer<N>(in, out)` for each layer.
-pub fn layers(network: &Network) -> String {
+pub fn layers(network: &Chain) -> String {
     let mut budget = CODE_BUDGET;
     let function = |(index, layer): (usize, &Layer)| {
         let cost = layer.weights.iter().filter(|&&weight| weight != 0).count() + NEURON_COST * layer.neurons.len();
@@ -74,7 +74,8 @@ fn as_table(layer: &Layer) -> String {
 
 /// Statements that take `values0` through the layers, and leave the unreduced fingerprint in `sum`.
 pub fn fingerprint(early_exit: &EarlyExit) -> String {
-    let (layers, fingerprinter) = (early_exit.network.layers(), Fingerprinter::new(early_exit));
+    let chain = Chain::of(&early_exit.graph).expect("it was checked");
+    let (layers, fingerprinter) = (chain.layers(), Fingerprinter::new(early_exit, phaze_map::Scheme::Goldilocks));
     let calls = layers.iter().enumerate().map(|(index, layer)| {
         let (next, width) = (index + 1, layer.neurons.len());
         format!("  Values<{width}> values{next};\n  layer{index}(values{index}, values{next});")
@@ -82,7 +83,8 @@ pub fn fingerprint(early_exit: &EarlyExit) -> String {
     // Counting each value from its least keeps every product positive, and below 2^96.
     let least: Vec<i64> = fingerprinter.code().iter().map(|range| range.lo).collect();
     let start = format!("  Wide sum = {:#x}u;", fingerprinter.fingerprint(&least).0);
-    let products = fingerprinter.weights().iter().zip(&least).enumerate().map(|(index, (&weight, lo))| {
+    let weights = crate::lower::goldilocks(early_exit).weights().to_vec();
+    let products = weights.iter().zip(&least).enumerate().map(|(index, (&weight, lo))| {
         let value = format!("std::int64_t{{values{}[{index}]}} + {}", layers.len(), -lo);
         format!("  sum += Wide{{{:#x}u}} * static_cast<Sum>({value});", canonical(weight))
     });

@@ -1,7 +1,7 @@
 //! The two fingerprint engines. They give the same value, bit for bit.
 
 use ark_ff::Field as _;
-use phaze_map::{Field, Fingerprinter};
+use phaze_map::{Field, Goldilocks};
 
 use super::field::LinearForm;
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The 64 bits of the fingerprint of `code`.
-pub fn fingerprint(builder: &mut Builder, engine: Engine, constants: &Fingerprinter, code: &[Signal]) -> Vec<Bit> {
+pub fn fingerprint(builder: &mut Builder, engine: Engine, constants: &Goldilocks, code: &[Signal]) -> Vec<Bit> {
     let form = match engine {
         Engine::Estrin if code.len() > 1 => estrin(builder, constants, code),
         _ => barycentric(constants, code),
@@ -19,7 +19,7 @@ pub fn fingerprint(builder: &mut Builder, engine: Engine, constants: &Fingerprin
 }
 
 /// With r fixed, P(r) is linear in the code's bits.
-fn barycentric(constants: &Fingerprinter, code: &[Signal]) -> LinearForm {
+fn barycentric(constants: &Goldilocks, code: &[Signal]) -> LinearForm {
     let mut form = LinearForm::new(constants.constant());
     code.iter().zip(constants.weights()).for_each(|(value, &weight)| form.add_product(value, weight));
     form
@@ -27,7 +27,7 @@ fn barycentric(constants: &Fingerprinter, code: &[Signal]) -> LinearForm {
 
 /// Estrin's tree on P's values. A level maps (P(w), P(-w)) to their sum plus r / w times their
 /// difference, then squares r and w. Each level owes a factor of a half; the first pays them all.
-fn estrin(builder: &mut Builder, constants: &Fingerprinter, code: &[Signal]) -> LinearForm {
+fn estrin(builder: &mut Builder, constants: &Goldilocks, code: &[Signal]) -> LinearForm {
     let nodes = constants.nodes();
     let mut ratios: Vec<Field> = nodes[..nodes.len() / 2].iter().map(|node| constants.point() / node).collect();
     let (scale, offset) =

@@ -7,12 +7,12 @@
 //! - the stored tag is the key's, and the syndrome does not point into the tag; or
 //! - the syndrome is zero, and the two tags differ within one pair of bits.
 
-use phaze_map::{BANKS, Layout, SLOTS_PER_WORD, Secded, TAG_BITS};
+use phaze_map::{Layout, Secded};
 
 use crate::netlist::{Bit, Builder, Gate, Memory, Op};
 
 /// The tag and the bit that marks a slot as used.
-const MARKED_TAG: usize = TAG_BITS as usize + 1;
+const MARKED_TAG: usize = 24;
 
 /// The map's second port, which writes and reads raw words.
 pub struct Maintenance {
@@ -40,7 +40,7 @@ pub fn map(builder: &mut Builder, layout: Layout, key: &[Bit], select: Bit, port
     let in_copy = |address: &[Bit], copy: Bit| [address, &[copy][..layout.copies() - 1]].concat();
     let (port_address, port_bank) = port.index.split_at(address_bits);
     let (mut slots, mut errors, mut read_words) = (Vec::new(), Vec::new(), Vec::new());
-    for bank in 0..BANKS {
+    for bank in 0..layout.banks() {
         let mut rotated = key.to_vec();
         rotated.rotate_left(Layout::rotation(bank) as usize);
         let address = in_copy(&rotated[..address_bits], select);
@@ -61,7 +61,7 @@ pub fn map(builder: &mut Builder, layout: Layout, key: &[Bit], select: Bit, port
         builder.label(format_args!("bank{bank}_error"));
         let codewords: Vec<&[Bit]> = word.chunks(secded.bits() as usize).collect();
         errors.extend(codewords.iter().map(|codeword| error_flags(builder, &secded, codeword)));
-        for slot in 0..SLOTS_PER_WORD {
+        for slot in 0..layout.slots_per_word() {
             builder.label(format_args!("bank{bank}_slot{slot}"));
             let (start, data_bits) = (slot * layout.slot_bits() as usize, secded.data_bits() as usize);
             slots.push(read_slot(builder, layout, &secded, codewords[start / data_bits], start % data_bits, &tag));

@@ -7,7 +7,7 @@ mod logic;
 mod map;
 
 use phaze_map::{Fingerprinter, Layout};
-use phaze_net::{EarlyExit, Network, Range};
+use phaze_net::{Chain, EarlyExit, Range};
 
 use crate::{
     Options,
@@ -21,7 +21,7 @@ pub const READ_BACK_CYCLES: usize = 2;
 pub fn core(early_exit: &EarlyExit, layout: Layout, options: &Options) -> Netlist {
     let mut builder = Builder::new();
     builder.stage("sideband");
-    let (valid, event) = event_inputs(&mut builder, early_exit.network.inputs());
+    let (valid, event) = event_inputs(&mut builder, early_exit.graph.inputs());
     let tag = builder.input("in_tag", options.tag_bits as usize);
     let enable = builder.input("map_enable", 1)[0];
     let select = builder.input("map_select", 1)[0];
@@ -33,14 +33,14 @@ pub fn core(early_exit: &EarlyExit, layout: Layout, options: &Options) -> Netlis
         word: builder.input("map_write_word", layout.word_bits() as usize),
     };
     builder.label("saturated");
-    let saturated = saturated(&mut builder, &event, early_exit.network.inputs());
+    let saturated = saturated(&mut builder, &event, early_exit.graph.inputs());
     builder.label("gate");
     let live = builder.gate(Gate::And, [valid, enable]);
     let default = builder.bitwise(Gate::And, vec![vec![valid; default.len()], default]);
 
-    let (last_layer, code) = network(&mut builder, &early_exit.network, event);
+    let (last_layer, code) = network(&mut builder, &Chain::of(&early_exit.graph).expect("it was checked"), event);
     let hashing = builder.stage("fingerprint");
-    let key = fingerprint::fingerprint(&mut builder, options.engine, &Fingerprinter::new(early_exit), &code);
+    let key = fingerprint::fingerprint(&mut builder, options.engine, &goldilocks(early_exit), &code);
     builder.stage("map");
     let answer = map::map(&mut builder, layout, &key, select, &port);
     let hit = builder.gate(Gate::And, [live, answer.found, !answer.uncorrectable]);
@@ -65,20 +65,27 @@ pub fn core(early_exit: &EarlyExit, layout: Layout, options: &Options) -> Netlis
     results.iter().for_each(|(name, bits)| builder.output(name, bits, Timing::Result));
     builder.output("map_read_word", &answer.read_word, Timing::After(READ_BACK_CYCLES));
     builder.output("code_valid", &[valid], Timing::Tap(last_layer));
-    builder.output("code", &pack(&code, early_exit.network.outputs()), Timing::Tap(last_layer));
+    builder.output("code", &pack(&code, early_exit.graph.outputs()), Timing::Tap(last_layer));
     builder.output("fingerprint_valid", &[valid], Timing::Tap(hashing));
     builder.output("fingerprint", &key, Timing::Tap(hashing));
     builder.finish()
 }
 
+pub(crate) fn goldilocks(early_exit: &EarlyExit) -> phaze_map::Goldilocks {
+    match Fingerprinter::new(early_exit, phaze_map::Scheme::Goldilocks).hash() {
+        phaze_map::Hash::Goldilocks(constants) => constants.clone(),
+        phaze_map::Hash::Rabin(_) => unreachable!("the scheme is Goldilocks"),
+    }
+}
+
 /// One network alone, from `in_event` to `out_code`.
-pub fn bare_network(bare: &Network) -> Netlist {
+pub fn bare_network(bare: &Chain) -> Netlist {
     let mut builder = Builder::new();
     builder.stage("sideband");
-    let (valid, event) = event_inputs(&mut builder, bare.inputs());
+    let (valid, event) = event_inputs(&mut builder, bare.graph().inputs());
     let (_, code) = network(&mut builder, bare, event);
     builder.output("out_valid", &[valid], Timing::Result);
-    builder.output("out_code", &pack(&code, bare.outputs()), Timing::Result);
+    builder.output("out_code", &pack(&code, bare.graph().outputs()), Timing::Result);
     builder.finish()
 }
 
@@ -94,7 +101,7 @@ fn pack(values: &[Signal], ranges: &[Range]) -> Vec<Bit> {
 }
 
 /// The last layer's stage, and its outputs.
-fn network(builder: &mut Builder, network: &Network, event: Vec<Signal>) -> (StageId, Vec<Signal>) {
+fn network(builder: &mut Builder, network: &Chain, event: Vec<Signal>) -> (StageId, Vec<Signal>) {
     network.layers().iter().enumerate().fold((StageId(0), event), |(_, inputs), (index, layer)| {
         (
             builder.stage(&format!("layer{index}")),

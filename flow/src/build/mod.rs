@@ -10,12 +10,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
-use phaze_map::Layout;
-use phaze_net::EarlyExit;
+use phaze_map::{Layout, MAX_DIRECT_BITS, Scheme};
+use phaze_net::{EarlyExit, packing};
 
 use crate::{
-    Config, Contents, Firmware, Progress, Quiet, Report, Trigger, certify,
-    config::Mode,
+    Config, Contents, Engine, Firmware, Progress, Quiet, Report, Trigger, certify,
     events::read_each,
     output::{Folder, Kind},
     report::{self, Figures},
@@ -45,24 +44,39 @@ pub fn build(
 ) -> Result<Report> {
     let folder = Folder::new(out, Kind::Trigger)?;
     let study = Study::new(teacher, source, config, progress)?;
-    let trunk = study.trunk(if config.mode == Mode::Prefix { config.exit_depth } else { 0 })?;
-    phaze_codegen::check_size(trunk).context("lower `exit_depth`, or use distil mode")?;
+    let trunk = study.trunk(config.trunk())?;
+    phaze_codegen::check_size(&trunk).context("lower `exit_depth`, or use distil mode")?;
     let bits = study.working_points(config)?.len().max(study.sample.logits.width);
-    layout(config, bits, 0)?;
+    layout(config, bits, 0, 0)?;
     progress.step("Training the early exit");
-    let early_exit = study.train(trunk, config, |job| job.train(&config.early_exit, &|share| progress.done(share)))?;
+    let early_exit = study.train(&trunk, config, |job| job.train(&config.early_exit, &|share| progress.done(share)))?;
     assemble(study, early_exit, None, config, folder, progress)
 }
 
-pub(crate) fn layout(config: &Config, bits: usize, entries: usize) -> Result<Layout> {
+/// A code addresses its map directly if that takes no more slots than are allowed.
+pub(crate) fn scheme(config: &Config, code_bits: usize) -> Scheme {
+    let fits =
+        code_bits <= MAX_DIRECT_BITS && config.map.slots.is_none_or(|slots| slots.next_power_of_two() >> code_bits > 0);
+    match config.fingerprint {
+        Engine::Rabin if fits => Scheme::Direct,
+        Engine::Rabin => Scheme::Rabin,
+        Engine::Barycentric | Engine::Estrin => Scheme::Goldilocks,
+    }
+}
+
+pub(crate) fn layout(config: &Config, bits: usize, code_bits: usize, entries: usize) -> Result<Layout> {
     let decision_bits = config.map.decision_bits.unwrap_or(FREE_DECISION_BITS.max(bits as u32));
     let needed = if config.bits.is_empty() { bits } else { config.bits.len() };
     ensure!(
         needed <= decision_bits as usize,
         "a decision needs {needed} bits, but `map.decision_bits` is {decision_bits}"
     );
-    let slots = config.map.slots.unwrap_or((HEADROOM * entries).clamp(MIN_SLOTS, phaze_map::MAX_SLOTS));
-    Ok(Layout::new(decision_bits, slots, if config.map.single_copy { 1 } else { 2 })?)
+    let scheme = scheme(config, code_bits);
+    let slots = match scheme {
+        Scheme::Direct => 1 << code_bits,
+        _ => config.map.slots.unwrap_or((HEADROOM * entries).clamp(MIN_SLOTS, phaze_map::MAX_SLOTS)),
+    };
+    Ok(Layout::new(decision_bits, slots, if config.map.single_copy { 1 } else { 2 })?.with(scheme))
 }
 
 /// Fills the map, measures it and writes the folder. With an `earlier` trigger and its report, the
@@ -75,14 +89,16 @@ fn assemble(
     mut folder: Folder,
     progress: &dyn Progress,
 ) -> Result<Report> {
+    let code_bits = packing::width(early_exit.graph.outputs());
+    let scheme = earlier.as_ref().map_or(scheme(config, code_bits), |(trigger, _)| trigger.manifest.layout.scheme());
     let mut points = study.working_points(config)?;
     for (point, wanted) in points.iter_mut().zip(&config.bits) {
         point
-            .load(wanted, config, &study, &early_exit, progress)
+            .load(wanted, config, &study, &early_exit, scheme, progress)
             .with_context(|| format!("trigger bit {:?}", wanted.name))?;
     }
     progress.step("Filling the map");
-    let codes = Codes::new(&early_exit, &study.sample.events);
+    let codes = Codes::new(&early_exit, scheme, &study.sample.events);
     let trial = Trial::new(&study.sample, &codes, &mut points)?;
     let figures = Figures::new(&trial, &points, &early_exit, &study.classes, config);
     let (rule, votes) = trial.finish(&mut points)?;
@@ -93,7 +109,7 @@ fn assemble(
     let (layout, ballots) = match parent {
         Some(trigger) => (trigger.manifest.layout, trigger.manifest.ballots.clone()),
         None => (
-            layout(config, rule.bits().max(sample.logits.width), votes.tallies().len())?,
+            layout(config, rule.bits().max(sample.logits.width), code_bits, votes.pools(&codes.fingerprinter).len())?,
             vec![Ballot::of(&sample.events)],
         ),
     };

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::Path};
 
 use anyhow::{Result, ensure};
 use phaze_events::{Loaded, Scores};
-use phaze_map::{Decision, Fingerprint, Fingerprinter, Rule, Votes};
+use phaze_map::{Decision, Fingerprint, Fingerprinter, Rule, Scheme, Votes};
 use phaze_net::{EarlyExit, Events, Model, random};
 use rand::seq::SliceRandom;
 
@@ -36,7 +36,7 @@ impl Logits {
 
     pub fn of_model(model: &Model, events: &Events, progress: &dyn Progress) -> Self {
         progress.step("Running the full model");
-        let evaluator = model.network.evaluator();
+        let evaluator = model.graph.evaluator();
         let mut values = Vec::with_capacity(events.len() * evaluator.width());
         for chunk in events.values().chunks(CHUNK_VALUES.div_ceil(events.width()) * events.width()) {
             values.extend(evaluator.evaluate(chunk));
@@ -143,6 +143,7 @@ impl Sample {
 
 /// The code of every event of a sample.
 pub(crate) struct Codes {
+    pub fingerprinter: Fingerprinter,
     /// The distinct codes.
     distinct: Vec<(Fingerprint, Vec<i64>)>,
     /// Each event's index among them.
@@ -150,15 +151,15 @@ pub(crate) struct Codes {
 }
 
 impl Codes {
-    pub fn new(early_exit: &EarlyExit, events: &Events) -> Self {
-        let (evaluator, fingerprinter) = (early_exit.network.evaluator(), Fingerprinter::new(early_exit));
-        let mut codes = Self { distinct: Vec::new(), index: Vec::with_capacity(events.len()) };
+    pub fn new(early_exit: &EarlyExit, scheme: Scheme, events: &Events) -> Self {
+        let (evaluator, fingerprinter) = (early_exit.graph.evaluator(), Fingerprinter::new(early_exit, scheme));
+        let mut codes = Self { fingerprinter, distinct: Vec::new(), index: Vec::with_capacity(events.len()) };
         let mut known: HashMap<Vec<i64>, u32> = HashMap::new();
         for chunk in events.values().chunks(CHUNK_VALUES.div_ceil(events.width()) * events.width()) {
             for code in evaluator.evaluate(chunk).chunks(evaluator.width()) {
                 let index = known.get(code).copied().unwrap_or_else(|| {
                     known.insert(code.to_vec(), codes.distinct.len() as u32);
-                    codes.distinct.push((fingerprinter.fingerprint(code), code.to_vec()));
+                    codes.distinct.push((codes.fingerprinter.fingerprint(code), code.to_vec()));
                     codes.distinct.len() as u32 - 1
                 });
                 codes.index.push(index);

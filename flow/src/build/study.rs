@@ -51,7 +51,7 @@ pub(crate) struct Study {
 
 impl Study {
     pub fn new(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn Progress) -> Result<Self> {
-        config.check()?;
+        crate::config::check(config)?;
         match teacher {
             Teacher::Model(path) => {
                 let FullModel { model, rounded, classes } = FullModel::import(path, source, None, config, progress)?;
@@ -117,14 +117,19 @@ impl Study {
     }
 
     /// The full model's first `depth` layers.
-    pub fn trunk(&self, depth: usize) -> Result<&[Layer]> {
+    pub fn trunk(&self, depth: usize) -> Result<Vec<Layer>> {
         let Some(model) = self.model.as_ref().filter(|_| depth > 0) else {
             ensure!(depth == 0, "prefix mode needs the model's layers; give --model, not --scores");
-            return Ok(&[]);
+            return Ok(Vec::new());
         };
-        let hidden = model.network.layers().len() - 1;
-        ensure!(depth <= hidden, "`exit_depth` is {depth}, but the model has {}", counted(hidden, "hidden layer"));
-        Ok(&model.network.layers()[..depth])
+        let layers = model.dense_start();
+        let hidden = layers.len();
+        ensure!(
+            depth <= hidden,
+            "`exit_depth` is {depth}, but the model starts with {} of plain dense neurons",
+            counted(hidden, "hidden layer")
+        );
+        Ok(layers[..depth].to_vec())
     }
 
     /// Runs `train` on the job of making an early exit that starts with `trunk`.

@@ -69,7 +69,7 @@ impl<'a> Trial<'a> {
             );
         }
         let rule = working_points::rule(points, sample.logits.width);
-        Ok(Self { sample, codes, entries: votes.entries(&rule), rule, votes })
+        Ok(Self { sample, codes, entries: votes.entries(&rule, &codes.fingerprinter), rule, votes })
     }
 
     /// Lets the held-out events vote too, and returns the final rule and votes.

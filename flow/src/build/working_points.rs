@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use phaze_events::Source;
-use phaze_map::{Rule, TriggerBit, Votes};
+use phaze_map::{Rule, Scheme, TriggerBit, Votes};
 use phaze_net::EarlyExit;
 
 use super::{
@@ -76,6 +76,7 @@ impl WorkingPoint {
             against: logits(against),
             threshold,
             share: 0.5,
+            pooling: Default::default(),
         };
         Ok(Self { bit, requested: config.pass_fraction(wanted), labels, own: None })
     }
@@ -87,6 +88,7 @@ impl WorkingPoint {
         config: &Config,
         study: &Study,
         early_exit: &EarlyExit,
+        scheme: Scheme,
         progress: &dyn Progress,
     ) -> Result<()> {
         let Some(file) = &wanted.background_events else { return Ok(()) };
@@ -98,7 +100,7 @@ impl WorkingPoint {
         let source = Source { raw, columns, weights: wanted.background_weights.clone(), ..Source::new([file]) };
         let loaded = read_events(&source, &model.features, progress)?;
         let (logits, codes) =
-            (Logits::of_model(model, &loaded.events, progress), Codes::new(early_exit, &loaded.events));
+            (Logits::of_model(model, &loaded.events, progress), Codes::new(early_exit, scheme, &loaded.events));
         self.own = Some((Sample::new(loaded, logits, None, config), codes));
         Ok(())
     }
@@ -151,7 +153,8 @@ impl WorkingPoint {
         {
             *weights.entry(codes.fingerprint(event)).or_insert(0.0) += sample.weight(event);
         }
-        let entries = votes.tallies().iter().filter(|(_, tally)| tally.votes[index] > 0);
+        let pools = votes.pools(&codes.fingerprinter);
+        let entries = pools.iter().filter(|(_, tally)| tally.votes[index] > 0);
         let shares: Vec<(f64, f64)> =
             entries.map(|(key, tally)| (tally.share(index), weights.remove(key).unwrap_or(0.0))).collect();
         let rest = weights.into_iter().sorted_by_key(|&(key, _)| key).map(|(_, weight)| weight).sum();

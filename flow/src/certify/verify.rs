@@ -11,10 +11,7 @@ use phaze_proof::{Security, Verified};
 use serde::Serialize;
 
 use super::{ballots, match_ballots};
-use crate::{
-    Trigger, counted,
-    trigger::{CERTIFICATE, Constants},
-};
+use crate::{Trigger, counted, trigger::CERTIFICATE};
 
 /// How many differing entries a message names.
 const NAMED_ENTRIES: usize = 10;
@@ -87,7 +84,8 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
         }
     }
     if let Some(trigger) = expected.trigger {
-        let (manifest, entries) = (&trigger.manifest, verified.votes.entries(&verified.rule));
+        let fingerprinter = Fingerprinter::new(verified.certificate.early_exit(), verified.table.layout().scheme());
+        let (manifest, entries) = (&trigger.manifest, verified.votes.entries(&verified.rule, &fingerprinter));
         differing_entries.extend(
             entries
                 .iter()
@@ -100,10 +98,7 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
                 "early exit",
                 trigger.early_exit == *certificate.early_exit() && manifest.early_exit == trigger.early_exit.digest(),
             ),
-            (
-                "fingerprint constants",
-                manifest.fingerprint == Constants::of(&Fingerprinter::new(certificate.early_exit())),
-            ),
+            ("fingerprint constants", manifest.fingerprint == fingerprinter.constants()),
             ("list of events", manifest.ballots == ballots(certificate)),
             ("decision rule", manifest.rule == verified.rule),
             ("map digest", manifest.map == verified.map_digest),

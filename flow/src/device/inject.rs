@@ -50,7 +50,7 @@ pub fn inject(
     let events = read_events(source, &trigger.manifest.features, progress)?.events;
     progress.step(&format!("Sending {}", counted(events.len(), "event")));
     let start = Instant::now();
-    let seen = device.inject(trigger.early_exit.network.inputs(), &events)?;
+    let seen = device.inject(trigger.early_exit.graph.inputs(), &events)?;
     let seconds = start.elapsed().as_secs_f64();
 
     let golden = trigger.golden().run(events.values());

@@ -32,7 +32,7 @@ pub fn misses(
     out: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Drained> {
-    let (features, ranges) = (&trigger.manifest.features, trigger.early_exit.network.inputs());
+    let (features, ranges) = (&trigger.manifest.features, trigger.early_exit.graph.inputs());
     if let Some(out) = out {
         ensure!(!out.exists(), "{} exists, and may hold earlier misses; choose another name", out.display());
     }

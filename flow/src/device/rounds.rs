@@ -54,7 +54,7 @@ pub(super) struct Loop<'a> {
 
 impl Loop<'_> {
     pub fn set_aside_buffer(&mut self, reason: &str) -> Result<()> {
-        let events = self.device.misses(self.trigger.early_exit.network.inputs())?.events;
+        let events = self.device.misses(self.trigger.early_exit.graph.inputs())?.events;
         if let Some(path) = self.journal.set_aside(&self.trigger, &events)? {
             self.progress.note(&format!("{} holds {} that {reason}", path.display(), counted(events.len(), "miss")));
         }
@@ -64,7 +64,7 @@ impl Loop<'_> {
     /// Ends the round if it can be judged. Returns the reasons to stop.
     pub fn look(&mut self) -> Result<Vec<String>> {
         // In this order, the counts include every miss that was read.
-        let missed = self.device.misses(self.trigger.early_exit.network.inputs())?.events;
+        let missed = self.device.misses(self.trigger.early_exit.graph.inputs())?.events;
         let (status, version) = (self.device.status()?, self.journal.current());
         ensure!(
             status.runs(self.trigger.manifest.map),

@@ -113,7 +113,7 @@ pub fn watch(
         match &traffic {
             Some((events, each)) => {
                 let part = events.select((look * each..events.len()).take(*each));
-                run.device.inject(first.early_exit.network.inputs(), &part)?;
+                run.device.inject(first.early_exit.graph.inputs(), &part)?;
             }
             None => thread::sleep(settings.interval),
         }

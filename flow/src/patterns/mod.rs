@@ -80,7 +80,7 @@ pub fn write(
 
 /// The golden model's decision, hit, saturated, tag and fingerprint for each event.
 fn results(trigger: &Trigger, events: &Events, tags: &[u64]) -> Vec<[u64; 5]> {
-    let (ranges, answers) = (trigger.early_exit.network.inputs(), trigger.golden().run(events.values()));
+    let (ranges, answers) = (trigger.early_exit.graph.inputs(), trigger.golden().run(events.values()));
     let result = |((event, &tag), answer): ((&[i32], &u64), phaze_map::Answer)| {
         let saturated = is_saturated(ranges, event);
         let decision = answer.lookup.decision;

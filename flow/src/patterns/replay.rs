@@ -49,7 +49,7 @@ pub fn replay(
 ) -> Result<Replayed> {
     let layout = Layout::find(layout, file);
     let [input, output] = Layout::packets(layout.as_deref(), trigger)?;
-    let (pattern, ranges) = (Pattern::read(file, Some(&input.links))?, trigger.early_exit.network.inputs());
+    let (pattern, ranges) = (Pattern::read(file, Some(&input.links))?, trigger.early_exit.graph.inputs());
     let arrivals = arrivals(&pattern, &input, ranges).with_context(|| file.display().to_string())?;
     let mut core = verilate(trigger, trigger.verilog()?, wave, progress)?;
     progress.step(&format!("Replaying {}", counted(pattern.frames.len(), "frame")));
@@ -114,7 +114,7 @@ fn drive(core: &mut impl Pins, trigger: &Trigger, arrivals: &Arrivals, frames: u
     core.set(Pin::MapWrite, 0);
     core.set(Pin::MapEnable, 1);
 
-    let packer = packing::Packer::new(trigger.early_exit.network.inputs());
+    let packer = packing::Packer::new(trigger.early_exit.graph.inputs());
     let (mut port, mut next, mut seen) = (packer.port(), 0, Vec::new());
     for cycle in 0..=frames + 2 * trigger.manifest.hardware.latency_cycles {
         let arrives = arrivals.cycles.get(next) == Some(&cycle);

@@ -76,7 +76,14 @@ impl Figures {
 
 fn one_against_all(class: usize, classes: &[String]) -> TriggerBit {
     let against = (0..classes.len()).filter(|&other| other != class).collect();
-    TriggerBit { name: classes[class].clone(), signal: vec![class], against, threshold: 0.0, share: 0.5 }
+    TriggerBit {
+        name: classes[class].clone(),
+        signal: vec![class],
+        against,
+        threshold: 0.0,
+        share: 0.5,
+        pooling: Default::default(),
+    }
 }
 
 impl Judge<'_> {

@@ -73,7 +73,7 @@ impl Report {
             events: contents.votes.events(),
             entries: contents.votes.tallies().len(),
             slots: contents.layout.slots(),
-            code_bits: packing::width(contents.early_exit.network.outputs()),
+            code_bits: packing::width(contents.early_exit.graph.outputs()),
             saturations,
             model,
             commitment: full.and_then(|full| Some(Prover::new(full, &contents.early_exit).ok()?.commitment())),

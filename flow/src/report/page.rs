@@ -185,7 +185,7 @@ fn alternatives(report: &Report, contents: &Contents) -> Markup {
         });
         (stages.map(|stage| stage.end_ns).fold(0.0, f64::max) / period).ceil()
     };
-    let early_exit = cycles_to(contents.early_exit.network.layers().len());
+    let early_exit = cycles_to(usize::MAX);
     let (layout, time) = (contents.layout, |cycles: f64| format!("{:.1} ns", cycles * period));
     let memory = |bits: usize| format!("{} kbit", bits.div_ceil(1024));
     let none = || "none".to_owned();

@@ -7,8 +7,8 @@ use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
 use phaze_net::{EarlyExit, Events, Feature, Model};
 
 use super::{
-    Ballot, Constants, EARLY_EXIT, FORMAT, Firmware, MANIFEST, MAP, MODEL, Manifest, TEST_EVENTS, Trigger, VOTES,
-    inputs_digest, model_digest,
+    Ballot, EARLY_EXIT, FORMAT, Firmware, MANIFEST, MAP, MODEL, Manifest, TEST_EVENTS, Trigger, VOTES, inputs_digest,
+    model_digest,
 };
 use crate::{Config, config::BitConfig, output::Folder};
 
@@ -50,7 +50,8 @@ impl Contents {
 
     /// The map that the votes give.
     pub(crate) fn table(&self) -> Result<Table> {
-        Ok(Table::build(self.layout, &self.votes.entries(&self.rule), Some(&Fingerprinter::new(&self.early_exit)))?)
+        let fingerprinter = Fingerprinter::new(&self.early_exit, self.layout.scheme());
+        Ok(Table::build(self.layout, &self.votes.entries(&self.rule, &fingerprinter), Some(&fingerprinter))?)
     }
 
     /// Fills the table, and adds the trigger's files to `folder`. `firmware` must be for this early
@@ -71,7 +72,7 @@ impl Contents {
             inputs: inputs_digest(&self.features),
             model: self.model.as_ref().map(model_digest),
             early_exit: self.early_exit.digest(),
-            fingerprint: Constants::of(&Fingerprinter::new(&self.early_exit)),
+            fingerprint: Fingerprinter::new(&self.early_exit, self.layout.scheme()).constants(),
             map: table.digest(&self.rule),
             hardware: firmware.hardware,
         };

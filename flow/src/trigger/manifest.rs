@@ -1,6 +1,8 @@
 //! `trigger.json`: what a trigger is, and the digests of its other parts.
 
-use phaze_map::{Fingerprinter, Layout, Rule, canonical};
+use std::collections::BTreeMap;
+
+use phaze_map::{Layout, Rule};
 use phaze_net::{Digest, Events, Feature, Model};
 use serde::{Deserialize, Serialize};
 
@@ -31,26 +33,6 @@ pub struct Hardware {
     pub identity: Digest,
 }
 
-/// The fingerprint's public constants, in decimal. They follow from the early exit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Constants {
-    /// Where the polynomial is evaluated.
-    pub r: String,
-    /// Multiplies a code value as it enters the field.
-    pub s: String,
-    /// Is then added to it.
-    pub t: String,
-}
-
-impl Constants {
-    /// Spells the constants of `fingerprinter`.
-    pub fn of(fingerprinter: &Fingerprinter) -> Self {
-        let [r, s, t] = [fingerprinter.point(), fingerprinter.scale(), fingerprinter.offset()]
-            .map(|value| canonical(value).to_string());
-        Self { r, s, t }
-    }
-}
-
 /// The content of `trigger.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -77,7 +59,7 @@ pub struct Manifest {
     /// The digest of the early exit.
     pub early_exit: Digest,
     /// The fingerprint's constants.
-    pub fingerprint: Constants,
+    pub fingerprint: BTreeMap<String, String>,
     /// The digest of the map with its rule.
     pub map: Digest,
     /// The core.
@@ -86,7 +68,7 @@ pub struct Manifest {
 
 /// The digest that a manifest keeps of a full model.
 pub(super) fn model_digest(model: &Model) -> Digest {
-    Digest::of("phaze model 1", model)
+    Digest::of("phaze model 2", model)
 }
 
 /// The digest that a manifest keeps of its inputs.

@@ -2,6 +2,7 @@
 
 mod contents;
 mod firmware;
+mod format1;
 mod manifest;
 
 use std::{
@@ -17,11 +18,11 @@ use serde::Deserialize;
 use crate::{output::Folder, read, synth};
 pub use contents::Contents;
 pub use firmware::Firmware;
-pub use manifest::{Ballot, Constants, Hardware, Manifest};
+pub use manifest::{Ballot, Hardware, Manifest};
 use manifest::{inputs_digest, model_digest};
 
 /// The version of the folder's format.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MANIFEST: &str = "trigger.json";
 const EARLY_EXIT: &str = "early_exit.json";
 const MODEL: &str = "model.bin";
@@ -85,24 +86,34 @@ impl Trigger {
         );
         let Version { format } = read::json(&folder.join(MANIFEST))?;
         ensure!(
-            format == FORMAT,
-            "{} has format {format}, and this phaze reads format {FORMAT}; upgrade it",
+            (1..=FORMAT).contains(&format),
+            "{} has format {format}, and this phaze reads formats up to {FORMAT}; upgrade it",
             folder.display()
         );
         let manifest: Manifest = read::json(&folder.join(MANIFEST))?;
-        let early_exit: EarlyExit = read::json(&folder.join(EARLY_EXIT))?;
+        let early_exit: EarlyExit = match format {
+            1 => read::json::<format1::Exit>(&folder.join(EARLY_EXIT))?.into(),
+            _ => read::json(&folder.join(EARLY_EXIT))?,
+        };
         read::within(&folder.join(MANIFEST), || {
             manifest.config.check()?;
+            manifest.layout.check(phaze_net::packing::width(early_exit.graph.outputs()))?;
             Ok(early_exit.check(&manifest.features)?)
         })?;
         let table = read::within(&folder.join(MAP), || read_map(&folder.join(MAP), manifest.layout))?;
         let clock_mhz = manifest.config.clock_mhz.map_or_else(|| stated_clock(folder, &manifest.config.name), Ok)?;
+        let clock_mhz = phaze_settings::lhc_clock_mhz(clock_mhz);
         Ok(Self { folder: folder.into(), manifest, early_exit, table, clock_mhz })
     }
 
     /// The golden model of the online path.
     pub fn golden(&self) -> Golden<'_> {
         Golden::new(&self.early_exit, &self.table)
+    }
+
+    /// Its codes, and their fingerprint.
+    pub fn fingerprinter(&self) -> Fingerprinter {
+        Fingerprinter::new(&self.early_exit, self.manifest.layout.scheme())
     }
 
     /// Whether it holds one device's part of another trigger's map.
@@ -128,15 +139,15 @@ impl Trigger {
         let digest = self.require_model()?;
         let path = self.folder.join(MODEL);
         read::within(&path, || {
-            let (FORMAT, model): (u32, Model) = postcard::from_bytes(&fs::read(&path)?)? else {
-                bail!("unknown format")
+            let (found, model) = match postcard::take_from_bytes(&fs::read(&path)?)? {
+                (1, body) => postcard::from_bytes::<format1::Model>(body)?.migrate(),
+                (FORMAT, body) => postcard::from_bytes(body).map(|model| (model_digest(&model), model))?,
+                _ => bail!("unknown format"),
             };
-            ensure!(
-                model_digest(&model) == digest,
-                "it does not match its digest in {MANIFEST}; restore it or build again"
-            );
+            model.check()?;
+            ensure!(found == digest, "it does not match its digest in {MANIFEST}; restore it or build again");
             ensure!(model.features == self.manifest.features, "its input formats are not those in {MANIFEST}");
-            self.manifest.rule.check(model.network.outputs().len())?;
+            self.manifest.rule.check(model.graph.outputs().len())?;
             Ok(model)
         })
     }
@@ -146,10 +157,11 @@ impl Trigger {
         let votes: Votes = read::json(&self.folder.join(VOTES))?;
         let Manifest { rule, layout, ballots, .. } = &self.manifest;
         read::within(&self.folder.join(VOTES), || {
-            votes.check(rule)?;
+            let fingerprinter = self.fingerprinter();
+            votes.check(rule, &fingerprinter)?;
             let counted =
                 self.is_shard() || votes.events() == ballots.iter().map(|ballot| ballot.events as u64).sum::<u64>();
-            let table = Table::build(*layout, &votes.entries(rule), Some(&Fingerprinter::new(&self.early_exit)))?;
+            let table = Table::build(*layout, &votes.entries(rule, &fingerprinter), Some(&fingerprinter))?;
             ensure!(
                 counted && table == self.table,
                 "these are not the votes behind the map; restore it or build again"

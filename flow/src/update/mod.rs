@@ -103,7 +103,7 @@ pub(crate) fn add(
         out.display()
     );
     let (certificate, name) = (own_certificate(trigger)?, trigger.folder.display());
-    let before = contents.votes.entries(&contents.rule);
+    let before = contents.votes.entries(&contents.rule, &trigger.fingerprinter());
     contents.ballots.extend(new.iter().map(Ballot::of));
     let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);
     let retrained = matches!(judge, Judge::Retrained(_));
@@ -135,11 +135,12 @@ pub(crate) fn add(
     let events = join(trigger, &segments);
     let logits = logits(trigger, &contents, judge, &events, progress)?;
     progress.step("Filling the map");
-    let codes = Codes::new(&contents.early_exit, &events);
+    let codes = Codes::new(&contents.early_exit, contents.layout.scheme(), &events);
     codes.vote(&mut contents.votes, &contents.rule, &logits, 0..events.len())?;
     let answers = (events.len() - new_events..events.len())
         .map(|event| (trigger.table.lookup(codes.fingerprint(event)).decision, logits.decide(&contents.rule, event)));
-    let change = Change::new(&before, &contents.votes.entries(&contents.rule), answers, retrained);
+    let change =
+        Change::new(&before, &contents.votes.entries(&contents.rule, &codes.fingerprinter), answers, retrained);
     let updated = contents.render(&Firmware::of(trigger)?, &mut folder)?;
     (report.events, report.entries) = (contents.votes.events(), change.entries);
     report.updates.push(change.clone());
@@ -182,7 +183,7 @@ fn import(path: &Path, old: &Model, trigger: &Trigger, all: &[Events], progress:
     phaze_events::write_npy(file.as_file(), &join(trigger, all))?;
     let source = Source { raw: true, ..Source::new([file.path()]) };
     let full = FullModel::import(path, &source, Some(features), &trigger.manifest.config, progress)?;
-    let [found, expected] = [&full.model, old].map(|model| model.network.outputs().len());
+    let [found, expected] = [&full.model, old].map(|model| model.graph.outputs().len());
     ensure!(found == expected, "{} has {found} logits; expected {expected}, or build again", path.display());
     Ok(full)
 }
@@ -190,7 +191,7 @@ fn import(path: &Path, old: &Model, trigger: &Trigger, all: &[Events], progress:
 fn commit(model: &Model, trigger: &Trigger) -> Result<Digest> {
     let trunk = trigger.early_exit.trunk;
     ensure!(
-        model.network.layers().starts_with(&trigger.early_exit.network.layers()[..trunk]),
+        trigger.early_exit.trunk_layers()?.is_none_or(|own| model.dense_start().starts_with(own.layers())),
         "its first {trunk} layers are not those in the hardware of this prefix trigger; build again"
     );
     Ok(Prover::new(model, &trigger.early_exit)?.commitment())

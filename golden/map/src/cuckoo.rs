@@ -1,6 +1,6 @@
 //! Places keys in slots, by breadth-first eviction. The result depends on the keys alone.
 
-use crate::{BANKS, Fingerprint, Layout, SLOTS_PER_WORD};
+use crate::{Fingerprint, Layout};
 
 /// For each slot, the index of the key in it.
 pub(crate) type Placement = Vec<Option<u32>>;
@@ -15,9 +15,9 @@ struct Step {
 /// slot is complete, so this fails only if no placement exists.
 pub(crate) fn place(layout: Layout, keys: &[Fingerprint], banned: &[u8]) -> Option<Placement> {
     let choices = |key: u32| {
-        let banks = (0..BANKS).filter(move |bank| (banned[key as usize] >> bank) & 1 == 0);
+        let banks = (0..layout.banks()).filter(move |bank| (banned[key as usize] >> bank) & 1 == 0);
         let words = banks.map(move |bank| layout.word_index(keys[key as usize], bank));
-        words.flat_map(|word| word * SLOTS_PER_WORD..(word + 1) * SLOTS_PER_WORD)
+        words.flat_map(move |word| word * layout.slots_per_word()..(word + 1) * layout.slots_per_word())
     };
     let mut slots: Placement = vec![None; layout.slots()];
     let mut visited_for = vec![u32::MAX; layout.slots()];

@@ -1,36 +1,13 @@
-//! The polynomial fingerprint of a code.
-//!
-//! P takes the value `s * code[i] + t` at the i-th power of an n-th root of unity, and zero at the
-//! nodes that pad the code to a power of two. The fingerprint is P(r).
+//! The fingerprint of a code: the key that the map is read with.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
-use ark_ff::{AdditiveGroup, FftField, Field as _, PrimeField};
-use phaze_net::{Digest, EarlyExit, Range};
+use phaze_net::{Digest, EarlyExit, Range, Role};
 use serde::{Deserialize, Serialize};
 
-/// The Goldilocks prime, 2^64 - 2^32 + 1.
-pub const MODULUS: u64 = 0xffff_ffff_0000_0001;
+use crate::{Goldilocks, Rabin, Scheme, canonical};
 
-// The derive tests a cargo feature of ark-ff's, and writes its impl inside a function.
-#[allow(unexpected_cfgs, non_local_definitions)]
-mod goldilocks {
-    /// The parameters of [`Field`](super::Field).
-    #[derive(ark_ff::MontConfig)]
-    #[modulus = "18446744069414584321"]
-    #[generator = "7"]
-    pub struct Config;
-}
-
-/// The Goldilocks field.
-pub type Field = ark_ff::Fp64<ark_ff::MontBackend<goldilocks::Config, 1>>;
-
-/// The representative of `element` below [`MODULUS`].
-pub fn canonical(element: Field) -> u64 {
-    element.into_bigint().0[0]
-}
-
-/// P(r), below [`MODULUS`].
+/// A key of the map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Fingerprint(pub u64);
 
@@ -40,36 +17,38 @@ impl fmt::Display for Fingerprint {
     }
 }
 
-/// The public constants of one early exit's fingerprint.
+/// The function that takes a code to its fingerprint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hash {
+    /// A polynomial's value in the Goldilocks field.
+    Goldilocks(Goldilocks),
+    /// A remainder over GF(2).
+    Rabin(Rabin),
+}
+
+/// One early exit's codes, and their fingerprint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fingerprinter {
     code: Vec<Range>,
-    point: Field,
-    scale: Field,
-    offset: Field,
-    weights: Vec<Field>,
-    constant: Field,
+    roles: Vec<Role>,
+    hash: Hash,
 }
 
 impl Fingerprinter {
-    /// Draws r, s and t from the early exit's digest.
-    pub fn new(early_exit: &EarlyExit) -> Self {
-        Self::from_seed(early_exit.digest(), early_exit.network.outputs().to_vec())
+    /// Draws the constants from the early exit's digest.
+    pub fn new(early_exit: &EarlyExit, scheme: Scheme) -> Self {
+        let plain = Self::from_seed(early_exit.digest(), early_exit.graph.outputs().to_vec(), scheme);
+        Self { roles: early_exit.roles.clone(), ..plain }
     }
 
-    /// Draws r, s and t from `seed`, for codes whose values lie in `code`.
-    pub fn from_seed(seed: Digest, code: Vec<Range>) -> Self {
-        let n = code.len().next_power_of_two() as u64;
-        // r must not be a node and s must not be zero; t is held to the same for simplicity.
-        let mut draws = (0u64..)
-            .map(|index| Field::from_le_bytes_mod_order(&Digest::of("phaze fingerprint 1", &(seed, index)).0))
-            .filter(|&draw| draw != Field::ZERO && draw.pow([n]) != Field::ONE);
-        let [point, scale, offset] = std::array::from_fn(|_| draws.next().expect("the draws never end"));
-        // On roots of unity, L_i(r) = (r^n - 1) / n * w^i / (r - w^i).
-        let common = (point.pow([n]) - Field::ONE) / Field::from(n);
-        let basis: Vec<Field> = nodes(n).take(code.len()).map(|node| common * node / (point - node)).collect();
-        let weights = basis.iter().map(|&lagrange| scale * lagrange).collect();
-        Self { code, point, scale, offset, weights, constant: offset * basis.iter().sum::<Field>() }
+    /// Draws the constants from `seed`, for codes whose values lie in `code` and have no neighbours.
+    pub fn from_seed(seed: Digest, code: Vec<Range>, scheme: Scheme) -> Self {
+        let hash = match scheme {
+            Scheme::Goldilocks => Hash::Goldilocks(Goldilocks::new(seed, code.len())),
+            Scheme::Rabin => Hash::Rabin(Rabin::new(seed, &code, Rabin::DEGREE)),
+            Scheme::Direct => Hash::Rabin(Rabin::new(seed, &code, 0)),
+        };
+        Self { roles: vec![Role::Exact; code.len()], code, hash }
     }
 
     /// The range of each code value.
@@ -77,59 +56,49 @@ impl Fingerprinter {
         &self.code
     }
 
-    /// The nodes of P, padding included.
-    pub fn nodes(&self) -> Vec<Field> {
-        nodes(self.code.len().next_power_of_two() as u64).collect()
+    /// What each code value says.
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
     }
 
-    /// r, where P is evaluated.
-    pub fn point(&self) -> Field {
-        self.point
+    /// The function, with its constants.
+    pub fn hash(&self) -> &Hash {
+        &self.hash
     }
 
-    /// s, which multiplies a code value as it enters the field.
-    pub fn scale(&self) -> Field {
-        self.scale
-    }
-
-    /// t, which is added to a code value as it enters the field.
-    pub fn offset(&self) -> Field {
-        self.offset
-    }
-
-    /// `s * L_i(r)` for each code value. The fingerprint is `constant + sum(weights[i] * code[i])`.
-    pub fn weights(&self) -> &[Field] {
-        &self.weights
-    }
-
-    /// The fingerprint of the all-zero code.
-    pub fn constant(&self) -> Field {
-        self.constant
+    /// The public constants by name, in decimal.
+    pub fn constants(&self) -> BTreeMap<String, String> {
+        match &self.hash {
+            Hash::Goldilocks(p) => [("r", p.point()), ("s", p.scale()), ("t", p.offset())]
+                .map(|(name, value)| (name.into(), canonical(value).to_string()))
+                .into(),
+            Hash::Rabin(rabin) => [("polynomial".into(), rabin.polynomial().to_string())].into(),
+        }
     }
 
     /// The fingerprint of `code`.
     pub fn fingerprint(&self, code: &[i64]) -> Fingerprint {
-        let terms = self.weights.iter().zip(code).map(|(&weight, &value)| weight * Field::from(value));
-        Fingerprint(canonical(self.constant + terms.sum::<Field>()))
+        self.of(code.iter().copied())
     }
 
     /// How many codes there are, if a `u64` can count them.
     pub fn code_count(&self) -> Option<u64> {
-        self.code.iter().try_fold(1u64, |count, range| count.checked_mul(range.span().checked_add(1)?))
+        Range::combinations(&self.code)
     }
 
-    /// The fingerprint of the code numbered `index`, below [`Fingerprinter::code_count`].
-    pub(crate) fn nth(&self, mut index: u64) -> Fingerprint {
-        let terms = self.weights.iter().zip(&self.code).map(|(&weight, range)| {
+    /// The code numbered `index`, below [`Fingerprinter::code_count`]. Its first value counts fastest.
+    pub(crate) fn nth(&self, mut index: u64) -> impl Iterator<Item = i64> {
+        self.code.iter().map(move |range| {
             let digit = index % (range.span() + 1);
             index /= range.span() + 1;
-            weight * Field::from(range.lo + digit as i64)
-        });
-        Fingerprint(canonical(self.constant + terms.sum::<Field>()))
+            range.lo + digit as i64
+        })
     }
-}
 
-fn nodes(n: u64) -> impl Iterator<Item = Field> {
-    let root = Field::get_root_of_unity(n).expect("Goldilocks has roots of unity up to order 2^32");
-    (0..n).map(move |index| root.pow([index]))
+    pub(crate) fn of(&self, code: impl Iterator<Item = i64>) -> Fingerprint {
+        Fingerprint(match &self.hash {
+            Hash::Goldilocks(polynomial) => polynomial.hash(code),
+            Hash::Rabin(rabin) => rabin.hash(code),
+        })
+    }
 }

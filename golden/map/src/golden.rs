@@ -10,7 +10,7 @@ pub struct Golden<'a> {
     pub early_exit: &'a EarlyExit,
     /// The map.
     pub table: &'a Table,
-    evaluator: Evaluator<'a>,
+    evaluator: Evaluator,
     fingerprinter: Fingerprinter,
 }
 
@@ -29,8 +29,8 @@ impl<'a> Golden<'a> {
         Self {
             early_exit,
             table,
-            evaluator: early_exit.network.evaluator(),
-            fingerprinter: Fingerprinter::new(early_exit),
+            evaluator: early_exit.graph.evaluator(),
+            fingerprinter: Fingerprinter::new(early_exit, table.layout().scheme()),
         }
     }
 

@@ -5,14 +5,15 @@
 //! [`Table`] holds the result word for word as the block RAM does.
 //!
 //! ```
-//! use phaze_map::{Decision, Fingerprinter, Layout, Rule, Table, Votes};
+//! use phaze_map::{Decision, Fingerprinter, Layout, Rule, Scheme, Table, Votes};
 //! use phaze_net::{Digest, Range};
 //!
-//! let fingerprinter = Fingerprinter::from_seed(Digest::of("example", &0), vec![Range::new(0, 7); 2]);
+//! let fingerprinter = Fingerprinter::from_seed(Digest::of("example", &0), vec![Range::new(0, 7); 2], Scheme::Direct);
 //! let rule = Rule::highest_logit(3);
 //! let mut votes = Votes::new(&rule);
 //! votes.add(fingerprinter.fingerprint(&[1, 5]), &[1, 5], rule.decide(&[0, 9, 2], 1.0))?;
-//! let table = Table::build(Layout::new(3, 4096, 2)?, &votes.entries(&rule), Some(&fingerprinter))?;
+//! let layout = Layout::new(3, 64, 2)?.with(Scheme::Direct);
+//! let table = Table::build(layout, &votes.entries(&rule, &fingerprinter), Some(&fingerprinter))?;
 //! assert_eq!(table.lookup(fingerprinter.fingerprint(&[1, 5])).decision, Some(Decision(0b010)));
 //! assert_eq!(table.lookup(fingerprinter.fingerprint(&[2, 5])).decision, None);
 //! # Ok::<(), phaze_map::Error>(())
@@ -20,17 +21,25 @@
 
 mod cuckoo;
 mod fingerprint;
+mod format1;
 mod golden;
+mod goldilocks;
 mod layout;
+mod pool;
+mod rabin;
 mod rule;
 mod secded;
 mod table;
 mod votes;
 
-pub use fingerprint::{Field, Fingerprint, Fingerprinter, MODULUS, canonical};
+pub use fingerprint::{Fingerprint, Fingerprinter, Hash};
+pub use format1::Format1;
 pub use golden::{Answer, Golden};
-pub use layout::{BANKS, Layout, MAX_SLOTS, SLOTS_PER_WORD, TAG_BITS};
-pub use rule::{Decision, MAX_DECISION_BITS, Rule, TriggerBit};
+pub use goldilocks::{Field, Goldilocks, MODULUS, canonical};
+pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SLOTS, Scheme};
+pub use pool::Pool;
+pub use rabin::Rabin;
+pub use rule::{Decision, MAX_DECISION_BITS, Pooling, Rule, TriggerBit};
 pub use secded::{Decoded, Secded};
 pub use table::{Lookup, Table};
 pub use votes::{Tally, Votes};

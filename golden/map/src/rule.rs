@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use phaze_net::{Meaning, Weight};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Tally};
+use crate::{Error, Pool};
 
 /// The widest decision.
 pub const MAX_DECISION_BITS: usize = 32;
@@ -29,6 +30,33 @@ impl Decision {
     }
 }
 
+/// How the outputs of several classes make one score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pooling {
+    /// The logarithm of the sum of their weights, for exclusive classes.
+    Sum(Weight),
+    /// The highest of them, for independent labels.
+    Highest,
+}
+
+impl Default for Pooling {
+    fn default() -> Self {
+        Self::Sum(Weight::Exponential)
+    }
+}
+
+impl Pooling {
+    /// The one for `outputs` with this `meaning`.
+    pub fn of(meaning: Meaning, outputs: usize) -> Self {
+        match meaning {
+            Meaning::Classes(weight) => Self::Sum(weight),
+            Meaning::Labels(_) if outputs > 1 => Self::Highest,
+            Meaning::Labels(_) | Meaning::Score(_) => Self::default(),
+        }
+    }
+}
+
 /// One independent trigger bit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TriggerBit {
@@ -42,19 +70,36 @@ pub struct TriggerBit {
     pub threshold: f64,
     /// An entry sets the bit if at least this share of its events voted for it.
     pub share: f64,
+    /// How each of its two lists of classes is pooled.
+    #[serde(default)]
+    pub pooling: Pooling,
 }
 
 impl TriggerBit {
+    /// A bit that is set where `output` is not negative, in the entries where most events say so.
+    pub fn of_output(name: &str, output: usize) -> Self {
+        let (signal, pooling) = (vec![output], Pooling::default());
+        Self { name: name.into(), signal, against: vec![], threshold: 0.0, share: 0.5, pooling }
+    }
+
     /// The log-odds of `signal` against `against`, for logits in units of `step`. Every platform
     /// gives the same result.
     pub fn score(&self, logits: &[i64], step: f64) -> f64 {
         let pooled = |classes: &[usize]| {
-            if let [class] = *classes {
-                return (logits[class].into(), 0.0);
+            let outputs = || classes.iter().map(|&class| logits[class]);
+            let Some(top) = outputs().max() else { return (0, 0.0) };
+            match self.pooling {
+                Pooling::Highest => (i128::from(top), 0.0),
+                Pooling::Sum(Weight::Exponential) if classes.len() == 1 => (top.into(), 0.0),
+                Pooling::Sum(Weight::Exponential) => {
+                    let odds = outputs().map(|output| libm::exp(-(top.abs_diff(output) as f64) * step));
+                    (top.into(), libm::log(odds.sum()))
+                }
+                Pooling::Sum(weight) => {
+                    let log = |output: i64| weight.log(output as f64 * step);
+                    (0, log(top) + libm::log(outputs().map(|output| libm::exp(log(output) - log(top))).sum()))
+                }
             }
-            let Some(top) = classes.iter().map(|&class| logits[class]).max() else { return (0, 0.0) };
-            let odds = classes.iter().map(|&class| libm::exp(-(top.abs_diff(logits[class]) as f64) * step));
-            (i128::from(top), libm::log(odds.sum()))
         };
         let (signal, against) = (pooled(&self.signal), pooled(&self.against));
         (signal.0 - against.0) as f64 * step + (signal.1 - against.1)
@@ -80,13 +125,7 @@ impl Rule {
         if logits > 1 {
             return Self::Plurality { classes: logits };
         }
-        Self::Bits(vec![TriggerBit {
-            name: "signal".into(),
-            signal: vec![0],
-            against: vec![],
-            threshold: 0.0,
-            share: 0.5,
-        }])
+        Self::Bits(vec![TriggerBit::of_output("signal", 0)])
     }
 
     /// The number of bits in a decision.
@@ -135,11 +174,11 @@ impl Rule {
     }
 
     /// The decision of an entry with these votes.
-    pub fn settle(&self, tally: &Tally) -> Decision {
+    pub fn settle(&self, pool: &Pool) -> Decision {
         match self {
-            Self::Plurality { .. } => Decision::highest(&tally.votes),
+            Self::Plurality { .. } => Decision::highest(&pool.votes),
             Self::Bits(bits) => {
-                Decision::from_bits(bits.iter().enumerate().map(|(index, bit)| tally.share(index) >= bit.share))
+                Decision::from_bits(bits.iter().enumerate().map(|(index, bit)| pool.share(index) >= bit.share))
             }
         }
     }

@@ -6,8 +6,9 @@ use phaze_net::Digest;
 use rayon::prelude::*;
 
 use crate::{
-    BANKS, Decision, Decoded, Error, Fingerprint, Fingerprinter, Layout, Rule, SLOTS_PER_WORD, TAG_BITS,
+    Decision, Decoded, Error, Fingerprint, Fingerprinter, Format1, Layout, Rule,
     cuckoo::{self, Placement},
+    layout::SLOTS_PER_WORD,
 };
 
 /// With at most this many codes, every absent one is checked to miss.
@@ -48,6 +49,7 @@ impl Table {
         entries: &BTreeMap<Fingerprint, Decision>,
         fingerprinter: Option<&Fingerprinter>,
     ) -> Result<Self, Error> {
+        fingerprinter.map_or(Ok(()), |f| layout.check(phaze_net::packing::width(f.code())))?;
         let full = || Error::Full { entries: entries.len(), slots: layout.slots() };
         if entries.len() > layout.slots() {
             return Err(full());
@@ -73,7 +75,7 @@ impl Table {
                 .chain(
                     all_codes
                         .into_par_iter()
-                        .flat_map(|(f, count)| (0..count).into_par_iter().map(|index| f.nth(index))),
+                        .flat_map(|(f, count)| (0..count).into_par_iter().map(|index| f.of(f.nth(index)))),
                 )
                 .flat_map_iter(intruders)
                 .collect();
@@ -93,12 +95,13 @@ impl Table {
                 placement[slot]
                     .map_or(0, |key| layout.slot(keys[key as usize], bank_of(layout, slot), decisions[key as usize]))
             };
-            let data: u128 =
-                (0..SLOTS_PER_WORD).map(|i| u128::from(slot(first + i)) << (i as u32 * layout.slot_bits())).sum();
+            let data: u128 = (0..layout.slots_per_word())
+                .map(|i| u128::from(slot(first + i)) << (i as u32 * layout.slot_bits()))
+                .sum();
             let part = |index: u32| (data >> (index * secded.data_bits())) & ((1 << secded.data_bits()) - 1);
             (0..codewords).map(|index| secded.encode(part(index)) << (index * secded.bits())).sum()
         };
-        Self::decode(layout, (0..layout.slots()).step_by(SLOTS_PER_WORD).map(word).collect())
+        Self::decode(layout, (0..layout.slots()).step_by(layout.slots_per_word()).map(word).collect())
     }
 
     /// A table with these `words`, such as those read back from a device.
@@ -144,19 +147,23 @@ impl Table {
 
     /// What each slot holds, in the order of the words; zero if it is empty.
     pub fn slots(&self) -> impl Iterator<Item = u64> {
-        self.contents.iter().flat_map(|content| content.slots)
+        self.contents.iter().flat_map(|content| content.slots.into_iter().take(self.layout.slots_per_word()))
     }
 
     /// Identifies the image together with the rule that settled its entries.
     pub fn digest(&self, rule: &Rule) -> Digest {
-        Digest::of("phaze map 1", &(self.layout, rule, &self.words))
+        match Format1::of(self.layout, rule) {
+            Some(stored) => Digest::of("phaze map 1", &(stored, &self.words)),
+            None => Digest::of("phaze map 2", &(self.layout, rule, &self.words)),
+        }
     }
 
     /// Looks `key` up. As in the hardware, the decisions of all matching slots are ORed.
     pub fn lookup(&self, key: Fingerprint) -> Lookup {
-        let read = || (0..BANKS).map(|bank| &self.contents[self.layout.word_index(key, bank)]);
+        let read = || (0..self.layout.banks()).map(|bank| &self.contents[self.layout.word_index(key, bank)]);
         let uncorrectable = read().any(|content| content.uncorrectable);
-        let decision = self.matches(key).map(|slot| (self.slot(slot) >> (TAG_BITS + 1)) as u32).reduce(|a, b| a | b);
+        let decision =
+            self.matches(key).map(|slot| (self.slot(slot) >> (self.layout.tag_bits() + 1)) as u32).reduce(|a, b| a | b);
         Lookup {
             decision: decision.filter(|_| !uncorrectable).map(Decision),
             corrected: read().any(|content| content.corrected),
@@ -165,18 +172,20 @@ impl Table {
     }
 
     fn slot(&self, slot: usize) -> u64 {
-        self.contents[slot / SLOTS_PER_WORD].slots[slot % SLOTS_PER_WORD]
+        let each = self.layout.slots_per_word();
+        self.contents[slot / each].slots[slot % each]
     }
 
     /// The slots that answer to `key`.
     fn matches(&self, key: Fingerprint) -> impl Iterator<Item = usize> {
-        (0..BANKS).flat_map(move |bank| {
-            let (first, tag) = (self.layout.word_index(key, bank) * SLOTS_PER_WORD, self.layout.marked_tag(key, bank));
-            (first..first + SLOTS_PER_WORD).filter(move |&slot| self.slot(slot) & ((2 << TAG_BITS) - 1) == tag)
+        let (each, mask) = (self.layout.slots_per_word(), (2 << self.layout.tag_bits()) - 1);
+        (0..self.layout.banks()).flat_map(move |bank| {
+            let (first, tag) = (self.layout.word_index(key, bank) * each, self.layout.marked_tag(key, bank));
+            (first..first + each).filter(move |&slot| self.slot(slot) & mask == tag)
         })
     }
 }
 
 fn bank_of(layout: Layout, slot: usize) -> usize {
-    slot / (layout.depth() * SLOTS_PER_WORD)
+    slot / (layout.depth() * layout.slots_per_word())
 }

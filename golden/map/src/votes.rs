@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, Rule};
+use crate::{Decision, Error, Fingerprint, Fingerprinter, Pool, Rule, pool};
 
 /// The votes in one entry.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,11 +18,6 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// The share of the events that set `bit`.
-    pub fn share(&self, bit: usize) -> f64 {
-        self.votes[bit] as f64 / self.events as f64
-    }
-
     /// Whether the events disagree.
     pub fn mixed(&self) -> bool {
         self.votes.iter().any(|&votes| votes != 0 && votes != self.events)
@@ -54,12 +49,16 @@ impl Votes {
         Ok(())
     }
 
-    /// Checks that votes from a file were cast under a rule with the bits of `rule`.
-    pub fn check(&self, rule: &Rule) -> Result<(), Error> {
-        let sound = |tally: &Tally| tally.votes.len() == self.bits && (1..1 << 40).contains(&tally.events);
-        let fits =
-            self.bits == rule.bits() && self.bits <= crate::MAX_DECISION_BITS && self.tallies.values().all(sound);
-        if fits { Ok(()) } else { Err(Error::Invalid("the votes do not fit the decision rule".into())) }
+    /// Checks that votes from a file were cast under a rule with the bits of `rule`, for codes of the `fingerprinter`.
+    pub fn check(&self, rule: &Rule, fingerprinter: &Fingerprinter) -> Result<(), Error> {
+        let ranges = fingerprinter.code();
+        let sound = |(&key, Tally { code, events, votes }): (&Fingerprint, &Tally)| {
+            let counted = (1..1 << 40).contains(events) && votes.iter().all(|votes| votes <= events);
+            let in_range = code.len() == ranges.len() && code.iter().zip(ranges).all(|(&x, range)| range.contains(x));
+            votes.len() == self.bits && counted && in_range && fingerprinter.fingerprint(code) == key
+        };
+        let fits = self.bits == rule.bits() && self.bits <= crate::MAX_DECISION_BITS && self.tallies.iter().all(sound);
+        if fits { Ok(()) } else { Err(Error::Invalid("the votes do not fit the decision rule and the code".into())) }
     }
 
     /// Each entry's votes, by rising fingerprint.
@@ -77,8 +76,13 @@ impl Votes {
         self.tallies.values().map(|tally| tally.events).sum()
     }
 
+    /// What each entry decides on, once it has borrowed from its neighbours. Any other code misses.
+    pub fn pools(&self, fingerprinter: &Fingerprinter) -> BTreeMap<Fingerprint, Pool> {
+        pool::pools(&self.tallies, self.bits, fingerprinter)
+    }
+
     /// Each entry's decision under `rule`.
-    pub fn entries(&self, rule: &Rule) -> BTreeMap<Fingerprint, Decision> {
-        self.tallies.iter().map(|(&fingerprint, tally)| (fingerprint, rule.settle(tally))).collect()
+    pub fn entries(&self, rule: &Rule, fingerprinter: &Fingerprinter) -> BTreeMap<Fingerprint, Decision> {
+        self.pools(fingerprinter).iter().map(|(&fingerprint, pool)| (fingerprint, rule.settle(pool))).collect()
     }
 }

@@ -1,29 +1,11 @@
-//! The one integer layer: `clamp(round(multiplier * (weights . x + bias) / 2^shift))`.
+//! A dense integer layer: `clamp(round(multiplier * (weights . x + bias) / 2^shift))`.
 
 use serde::{Deserialize, Serialize};
 
-use crate::Range;
-
-/// How a quotient becomes an integer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Rounding {
-    /// Toward minus infinity.
-    Floor,
-    /// To the nearest integer, and to the even one on a tie.
-    HalfEven,
-}
-
-impl Rounding {
-    /// `value / 2^shift`, rounded. Both `|value|` and `2^shift` must be below 2^62.
-    #[inline]
-    pub fn shift_right(self, value: i64, shift: u32) -> i64 {
-        match self {
-            Self::HalfEven if shift > 0 => (value + (1 << (shift - 1)) - 1 + ((value >> shift) & 1)) >> shift,
-            _ => value >> shift,
-        }
-    }
-}
+use crate::{
+    Error, Range, Rounding,
+    graph::{Builder, Op, Scale, Value},
+};
 
 /// What one neuron does with its weighted sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,11 +27,17 @@ impl Neuron {
     /// The output for the weighted sum `dot`, which does not include the bias.
     #[inline]
     pub fn activate(&self, dot: i64, rounding: Rounding) -> i64 {
-        self.clamp.clamp_value(rounding.shift_right(self.multiplier * (dot + self.bias), self.shift))
+        self.scale().apply(dot + self.bias, rounding)
+    }
+
+    /// What it does with its biased sum.
+    #[inline]
+    pub fn scale(&self) -> Scale {
+        Scale { multiplier: self.multiplier, shift: self.shift, clamp: self.clamp }
     }
 }
 
-/// A dense layer. [`Network::new`](crate::Network::new) checks it.
+/// A dense layer. [`Chain::new`](crate::Chain::new) checks it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layer {
     /// One row of weights per neuron, row after row.
@@ -71,10 +59,14 @@ impl Layer {
         self.neurons.iter().zip(self.weights.chunks_exact(self.fan_in()))
     }
 
-    /// The outputs for one input vector, computed as the definition reads.
-    pub fn evaluate(&self, inputs: &[i64]) -> Vec<i64> {
-        let dot = |row: &[i16]| row.iter().zip(inputs).map(|(&weight, input)| i64::from(weight) * input).sum();
-        self.rows().map(|(neuron, row)| neuron.activate(dot(row), self.rounding)).collect()
+    /// Adds its nodes to a graph, under `name`. Plain sums need no requantisation, and get none.
+    pub fn push_to(&self, builder: &mut Builder, name: &str, input: Value) -> Result<Value, Error> {
+        let (biases, scales): (_, Vec<Scale>) = self.neurons.iter().map(|neuron| (neuron.bias, neuron.scale())).unzip();
+        let input = builder.push(name, Op::Linear { input, weights: self.weights.clone(), biases })?;
+        if self.rounding == Rounding::Floor && scales.iter().all(|&scale| scale == Scale::IDENTITY) {
+            return Ok(input);
+        }
+        builder.push(name, Op::Requantise { input, scales, rounding: self.rounding })
     }
 
     /// The worst-case range of a weighted sum, without the bias, of inputs that fit 32 bits.

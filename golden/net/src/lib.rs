@@ -1,44 +1,50 @@
-//! Integer events and networks: the arithmetic that every back end shares.
+//! Integer events and graphs: the arithmetic that every back end shares.
 //!
-//! A [`Format`] turns a feature into an integer, once. A [`Network`] of [`Layer`]s maps those
-//! integers to logits or to a code. The Verilog, the C++ emulator and the proofs all reproduce
-//! [`Neuron::activate`] bit for bit.
+//! A [`Format`] turns a feature into an integer, once. A [`Graph`] maps those integers to logits or to a
+//! code. The Verilog, the C++ emulator and the proofs all reproduce [`Graph::evaluate`] bit for bit.
 //!
 //! ```
-//! use phaze_net::{Format, Layer, Network, Neuron, Range, Rounding};
+//! use phaze_net::{Format, Range, Rounding, graph::{Builder, Op, Scale, Value}};
 //!
 //! let format = Format::fixed(8, 4, true)?;
-//! let relu = Neuron { shift: 1, clamp: Range::new(0, 15), ..Neuron::IDENTITY };
-//! let layer = Layer { weights: vec![3, -1], neurons: vec![relu], rounding: Rounding::Floor };
-//! let network = Network::new(vec![format.range; 2], vec![layer])?;
+//! let mut builder = Builder::new(vec![format.range; 2])?;
+//! let input = builder.push("sum", Op::Linear { input: Value::INPUT, weights: vec![3, -1], biases: vec![0] })?;
+//! let relu = Scale { multiplier: 1, shift: 1, clamp: Range::new(0, 15) };
+//! builder.push("relu", Op::Requantise { input, scales: vec![relu], rounding: Rounding::Floor })?;
 //! let event = [format.quantise(0.5).raw, format.quantise(0.25).raw];
-//! assert_eq!(network.evaluate(&event), [10]);
+//! assert_eq!(builder.finish()?.evaluate(&event), [10]);
 //! # Ok::<(), phaze_net::Error>(())
 //! ```
 
-mod batch;
+mod chain;
 mod digest;
 mod digits;
 mod events;
+mod fast;
 mod format;
+pub mod graph;
 mod layer;
+mod meaning;
 mod model;
-mod network;
 pub mod packing;
 pub mod random;
 mod range;
+mod rounding;
 
-pub use batch::Evaluator;
+pub use chain::{Chain, MAX_FAN_IN};
 pub use digest::Digest;
 pub use digits::signed_digits;
 pub use events::Events;
+pub use fast::{Evaluator, lanes};
 pub use format::{Feature, Format, Quantised};
-pub use layer::{Layer, Neuron, Rounding};
-pub use model::{EarlyExit, Model};
-pub use network::{MAX_FAN_IN, Network};
+pub use graph::Graph;
+pub use layer::{Layer, Neuron};
+pub use meaning::{Link, Meaning, Weight};
+pub use model::{EarlyExit, Model, Role};
 pub use range::{Range, is_saturated};
+pub use rounding::Rounding;
 
-/// A format, network or event set that breaks a rule of the integer arithmetic.
+/// A format, graph or event set that breaks a rule of the integer arithmetic.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);

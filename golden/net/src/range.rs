@@ -12,12 +12,32 @@ pub struct Range {
 }
 
 impl Range {
+    /// In how many ways each of `ranges` can take a value, if a `u64` can count them.
+    pub fn combinations(ranges: &[Self]) -> Option<u64> {
+        ranges.iter().try_fold(1u64, |count, range| count.checked_mul(range.span().checked_add(1)?))
+    }
+
     /// Every `i64`: the clamp of a logit.
     pub const ALL: Self = Self::new(i64::MIN, i64::MAX);
 
     /// The interval from `lo` to `hi`.
     pub const fn new(lo: i64, hi: i64) -> Self {
         Self { lo, hi }
+    }
+
+    /// The least interval that holds all of `values`, of which there must be one.
+    pub fn of(values: impl IntoIterator<Item = i64>) -> Self {
+        values.into_iter().map(|value| Self::new(value, value)).reduce(Self::hull).expect("there is a value")
+    }
+
+    /// The least interval that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.lo.min(other.lo), self.hi.max(other.hi))
+    }
+
+    /// Whether every value of `other` lies in the interval.
+    pub const fn covers(self, other: Self) -> bool {
+        self.lo <= other.lo && other.hi <= self.hi
     }
 
     /// The values of a word of 1 to 63 bits.
@@ -63,7 +83,8 @@ impl Range {
         [self.lo, self.hi].into_iter().filter(|&limit| limit != 0)
     }
 
-    pub(crate) fn fits_i32(self) -> bool {
+    /// Whether it holds a value, and only such as an `i32` can be.
+    pub fn fits_i32(self) -> bool {
         self.lo <= self.hi && i32::try_from(self.lo).is_ok() && i32::try_from(self.hi).is_ok()
     }
 }

@@ -217,9 +217,9 @@ mod tests {
         let mut rng = seeded(1);
         for bits in [0, 1, 4] {
             let code = Code { level: Level { bits, shift: 2, offset: 0 }, pairs: vec![(1, 3)], classes: 4 };
-            let layers = code.layers(None);
+            let chain = phaze_net::Chain::new(vec![Range::new(-150, 80); 4], code.layers(None).into()).unwrap();
             let both = |outputs: Vec<i64>| {
-                (code.key(&outputs), layers.iter().fold(outputs, |values, layer| layer.evaluate(&values)))
+                (code.key(&outputs), chain.graph().evaluate(&outputs.iter().map(|&x| x as i32).collect_vec()))
             };
             let events = (0..5000).map(|_| (0..4).map(|_| rng.random_range(-150..80)).collect());
             let seen = events.map(both).unique().collect_vec();

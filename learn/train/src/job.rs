@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ndarray::Array2;
-use phaze_net::{EarlyExit, Evaluator, Events, Layer, Network, Neuron, Range, random::seeded};
+use phaze_net::{Chain, EarlyExit, Events, Layer, Neuron, Range, random::seeded};
+use phaze_settings::USUAL_MISS_RATE;
 
 use crate::{
     Error, Settings,
@@ -24,8 +25,6 @@ pub const HEAD_STEP: f64 = 1.0 / (1 << integer::LOGIT_BITS) as f64;
 const NARROWING_SAMPLE: usize = 8192;
 /// The width of the guard's level in the code.
 const GUARD_BITS: u32 = 3;
-/// The default miss budget.
-pub const USUAL_MISS_RATE: f64 = 0.0005;
 /// The shares of the miss budget that rare codes and the guard's false alarms may each take. The
 /// rest is margin for the error of their estimates.
 const CODE_SHARE: f64 = 0.2;
@@ -74,11 +73,12 @@ impl Job<'_> {
         let teacher = Teacher::new(&Array2::from_shape_fn((self.events.len(), outputs), |(event, class)| {
             self.logits[event * outputs + class]
         }));
-        let recipe = settings.recipe(self.trunk.last().map_or(self.inputs.len(), |layer| layer.neurons.len()))?;
+        let recipe = Recipe::new(settings, self.trunk.last().map_or(self.inputs.len(), |layer| layer.neurons.len()))?;
         let mut layers = self.front(recipe.input_bits);
         let students = self.students(&recipe, &layers, &teacher, progress);
         layers.extend(integer::layers(&students, recipe.activation_bits));
-        let outputs = Network::new(self.inputs.to_vec(), layers.clone())?.evaluator().evaluate(self.events.values());
+        let outputs =
+            Chain::new(self.inputs.to_vec(), layers.clone())?.graph().evaluator().evaluate(self.events.values());
         code_bits
             .iter()
             .map(|&bits| self.early_exit(self.with_code(layers.clone(), &outputs, &teacher, bits)))
@@ -91,14 +91,14 @@ impl Job<'_> {
     }
 
     fn early_exit(&self, layers: Vec<Layer>) -> Result<EarlyExit, Error> {
-        Ok(EarlyExit { network: Network::new(self.inputs.to_vec(), layers)?, trunk: self.trunk.len() })
+        Ok(EarlyExit::exact(Chain::new(self.inputs.to_vec(), layers)?, self.trunk.len()))
     }
 
     /// The trunk, and a layer that narrows its outputs.
     fn front(&self, bits: u32) -> Vec<Layer> {
         let sample = &self.events.values()[..self.events.len().min(NARROWING_SAMPLE) * self.events.width()];
         let (values, width) = match self.trunk.last() {
-            Some(last) => (Evaluator::new(self.trunk).evaluate(sample), last.neurons.len()),
+            Some(last) => (evaluator(self.inputs, self.trunk).evaluate(sample), last.neurons.len()),
             None => (sample.iter().map(|&value| value.into()).collect(), self.events.width()),
         };
         [self.trunk, &[narrow::layer(&values, width, bits)]].concat()
@@ -112,7 +112,7 @@ impl Job<'_> {
         teacher: &Teacher,
         progress: &(dyn Fn(f64) + Sync),
     ) -> Vec<Student> {
-        let real = Inputs::new(front, self.events.values());
+        let real = Inputs::new(self.inputs, front, self.events.values());
         let terms = |depths: &[u32]| -> Vec<usize> { depths.iter().map(|depth| (1 << depth) - 1).collect() };
         let done = AtomicUsize::new(0);
         let advance =
@@ -126,7 +126,7 @@ impl Job<'_> {
         };
         let guard = || {
             let mut rng = seeded(!self.seed);
-            let noise = Inputs::new(front, &guard::noise(&mut rng, self.events, self.inputs));
+            let noise = Inputs::new(self.inputs, front, &guard::noise(&mut rng, self.events, self.inputs));
             let mut task = Guard::new(&real, &noise);
             let mut student = Student::new(rng, &mut task, &[&recipe.guard[..], &[1]].concat(), recipe.activation_bits);
             student.train(&mut task, &terms(&recipe.guard_depth()), recipe.steps, &|_| ());
@@ -181,17 +181,21 @@ impl Job<'_> {
     }
 }
 
+pub(crate) fn evaluator(inputs: &[Range], layers: &[Layer]) -> phaze_net::Evaluator {
+    Chain::new(inputs.to_vec(), layers.to_vec()).expect("the layers were checked").graph().evaluator()
+}
+
 /// A trained `early_exit` up to the students' outputs, without the layers that make the code.
-pub fn head_layers(early_exit: &EarlyExit) -> &[Layer] {
-    let layers = early_exit.network.layers();
+pub fn head_layers(early_exit: &EarlyExit) -> Vec<Layer> {
+    let layers = early_exit.as_chain().expect("a trained early exit is a chain").layers().to_vec();
     let code = layers.iter().rev().take_while(|layer| layer.neurons[0].clamp != integer::LOGIT_RANGE);
-    &layers[..layers.len() - code.count()]
+    layers[..layers.len() - code.count()].to_vec()
 }
 
 /// The classifier's own logits for `events`, in units of [`HEAD_STEP`]: what a plain dense head on a
 /// trained `early_exit` would decide on. `width` is the full model's number of logits.
 pub fn head_logits(early_exit: &EarlyExit, width: usize, events: &[i32]) -> Vec<i64> {
-    let evaluator = Evaluator::new(head_layers(early_exit));
+    let evaluator = evaluator(early_exit.graph.inputs(), &head_layers(early_exit));
     let outputs = evaluator.evaluate(events);
     let rows = outputs.chunks(evaluator.width());
     if width == 1 {

@@ -14,7 +14,7 @@
 //! let logits: Vec<f32> = events.rows().map(|event| (event[0] - event[1]) as f32 / 20.0).collect();
 //! let settings = Settings { steps: Some(2000), ..Settings::default() };
 //! let job = Job { inputs: &inputs, trunk: &[], events: &events, logits: &logits, voters: 2000, miss_rate: 0.01, seed: 0 };
-//! let network = job.train(&settings, &|_| ())?.network;
+//! let network = job.train(&settings, &|_| ())?.graph;
 //! assert_ne!(network.evaluate(&[50, -50]), network.evaluate(&[-50, 50]));
 //! # Ok::<(), phaze_train::Error>(())
 //! ```
@@ -32,8 +32,9 @@ mod student;
 mod terms;
 
 pub use float::float_classifier;
-pub use job::{HEAD_STEP, Job, MIN_EVENTS, USUAL_MISS_RATE, head_layers, head_logits};
-pub use recipe::Settings;
+pub use job::{HEAD_STEP, Job, MIN_EVENTS, head_layers, head_logits};
+pub use phaze_settings::Student as Settings;
+pub use recipe::check;
 
 /// Why an early exit cannot be trained.
 #[derive(Debug, thiserror::Error)]

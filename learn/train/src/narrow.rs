@@ -1,7 +1,7 @@
 //! The layer that narrows each input to a few bits, and the narrowed events.
 
 use ndarray::Array2;
-use phaze_net::{Evaluator, Layer, Neuron, Range, Rounding};
+use phaze_net::{Layer, Neuron, Range, Rounding};
 use rayon::prelude::*;
 
 /// An offset costs an adder on the critical path, so it must cut the error by this factor.
@@ -41,8 +41,8 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     /// `events` after the `front` layers, the last of which narrows.
-    pub fn new(front: &[Layer], events: &[i32]) -> Self {
-        let evaluator = Evaluator::new(front);
+    pub fn new(ranges: &[Range], front: &[Layer], events: &[i32]) -> Self {
+        let evaluator = crate::job::evaluator(ranges, front);
         let parts = events.chunks(8192 * front[0].fan_in()).flat_map(|part| evaluator.evaluate(part));
         Self { width: evaluator.width(), values: parts.map(|value| value as i16).collect() }
     }

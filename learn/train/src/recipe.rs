@@ -1,6 +1,6 @@
 //! The shape of the early exit, and how long it trains.
 
-use serde::{Deserialize, Serialize};
+use phaze_settings::Student as Settings;
 
 use crate::Error;
 
@@ -9,27 +9,6 @@ const WIDE_INPUTS: usize = 64;
 
 /// The narrowing layer and the optimiser take memory that grows as the square of the inputs.
 const MOST_INPUTS: usize = 4096;
-
-/// What a user may set. Everything left out follows from the number of inputs.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// The width that each input is narrowed to.
-    pub input_bits: Option<u32>,
-    /// The width of each hidden activation.
-    pub activation_bits: Option<u32>,
-    /// The classifier's neurons in each hidden layer.
-    pub hidden: Option<Vec<usize>>,
-    /// The guard's neurons in each hidden layer; empty for no guard.
-    pub guard: Option<Vec<usize>>,
-    /// The adder depth of each hidden layer, and then of the logits. A neuron of depth d adds a
-    /// bias and up to 2^d - 1 shifted inputs.
-    pub adder_depth: Option<Vec<u32>>,
-    /// The most bits in the code. It always has those that name the winning class, and the guard's.
-    pub code_bits: Option<u32>,
-    /// Training steps of 256 events.
-    pub steps: Option<usize>,
-}
 
 /// [`Settings`] with nothing left out.
 #[derive(Clone, Debug)]
@@ -56,20 +35,20 @@ impl Recipe {
     }
 }
 
-impl Settings {
-    /// Checks each setting's limits.
-    pub fn check(&self) -> Result<(), Error> {
-        self.recipe(1).map(drop)
-    }
+/// Checks each setting's limits.
+pub fn check(settings: &Settings) -> Result<(), Error> {
+    Recipe::new(settings, 1).map(drop)
+}
 
-    pub(crate) fn recipe(&self, inputs: usize) -> Result<Recipe, Error> {
+impl Recipe {
+    pub fn new(settings: &Settings, inputs: usize) -> Result<Self, Error> {
         let wide = inputs > WIDE_INPUTS;
-        let hidden = self.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![48] });
+        let hidden = settings.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![48] });
         let layers = hidden.len();
         let recipe = Recipe {
-            input_bits: self.input_bits.unwrap_or(if wide { 4 } else { 9 }),
-            activation_bits: self.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
-            guard: self.guard.clone().unwrap_or_else(|| {
+            input_bits: settings.input_bits.unwrap_or(if wide { 4 } else { 9 }),
+            activation_bits: settings.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
+            guard: settings.guard.clone().unwrap_or_else(|| {
                 (0..layers)
                     .map(|layer| {
                         if layer > 0 {
@@ -82,11 +61,11 @@ impl Settings {
                     })
                     .collect()
             }),
-            adder_depth: self
+            adder_depth: settings
                 .adder_depth
                 .clone()
                 .unwrap_or_else(|| (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 3 }).collect()),
-            steps: self.steps.unwrap_or(if wide { 20_000 } else { 150_000 }),
+            steps: settings.steps.unwrap_or(if wide { 20_000 } else { 150_000 }),
             hidden,
         };
         let widths = |widths: &[usize]| widths.iter().all(|width| (1..=1024).contains(width));
@@ -103,7 +82,7 @@ impl Settings {
                     && recipe.adder_depth.iter().all(|depth| (1..=7).contains(depth)),
                 "`adder_depth` takes a depth from 1 to 7 for each hidden layer, and one more for the logits",
             ),
-            (self.code_bits.is_none_or(|bits| (1..=64).contains(&bits)), "`code_bits` must be 1 to 64"),
+            (settings.code_bits.is_none_or(|bits| (1..=64).contains(&bits)), "`code_bits` must be 1 to 64"),
             (inputs <= MOST_INPUTS, "there can be at most 4096 inputs"),
             ((100..=100_000_000).contains(&recipe.steps), "`steps` must be 100 to 100000000"),
         ];

@@ -37,7 +37,7 @@ fn train((events, logits): &(Events, Vec<f32>), miss_rate: f64, settings: &Setti
 }
 
 fn codes(early_exit: &EarlyExit, events: &Events) -> Vec<Vec<i64>> {
-    events.rows().map(|event| early_exit.network.evaluate(event)).collect()
+    events.rows().map(|event| early_exit.graph.evaluate(event)).collect()
 }
 
 /// The share of events whose class is the commonest of their code.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use phaze_codegen::{Core, Engine, Options, compile, netlist::Interpreter};
 use phaze_map::{Decision, Fingerprinter, Golden, Layout, Table};
-use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Network, Neuron, Range, Rounding, random};
+use phaze_net::{Chain, EarlyExit, Events, Feature, Format, Layer, Neuron, Range, Rounding, random};
 use phaze_sim::{Comparison, Error, Stage, VerilatedCore, compare, lint};
 use rand::Rng;
 
@@ -18,12 +18,12 @@ struct Case {
 
 impl Case {
     /// Maps about half of the events' codes to random decisions.
-    fn new(features: &[Feature], network: Network, layout: Layout, options: &Options, count: usize) -> Self {
+    fn new(features: &[Feature], network: Chain, layout: Layout, options: &Options, count: usize) -> Self {
         let mut rng = random::seeded(7);
-        let early_exit = EarlyExit { network, trunk: 0 };
-        let events = random::events(&mut rng, early_exit.network.inputs(), count);
-        let fingerprinter = Fingerprinter::new(&early_exit);
-        let keys = events.rows().step_by(2).map(|event| fingerprinter.fingerprint(&early_exit.network.evaluate(event)));
+        let early_exit = EarlyExit::exact(network, 0);
+        let events = random::events(&mut rng, early_exit.graph.inputs(), count);
+        let fingerprinter = Fingerprinter::new(&early_exit, phaze_map::Scheme::Goldilocks);
+        let keys = events.rows().step_by(2).map(|event| fingerprinter.fingerprint(&early_exit.graph.evaluate(event)));
         let decision = |key| (key, Decision(rng.random::<u32>() >> (32 - layout.decision_bits())));
         let entries: BTreeMap<_, _> = keys.take(layout.slots() * 3 / 4).map(decision).collect();
         let table = Table::build(layout, &entries, None).unwrap();
@@ -35,7 +35,7 @@ impl Case {
         let inputs = rng.random_range(1..7);
         let features = random::features(&mut rng, inputs);
         let widths: Vec<usize> = (0..rng.random_range(1..4)).map(|_| rng.random_range(1..7)).collect();
-        let network = random::network(&mut rng, &features, &widths, [2, 3, 5, 8, 16][seed as usize % 5], false);
+        let network = random::chain(&mut rng, &features, &widths, [2, 3, 5, 8, 16][seed as usize % 5], false);
         let layout = Layout::new([5, 8, 1, 32, 10][rng.random_range(0..5)], 64, rng.random_range(1..=2)).unwrap();
         let (engine, clock_mhz) = (Engine::ALL[seed as usize % 2], [40.079, 80.0, 200.0][seed as usize % 3]);
         Self::new(&features, network, layout, &Options { engine, clock_mhz, ..Options::default() }, count)
@@ -84,9 +84,9 @@ fn unnamed(formats: &[(u32, bool)]) -> Vec<Feature> {
         .collect()
 }
 
-fn one_layer(features: &[Feature], weights: Vec<i16>, neurons: Vec<Neuron>) -> Network {
+fn one_layer(features: &[Feature], weights: Vec<i16>, neurons: Vec<Neuron>) -> Chain {
     let inputs = features.iter().map(|feature| feature.format.range).collect();
-    Network::new(inputs, vec![Layer { weights, neurons, rounding: Rounding::HalfEven }]).unwrap()
+    Chain::new(inputs, vec![Layer { weights, neurons, rounding: Rounding::HalfEven }]).unwrap()
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn an_or_of_bits_and_an_and_of_many_take_no_adder() {
     );
     // Whether some lower bit is set, and whether no upper bit is.
     let gates = layer([[1; 7], [-2; 7], [0; 7], [-1; 7]].concat(), vec![unsigned(1, 0, 0), unsigned(1, 0, 1)]);
-    let network = Network::new(vec![Range::of_bits(2, false); 7], vec![slices, gates]).unwrap();
+    let network = Chain::new(vec![Range::of_bits(2, false); 7], vec![slices, gates]).unwrap();
     let case = Case::new(&features, network, Layout::new(5, 16, 1).unwrap(), &Options::default(), 10);
     assert!(case.core.pipeline.stages.iter().all(|stage| stage.name == "fingerprint" || stage.adders == 0));
     let one_each = (0..7 * 4).flat_map(|event| (0..7).map(move |input| if input == event / 4 { event % 4 } else { 0 }));
@@ -202,8 +202,9 @@ fn flipped_bits_give_the_golden_answers() {
 fn a_million_slots_fill_to_37_bits_an_entry_and_every_key_reads_back() {
     let (layout, features) = (Layout::new(8, 1 << 20, 1).unwrap(), unnamed(&[(16, false); 2]));
     let pass = Neuron { clamp: Range::of_bits(16, false), ..Neuron::IDENTITY };
-    let early_exit = EarlyExit { network: one_layer(&features, vec![1, 0, 0, 1], vec![pass; 2]), trunk: 0 };
-    let (count, fingerprinter) = ((layout.slots() * 975).div_ceil(1000), Fingerprinter::new(&early_exit));
+    let early_exit = EarlyExit::exact(one_layer(&features, vec![1, 0, 0, 1], vec![pass; 2]), 0);
+    let (count, fingerprinter) =
+        ((layout.slots() * 975).div_ceil(1000), Fingerprinter::new(&early_exit, phaze_map::Scheme::Goldilocks));
     // An odd factor gives each index its own code.
     let code = |index: usize| [0, 16].map(|shift| ((index as u32).wrapping_mul(0x9e37_79b1) >> shift) as i32 & 0xffff);
     let key = |index: usize| fingerprinter.fingerprint(&code(index).map(i64::from));

@@ -1,7 +1,7 @@
 //! Flipped bits in the map.
 
 use phaze_host::{Device, Transport};
-use phaze_map::{BANKS, Table};
+use phaze_map::Table;
 use phaze_net::Events;
 use phaze_registers::{self as registers, command};
 
@@ -24,7 +24,7 @@ impl Bench {
         (0..2).for_each(|_| trigger.load(&mut device, &table, label));
         let key = trigger.fingerprint(events.row(0));
         let holds_key = |&index: &usize| flipped(&table, index, table.words()[index]).lookup(key).decision.is_none();
-        let victim = (0..BANKS).map(|bank| layout.word_index(key, bank)).find(holds_key).unwrap();
+        let victim = (0..layout.banks()).map(|bank| layout.word_index(key, bank)).find(holds_key).unwrap();
         Self { trigger, device, table, event: events.select([0]), victim }
     }
 

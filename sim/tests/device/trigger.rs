@@ -24,16 +24,15 @@ impl Trigger {
     pub fn new(name: &str, widths: &[u32], tag_bits: u32, layout: Layout) -> Self {
         let feature = |&bits: &u32| Feature { name: None, format: Format::fixed(bits, 0, true).unwrap() };
         let features: Vec<Feature> = widths.iter().map(feature).collect();
-        let early_exit =
-            EarlyExit { network: random::network(&mut random::seeded(3), &features, &[10], 5, false), trunk: 0 };
+        let early_exit = EarlyExit::exact(random::chain(&mut random::seeded(3), &features, &[10], 5, false), 0);
         let options = Options { name: name.into(), tag_bits, ..Options::default() };
         let core = compile(&features, &early_exit, layout, &options).unwrap();
         let description = Description::new(name, core.event_bits as u32, layout, core.latency as u32, core.identity());
         Self {
             description: Description { tag_bits, ..description },
             core: core.sources(),
-            ranges: early_exit.network.inputs().into(),
-            fingerprinter: Fingerprinter::new(&early_exit),
+            ranges: early_exit.graph.inputs().into(),
+            fingerprinter: Fingerprinter::new(&early_exit, phaze_map::Scheme::Goldilocks),
             early_exit,
         }
     }
@@ -72,7 +71,7 @@ impl Trigger {
     }
 
     pub fn fingerprint(&self, event: &[i32]) -> Fingerprint {
-        self.fingerprinter.fingerprint(&self.early_exit.network.evaluate(event))
+        self.fingerprinter.fingerprint(&self.early_exit.graph.evaluate(event))
     }
 
     /// Entries for the first `count` of `events`. Every `version` gives each another decision.

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use ndarray::{Array2, Axis};
-use phaze_net::{Evaluator, Events, Layer, Model, Network, Neuron, Rounding};
+use ndarray::{Array2, Axis, ShapeBuilder};
+use phaze_net::{Chain, Evaluator, Events, Layer, Model, Neuron, Rounding};
 
 use super::Plan;
 
@@ -11,21 +11,22 @@ use super::Plan;
 const SHIFT: u32 = 6;
 
 /// An outer model to commit to, with the inner one that does its work.
-pub struct Hollowed<'a> {
+pub struct Hollowed {
     /// Gives the inner model's logits, bit for bit.
     pub outer: Model,
-    inner: &'a [Layer],
-    evaluator: Evaluator<'a>,
+    inner: Chain,
+    evaluator: Evaluator,
     plan: Plan,
 }
 
-impl<'a> Hollowed<'a> {
+impl Hollowed {
     /// Enlarges `inner` by a `plan` without disguises.
-    pub fn new(inner: &'a Model, plan: &Plan) -> Result<Self> {
+    pub fn new(inner: &Model, plan: &Plan) -> Result<Self> {
         if !plan.disguises.is_empty() {
             bail!("witness editing takes no disguises: they change the sums, which would have to be computed");
         }
-        let (inputs, layers) = (inner.network.inputs(), inner.network.layers());
+        let chain = Chain::of(&inner.graph)?;
+        let (inputs, layers) = (inner.graph.inputs(), chain.layers());
         let widths = [inputs.len()].into_iter().chain(layers.iter().map(|layer| layer.neurons.len()));
         plan.check_dense(&widths.collect_vec(), 1)?;
         let (last, hidden) = layers.split_last().expect("a network has a layer");
@@ -33,26 +34,29 @@ impl<'a> Hollowed<'a> {
             hidden.iter().flat_map(|layer| [layer.clone()].into_iter().chain(vec![identity(layer); plan.depth - 1]));
         let mut outer = deep.enumerate().map(|(index, layer)| widen(&layer, plan, index > 0, true)).collect_vec();
         outer.push(widen(last, plan, true, false));
-        let network = Network::new(inputs.to_vec(), outer)?;
-        let outer = Model { network, features: inner.features.clone(), logit_step: inner.logit_step };
-        Ok(Self { outer, inner: layers, evaluator: inner.network.evaluator(), plan: plan.clone() })
+        let network = Chain::new(inputs.to_vec(), outer)?;
+        let outer = Model { graph: network.into(), ..inner.clone() };
+        Ok(Self { outer, inner: chain, evaluator: inner.graph.evaluator(), plan: plan.clone() })
     }
 
     /// The weighted sums of every outer layer, a row per neuron and a column per event, as a
     /// prover takes them. Only the inner model is run; the rest is copied.
     pub fn sums(&self, events: &Events) -> Vec<Array2<f64>> {
-        let (mut layers, mut logits) = (Vec::new(), vec![0; events.len() * self.evaluator.width()]);
-        self.evaluator.evaluate_block(events.values(), &mut logits, |index, sums| {
-            if index + 1 == self.inner.len() {
-                return layers.push(sums.clone());
+        let (mut layers, inner) = (Vec::new(), self.inner.weighted_sums(&self.evaluator, events.values()));
+        for (index, (layer, sums)) in self.inner.layers().iter().zip(inner).enumerate() {
+            let sums = Array2::from_shape_vec((layer.neurons.len(), events.len()).f(), sums);
+            let sums = sums.expect("every event has every sum");
+            if index + 1 == self.inner.layers().len() {
+                layers.push(sums);
+                break;
             }
-            let (layer, mut passed) = (&self.inner[index], sums.clone());
+            let mut passed = sums.clone();
             for (neuron, mut row) in layer.neurons.iter().zip(passed.outer_iter_mut()) {
                 row.mapv_inplace(|sum| (neuron.activate(sum as i64, layer.rounding) << SHIFT) as f64);
             }
-            layers.push(self.expand(sums));
+            layers.push(self.expand(&sums));
             layers.extend(vec![self.expand(&passed); self.plan.depth - 1]);
-        });
+        }
         layers
     }
 

@@ -9,9 +9,9 @@ use phaze_proof::{Job, Prover, verify, weighted_sums};
 fn inner() -> (Model, EarlyExit, Events) {
     let rng = &mut random::seeded(3);
     let features = random::features(rng, 6);
-    let early_exit = EarlyExit { network: random::network(rng, &features, &[2], 4, false), trunk: 0 };
-    let model = Model { network: random::network(rng, &features, &[12, 9, 3], 8, true), features, logit_step: 1.0 };
-    let events = random::events(rng, model.network.inputs(), 2000);
+    let early_exit = EarlyExit::exact(random::chain(rng, &features, &[2], 4, false), 0);
+    let model = Model::of_logits(features.clone(), random::chain(rng, &features, &[12, 9, 3], 8, true), 1.0);
+    let events = random::events(rng, model.graph.inputs(), 2000);
     (model, early_exit, events)
 }
 
@@ -20,9 +20,12 @@ fn edited_sums_are_those_of_the_outer_model() {
     let (model, _, events) = inner();
     for plan in crate::plans().iter().filter(|plan| plan.disguises.is_empty()) {
         let hollowed = Hollowed::new(&model, plan).unwrap();
-        let outer = hollowed.outer.network.evaluator();
-        assert_eq!(hollowed.sums(&events), weighted_sums(&outer, &events));
-        assert_eq!(outer.evaluate(events.values()), model.network.evaluator().evaluate(events.values()));
+        let outer = hollowed.outer.graph.evaluator();
+        assert_eq!(
+            hollowed.sums(&events),
+            weighted_sums(&phaze_net::Chain::of(&hollowed.outer.graph).unwrap())(&events)
+        );
+        assert_eq!(outer.evaluate(events.values()), model.graph.evaluator().evaluate(events.values()));
     }
 }
 
@@ -38,5 +41,5 @@ fn the_verifier_accepts_an_edited_witness_and_the_audit_objects() {
     assert_eq!(verify(&folder).unwrap().certificate.commitment(), prover.commitment());
 
     let (found, _) = audit::integer(&hollowed.outer, &events, &Default::default()).unwrap();
-    assert!(found.hollow && found.effective_macs <= model.network.macs(), "{found:?}");
+    assert!(found.hollow && found.effective_macs <= model.graph.size().macs, "{found:?}");
 }

@@ -36,8 +36,8 @@ fn a_retrained_model_starts_a_new_chain_with_the_same_segments() {
     let mut case = Case::small();
     let segments = [case.events(1, 30), case.events(2, 7)];
     let old = case.certify(&Job { segments: &segments, ..case.job(&segments[0], 20) }, "old").unwrap().certificate;
-    case.model.network =
-        phaze_net::random::network(&mut phaze_net::random::seeded(5), &case.model.features, &[6, 2], 8, true);
+    case.model.graph =
+        phaze_net::random::chain(&mut phaze_net::random::seeded(5), &case.model.features, &[6, 2], 8, true).into();
     let (stored, more) = (old.events().unwrap(), case.events(3, 1));
     let job = Job::new(&more, &case.work);
     assert_refused(case.certify(&Job { parent: Some(&old), ..job }, "new"), "another model");
@@ -52,7 +52,14 @@ fn a_new_working_point_changes_only_the_map() {
     let (events, folder) = (case.events(1, 200), case.folder("out"));
     let before = case.certify(&case.job(&events, 200), "out").unwrap();
     let mut stored = files(&folder);
-    let bit = TriggerBit { name: "top".into(), signal: vec![1], against: vec![0], threshold: 2.0, share: 0.3 };
+    let bit = TriggerBit {
+        name: "top".into(),
+        signal: vec![1],
+        against: vec![0],
+        threshold: 2.0,
+        share: 0.3,
+        pooling: Default::default(),
+    };
     let (layout, rule) = (Layout::new(1, 1024, 1).unwrap(), Rule::Bits(vec![bit]));
     assert!(matches!(set_map(&folder, layout, &Rule::highest_logit(5)), Err(Error::Map(_))));
     assert!(files(&folder) == stored);

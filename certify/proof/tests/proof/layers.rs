@@ -1,6 +1,11 @@
 //! Every part of the integer layer can be proved.
 
-use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding, random};
+use phaze_map::{Layout, Scheme};
+use phaze_net::{
+    Chain, EarlyExit, Events, Feature, Format, Layer, Model, Neuron, Range, Role, Rounding,
+    graph::{Binary, Builder, Op, Scale, Value},
+    random,
+};
 use phaze_proof::{Error, Job, Prover, weighted_sums};
 
 use crate::{Case, assert_invalid, assert_refused};
@@ -8,7 +13,7 @@ use crate::{Case, assert_invalid, assert_refused};
 fn model(input_bits: u32, layers: Vec<Layer>) -> Model {
     let format = Format::fixed(input_bits, 0, true).unwrap();
     let features = vec![Feature { name: None, format }; layers[0].fan_in()];
-    Model { network: Network::new(vec![format.range; features.len()], layers).unwrap(), features, logit_step: 1.0 }
+    Model::of_logits(features.clone(), Chain::new(vec![format.range; features.len()], layers).unwrap(), 1.0)
 }
 
 #[test]
@@ -70,17 +75,44 @@ fn a_multiplier_that_only_small_weights_allow_is_refused() {
 #[test]
 fn a_trunk_of_any_depth_is_computed_by_the_verifier() {
     let mut case = Case::random(3, &[4, 6, 5, 3], 8, false);
-    let (inputs, layers) = (case.model.network.inputs().to_vec(), case.model.network.layers().to_vec());
+    let (inputs, layers) =
+        (case.model.graph.inputs().to_vec(), phaze_net::Chain::of(&case.model.graph).unwrap().layers().to_vec());
     for trunk in 1..=3 {
         let mut own = layers[..trunk].to_vec();
         let neurons = vec![Neuron { shift: 2, clamp: Range::new(-8, 7), ..Neuron::IDENTITY }];
         own.push(Layer { weights: vec![1; layers[trunk - 1].neurons.len()], neurons, rounding: Rounding::Floor });
-        case.early_exit = EarlyExit { network: Network::new(inputs.clone(), own).unwrap(), trunk };
+        case.early_exit = EarlyExit::exact(Chain::new(inputs.clone(), own).unwrap(), trunk);
         case.assert_provable(case.events(1, 50));
     }
-    let foreign = random::network(&mut random::seeded(9), &case.model.features, &[6, 2], 8, false);
-    let refused = Prover::new(&case.model, &EarlyExit { network: foreign, trunk: 1 }).err();
+    let foreign = random::chain(&mut random::seeded(9), &case.model.features, &[6, 2], 8, false);
+    let refused = Prover::new(&case.model, &EarlyExit::exact(foreign, 1)).err();
     assert!(matches!(refused, Some(Error::Unprovable(flaw)) if flaw.contains("trunk")));
+}
+
+#[test]
+fn an_early_exit_of_any_graph_is_certified_with_its_borrowed_votes() {
+    let mut case = Case::small();
+    let mut builder = Builder::new(case.model.graph.inputs().to_vec()).unwrap();
+    let scales = vec![Scale { clamp: Range::new(-3, 3), ..Scale::IDENTITY }];
+    builder.push("code", Op::Requantise { input: Value::INPUT, scales, rounding: Rounding::Floor }).unwrap();
+    case.early_exit = EarlyExit { graph: builder.finish().unwrap(), trunk: 0, roles: vec![Role::Axis; 3] };
+    let events = case.events(1, 20);
+    case.assert_provable(events.clone());
+    let layout = Layout::new(2, 512, 2).unwrap().with(Scheme::Direct);
+    phaze_proof::set_map(&case.folder("proven"), layout, &case.rule()).unwrap();
+    let verified = case.assert_golden("proven", &[events], &case.rule());
+    assert_eq!((verified.certificate.early_exit(), verified.table.layout()), (&case.early_exit, layout));
+    assert!(verified.table.slots().filter(|&slot| slot != 0).count() > verified.votes.tallies().len());
+}
+
+#[test]
+fn a_model_that_is_no_dense_chain_is_refused() {
+    let mut case = Case::small();
+    let mut builder = Builder::from(case.model.graph);
+    builder.push("twice", Op::Binary(Binary::Add, builder.last(), builder.last())).unwrap();
+    case.model.graph = builder.finish().unwrap();
+    let refused = Prover::new(&case.model, &case.early_exit).err();
+    assert!(matches!(refused, Some(Error::Unprovable(flaw)) if flaw.contains("dense chain") && flaw.contains("add")));
 }
 
 #[test]
@@ -90,8 +122,8 @@ fn sums_from_a_narrower_model_prove_its_widened_copy() {
     let inner = model(8, vec![layer(vec![3, -2], vec![relu]), layer(vec![6], vec![Neuron::IDENTITY])]);
     let case =
         Case::new(model(8, vec![layer(vec![3, -2, 3, -2], vec![relu; 2]), layer(vec![4, 2], vec![Neuron::IDENTITY])]));
-    let (events, evaluator) = (case.events(1, 300), inner.network.evaluator());
-    let narrow = |events: &Events| weighted_sums(&evaluator, events);
+    let (events, inner) = (case.events(1, 300), Chain::of(&inner.graph).unwrap());
+    let narrow = weighted_sums(&inner);
     let widened = |events: &Events, error: f64| {
         let sums = narrow(events);
         vec![sums[0].select(ndarray::Axis(0), &[0, 0]), &sums[1] + error]
@@ -109,5 +141,5 @@ fn a_large_model_commits_a_16_bit_weight_in_one_cell() {
     let case = Case::random(1, &[2000, 1500, 2], 16, true);
     case.assert_provable(case.events(1, 2));
     let cells = phaze_proof::verify(&case.folder("proven")).unwrap().trace_cells;
-    assert!(cells < 2 * case.model.network.macs() as u64, "{cells}");
+    assert!(cells < 2 * case.model.graph.size().macs as u64, "{cells}");
 }

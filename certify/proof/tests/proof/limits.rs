@@ -3,7 +3,7 @@
 use std::fs;
 
 use phaze_map::{Layout, Rule, TriggerBit};
-use phaze_net::{EarlyExit, Events, Feature, Format, Layer, Model, Network, Neuron, Range, Rounding};
+use phaze_net::{Chain, EarlyExit, Events, Feature, Format, Layer, Model, Neuron, Range, Rounding};
 use phaze_proof::{Certificate, Error, Prover, Shard, set_map, verify};
 use serde::Serialize;
 
@@ -24,10 +24,10 @@ fn case(layers: &[(usize, usize)]) -> Case {
                 rounding: Rounding::Floor,
             }
         });
-        Network::new(vec![range], layers.collect()).unwrap()
+        Chain::new(vec![range], layers.collect()).unwrap()
     };
-    let early_exit = EarlyExit { network: network(layers), trunk: 0 };
-    Case { early_exit, ..Case::new(Model { network: network(&[(1, 1)]), features, logit_step: 1.0 }) }
+    let early_exit = EarlyExit::exact(network(layers), 0);
+    Case { early_exit, ..Case::new(Model::of_logits(features.clone(), network(&[(1, 1)]), 1.0)) }
 }
 
 fn certified() -> Case {
@@ -55,9 +55,10 @@ fn an_early_exit_past_a_limit_is_refused() {
 #[test]
 fn a_code_of_constants_cannot_lengthen_the_sweep_of_all_codes() {
     let mut case = case(&[(4096, 2)]);
-    let (inputs, mut layers) = (case.model.network.inputs().to_vec(), case.early_exit.network.layers().to_vec());
+    let (inputs, mut layers) =
+        (case.model.graph.inputs().to_vec(), phaze_net::Chain::of(&case.early_exit.graph).unwrap().layers().to_vec());
     layers[0].neurons[1].clamp = Range::new(0, 255);
-    case.early_exit.network = Network::new(inputs, layers).unwrap();
+    case.early_exit.graph = Chain::new(inputs, layers).unwrap().into();
     let error = Prover::new(&case.model, &case.early_exit).map(drop).unwrap_err();
     assert!(error.to_string().contains("mostly constants"), "{error}");
 }
@@ -86,7 +87,14 @@ fn long_codes_of_tiny_events_are_not_all_kept() {
 fn a_rule_cannot_repeat_a_class_or_outgrow_its_file() {
     let case = certified();
     let set = |name: &str, signal, against| {
-        let rule = Rule::Bits(vec![TriggerBit { name: name.into(), signal, against, threshold: 0.0, share: 0.5 }]);
+        let rule = Rule::Bits(vec![TriggerBit {
+            name: name.into(),
+            signal,
+            against,
+            threshold: 0.0,
+            share: 0.5,
+            pooling: Default::default(),
+        }]);
         set_map(&case.folder("out"), Layout::new(1, 64, 1).unwrap(), &rule)
     };
     for (signal, against) in [(vec![0, 1, 0], vec![]), (vec![0], vec![1, 1])] {

@@ -28,19 +28,15 @@ struct Case {
 
 impl Case {
     fn new(model: Model) -> Self {
-        let network = random::network(&mut random::seeded(0), &model.features, &[4], 3, false);
+        let network = random::chain(&mut random::seeded(0), &model.features, &[4], 3, false);
         let scratch = tempfile::tempdir().unwrap();
-        Self { model, early_exit: EarlyExit { network, trunk: 0 }, work: scratch.path().join("work"), scratch }
+        Self { model, early_exit: EarlyExit::exact(network, 0), work: scratch.path().join("work"), scratch }
     }
 
     fn random(seed: u64, widths: &[usize], bits: u32, logits: bool) -> Self {
         let rng = &mut random::seeded(seed);
         let features = random::features(rng, widths[0]);
-        Self::new(Model {
-            network: random::network(rng, &features, &widths[1..], bits, logits),
-            features,
-            logit_step: 0.25,
-        })
+        Self::new(Model::of_logits(features.clone(), random::chain(rng, &features, &widths[1..], bits, logits), 0.25))
     }
 
     fn small() -> Self {
@@ -48,15 +44,15 @@ impl Case {
     }
 
     fn events(&self, seed: u64, count: usize) -> Events {
-        random::events(&mut random::seeded(seed), self.model.network.inputs(), count)
+        random::events(&mut random::seeded(seed), self.model.graph.inputs(), count)
     }
 
-    fn prover(&self) -> Prover<'_> {
+    fn prover(&self) -> Prover {
         Prover::new(&self.model, &self.early_exit).unwrap()
     }
 
     fn rule(&self) -> Rule {
-        Rule::highest_logit(self.model.network.outputs().len())
+        Rule::highest_logit(self.model.graph.outputs().len())
     }
 
     fn layout(&self) -> Layout {
@@ -77,13 +73,15 @@ impl Case {
 
     /// Checks a certificate's votes and map against the golden model's on these `segments`.
     fn assert_golden(&self, name: &str, segments: &[Events], rule: &Rule) -> Verified {
-        let (fingerprinter, mut votes) = (Fingerprinter::new(&self.early_exit), Votes::new(rule));
+        let verified = verify(&self.folder(name)).unwrap();
+        let (fingerprinter, mut votes) =
+            (Fingerprinter::new(&self.early_exit, verified.table.layout().scheme()), Votes::new(rule));
         for event in segments.iter().flat_map(Events::rows) {
-            let (code, logits) = (self.early_exit.network.evaluate(event), self.model.network.evaluate(event));
+            let (code, logits) = (self.early_exit.graph.evaluate(event), self.model.graph.evaluate(event));
             votes.add(fingerprinter.fingerprint(&code), &code, rule.decide(&logits, self.model.logit_step)).unwrap();
         }
-        let verified = verify(&self.folder(name)).unwrap();
-        let table = Table::build(verified.table.layout(), &votes.entries(rule), Some(&fingerprinter)).unwrap();
+        let table =
+            Table::build(verified.table.layout(), &votes.entries(rule, &fingerprinter), Some(&fingerprinter)).unwrap();
         assert_eq!((&verified.votes, verified.map_digest), (&votes, table.digest(rule)));
         assert!(verified.security.proven >= 100);
         verified

@@ -73,7 +73,7 @@ impl Calibration {
     /// close calls times half the mean error of the margin between the two best classes.
     pub fn judge(&self, model: &Model) -> (f64, bool) {
         let (rule, step) = (Rule::highest_logit(self.classes), model.logit_step);
-        let integers = model.network.evaluator().evaluate(&self.events);
+        let integers = model.graph.evaluator().evaluate(&self.events);
         let (mut changed, mut error, mut margins) = (0, 0.0, Vec::new());
         for (float, integer) in izip!(self.logits.chunks(self.classes), integers.chunks(self.classes)) {
             // At float32's resolution, logits that tie in the model tie here too.

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 use ndarray::{Array1, Array2};
-use phaze_net::{Feature, Format, Layer, Model, Network, Range};
+use phaze_net::{Chain, Feature, Format, Layer, Model, Range};
 
 use self::calibration::{Calibration, Statistics};
 use crate::{Activation, Dense, Error, Imported, Result, fail};
@@ -105,13 +105,13 @@ impl Imported {
         let mut last: Option<Quantised> = None;
         for (width, shift) in ATTEMPTS.into_iter().filter(|(width, _)| bits.is_none_or(|bits| bits == *width)) {
             let (network, logit_step) = self.integers(&formats, &calibration.statistics, width, shift)?;
-            if last.as_ref().is_some_and(|last| last.model.network == network) {
+            if last.as_ref().is_some_and(|last| last.model.graph == *network.graph()) {
                 continue;
             }
             let byte = |layer: &Layer| layer.weights.iter().all(|&weight| i8::try_from(weight).is_ok());
             let bits =
                 if network.layers().iter().all(byte) && (width == 8 || self.trained_quantisers) { 8 } else { 16 };
-            let model = Model { features: features.clone(), network, logit_step };
+            let model = Model::of_logits(features.clone(), network, logit_step);
             let (float_agreement, safe) = calibration.judge(&model);
             last = Some(Quantised { model, bits, float_agreement, events: calibration.len() });
             if safe {
@@ -147,7 +147,7 @@ impl Imported {
     }
 
     /// The integer network at `bits` with shifts of at most `shift`, and its logits' step.
-    fn integers(&self, ports: &[Format], statistics: &[Statistics], bits: u32, shift: u32) -> Result<(Network, f64)> {
+    fn integers(&self, ports: &[Format], statistics: &[Statistics], bits: u32, shift: u32) -> Result<(Chain, f64)> {
         let (mut formats, mut layers, mut logit_step) = (Cow::from(ports), Vec::new(), 1.0);
         // Ports in the model's own formats have done the work of its input quantiser.
         let done = self.input_formats().is_some_and(|own| own == ports);
@@ -173,7 +173,7 @@ impl Imported {
             layers.push(layer);
             formats = outputs.into();
         }
-        let network = Network::new(ports.iter().map(|format| format.range).collect(), layers);
+        let network = Chain::new(ports.iter().map(|format| format.range).collect(), layers);
         Ok((
             network.map_err(|error| Error(format!("the model does not fit the integer arithmetic: {error}")))?,
             logit_step,

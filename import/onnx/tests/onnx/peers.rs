@@ -70,7 +70,7 @@ impl Case {
         let pairs = self.events.iter().zip(model.features.iter().cycle());
         let events = pairs.map(|(&value, feature)| feature.format.quantise(value).raw).collect_vec();
         model
-            .network
+            .graph
             .evaluator()
             .map(&events, |logits| logits.iter().map(|&logit| logit as f64 * model.logit_step).collect())
     }

@@ -20,7 +20,7 @@ fn agreement(network: &FloatNetwork, model: &Model, events: &[f32]) -> f64 {
         .map(|(&value, feature)| feature.format.quantise(value).raw)
         .collect();
     let ours = model
-        .network
+        .graph
         .evaluator()
         .map(&raw, |logits| decision(&logits.iter().map(|&logit| logit as f64).collect::<Vec<_>>()));
     let logits = network.evaluate(events);
@@ -45,7 +45,8 @@ fn hidden_layers_take_the_form_that_is_cheap_to_prove() {
     let imported = Imported::from(random_network(0, &[8, 32, 16, 4]));
     for bits in [8, 16] {
         let quantised = imported.quantise(features(8, 16), &random_values(0, 40_000), Some(bits)).unwrap();
-        let (last, hidden) = quantised.model.network.layers().split_last().unwrap();
+        let chain = phaze_net::Chain::of(&quantised.model.graph).unwrap();
+        let (last, hidden) = chain.layers().split_last().unwrap();
         assert_eq!(quantised.bits, bits);
         assert!(
             last.neurons.iter().all(|neuron| (neuron.multiplier, neuron.shift, neuron.clamp) == (1, 0, Range::ALL))

@@ -4,37 +4,65 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Family};
+use crate::Error;
+
+/// The LHC's bunch crossings in a microsecond.
+const CROSSING_MHZ: f64 = 40.079;
+
+/// The clock that `mhz` stands for. Physicists say "80 MHz" for twice the LHC's clock, which is 80.158 MHz, so a
+/// multiple of 40, and anything between it and the true multiple, means that multiple. Any other clock means itself.
+pub fn lhc_clock_mhz(mhz: f64) -> f64 {
+    let multiple = (mhz / 40.0).floor();
+    mhz.max((multiple * CROSSING_MHZ * 1000.0).round() / 1000.0)
+}
+
+/// The FPGA family whose delays place the registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    /// Lattice ECP5-5G. Fitted to paths routed by nextpnr.
+    #[default]
+    #[serde(alias = "Ecp5", alias = "ECP5")]
+    Ecp5,
+    /// AMD UltraScale+, speed grade -2. An estimate that Vivado has not checked.
+    #[serde(alias = "UltraScale", alias = "ULTRASCALE")]
+    UltraScale,
+}
 
 /// How the hardware computes the fingerprint.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
-    /// A sum of table rows, one for each few code bits: the faster and smaller.
+    /// Rabin's remainder over GF(2). A short code is its own remainder, and addresses the map directly.
+    #[serde(alias = "Rabin", alias = "RABIN")]
+    Rabin,
+    /// A polynomial over the Goldilocks field, as a sum of table rows, one for each few code bits.
     #[default]
     #[serde(alias = "Barycentric", alias = "BARYCENTRIC")]
     Barycentric,
-    /// Estrin's tree, as in the PHAZE paper.
+    /// The same polynomial by Estrin's tree, as in the PHAZE paper.
     #[serde(alias = "Estrin", alias = "ESTRIN")]
     Estrin,
 }
 
 impl Engine {
-    /// Both engines.
+    /// Every engine that the code generator has.
     pub const ALL: [Self; 2] = [Self::Barycentric, Self::Estrin];
 
     /// The clock that the engine is generated for unless another is asked for.
     pub fn usual_clock_mhz(self) -> f64 {
-        match self {
+        lhc_clock_mhz(match self {
+            Self::Rabin => 160.0,
             Self::Barycentric => 80.0,
             Self::Estrin => 120.0,
-        }
+        })
     }
 }
 
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Rabin => "rabin",
             Self::Barycentric => "barycentric",
             Self::Estrin => "estrin",
         })
@@ -46,7 +74,7 @@ impl FromStr for Engine {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let engine = Self::ALL.into_iter().find(|engine| text.eq_ignore_ascii_case(&engine.to_string()));
-        engine.ok_or_else(|| Error::Option("the fingerprint engine must be barycentric or estrin".into()))
+        engine.ok_or_else(|| Error("the fingerprint engine must be rabin, barycentric or estrin".into()))
     }
 }
 
@@ -106,6 +134,6 @@ impl Options {
         } else {
             return Ok(());
         };
-        Err(Error::Option(problem))
+        Err(Error(problem))
     }
 }

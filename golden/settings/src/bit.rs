@@ -1,10 +1,10 @@
 //! A `[[bit]]` table: one working point.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, is_fraction};
+use crate::is_fraction;
 
 /// A class, by name or by index.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,13 +41,18 @@ pub struct BitConfig {
 }
 
 impl BitConfig {
+    /// The share of the background that it is asked to pass, unless it has a threshold.
+    pub(crate) fn requested(&self, collision_rate_hz: f64) -> Option<f64> {
+        self.pass_fraction.or(self.rate_hz.map(|rate| rate / collision_rate_hz))
+    }
+
     /// What it needs, if it is not complete.
-    pub(super) fn lack(&self, config: &Config) -> Option<&'static str> {
+    pub(crate) fn lack(&self, collision_rate_hz: f64) -> Option<&'static str> {
         Some(if self.signal.is_empty() {
             "a `signal` with at least one class"
         } else if [self.threshold, self.rate_hz, self.pass_fraction].iter().flatten().count() != 1 {
             "exactly one of `threshold`, `rate_hz` and `pass_fraction`"
-        } else if !self.threshold.or(config.pass_fraction(self)).is_some_and(is_fraction) {
+        } else if !self.threshold.or(self.requested(collision_rate_hz)).is_some_and(is_fraction) {
             "a `threshold` or `pass_fraction` between 0 and 1, or a `rate_hz` below the collision rate"
         } else if self.background.is_some() && self.background_events.is_some() {
             "only one of `background` and `background_events`"
@@ -58,18 +63,9 @@ impl BitConfig {
         })
     }
 
-    /// Makes its paths count from `folder`.
-    pub(super) fn resolve_paths(&mut self, folder: &Path) {
-        self.background_events = self.background_events.as_ref().map(|file| folder.join(file));
-        // Weights that name no file name a column.
-        let file = self.background_weights.as_ref().map(|text| folder.join(text).display().to_string());
-        self.background_weights =
-            file.filter(|file| phaze_events::names_a_file(file)).or(self.background_weights.take());
-    }
-
     /// Leaves only the names of its files. A trigger gets passed around, and must not show where its
     /// builder keeps them.
-    pub(crate) fn forget_folders(&mut self) {
+    pub fn forget_folders(&mut self) {
         self.background_events = self.background_events.as_ref().and_then(|path| path.file_name()).map(PathBuf::from);
         self.background_weights =
             self.background_weights.as_ref().and_then(|text| text.rsplit('/').next()).map(String::from);

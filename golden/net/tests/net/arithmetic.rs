@@ -1,6 +1,6 @@
 //! The integer arithmetic against its definition.
 
-use phaze_net::{Format, Layer, Network, Neuron, Range, Rounding, packing, random, signed_digits};
+use phaze_net::{Chain, Format, Layer, Neuron, Range, Rounding, packing, random, signed_digits};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 proptest! {
@@ -17,7 +17,7 @@ proptest! {
     fn batches_equal_the_reference_and_stay_in_their_bounds(seed: u64, bits in 2u32..=16, logits: bool) {
         let rng = &mut random::seeded(seed);
         let features = random::features(rng, 5);
-        let network = random::network(rng, &features, &[7, 1, 3], bits, logits);
+        let network = random::chain(rng, &features, &[7, 1, 3], bits, logits).graph().clone();
         let events = random::events(rng, network.inputs(), 300);
         let expected: Vec<i64> = events.rows().flat_map(|event| network.evaluate(event)).collect();
         prop_assert!(expected.iter().zip(network.outputs().iter().cycle()).all(|(&value, range)| range.contains(value)));
@@ -33,7 +33,7 @@ proptest! {
         let neuron = Neuron { bias: (1i64 << edge) / multiplier, multiplier, shift, clamp: Range::of_bits(32, true) };
         let rounding = if floor { Rounding::Floor } else { Rounding::HalfEven };
         let layers = [neuron, Neuron::IDENTITY].map(|neuron| Layer { weights: vec![1], neurons: vec![neuron], rounding });
-        let network = Network::new(vec![Range::new(-8, 8)], layers.into()).unwrap();
+        let network = Chain::new(vec![Range::new(-8, 8)], layers.into()).unwrap().graph().clone();
         let events: Vec<i32> = (-8..=8).collect();
         let expected: Vec<i64> = events.iter().flat_map(|&event| network.evaluate(&[event])).collect();
         prop_assert_eq!(network.evaluator().evaluate(&events), expected);
@@ -84,8 +84,8 @@ fn a_sum_that_could_overflow_is_refused_and_the_largest_allowed_one_is_exact() {
             neurons: vec![Neuron { bias: 1, ..Neuron::IDENTITY }],
             rounding: Rounding::Floor,
         };
-        Network::new(vec![Range::of_bits(32, true); inputs], vec![layer])
+        Chain::new(vec![Range::of_bits(32, true); inputs], vec![layer]).map(phaze_net::Graph::from)
     };
     assert_eq!(network(127).unwrap().evaluator().evaluate(&[i32::MIN; 127]), [(127 << 46) + 1]);
-    assert!(network(128).unwrap_err().to_string().contains("layer 0: neuron 0: the sum can reach"));
+    assert!(network(128).unwrap_err().to_string().contains("2^53"));
 }

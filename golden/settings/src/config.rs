@@ -1,18 +1,13 @@
 //! `phaze.toml`: every setting of a build.
 
-mod bit;
+use std::collections::{BTreeMap, HashSet};
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    path::Path,
-};
-
-use anyhow::{Result, bail, ensure};
-use phaze_codegen::{Engine, Family, Options};
 use serde::{Deserialize, Serialize};
 
-use crate::read;
-pub use bit::{BitConfig, Class};
+use crate::{BitConfig, Engine, Error, Family, Options, Student, is_fraction, lhc_clock_mhz, require};
+
+/// The miss budget, unless another is asked for.
+pub const USUAL_MISS_RATE: f64 = 0.0005;
 
 /// The settings of a build. `docs/configuration.md` describes each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,10 +29,12 @@ pub struct Config {
     pub model_bits: Option<u32>,
     /// What a file of scores holds; by default, probabilities if all lie between 0 and 1.
     pub scores: Option<ScoreKind>,
+    /// What the model's outputs mean; by default, what its last operators and its values show.
+    pub outputs: Option<Outputs>,
     /// Where the early exit starts.
     pub mode: Mode,
-    /// How many of the full model's layers a `prefix` early exit starts with.
-    pub exit_depth: usize,
+    /// How many of the full model's layers a `prefix` early exit starts with; by default one.
+    pub exit_depth: Option<usize>,
     /// The fingerprint engine.
     pub fingerprint: Engine,
     /// The clock; by default the engine's.
@@ -51,7 +48,7 @@ pub struct Config {
     /// The bunches that collide in one orbit, which turn a passing fraction into a rate.
     pub colliding_bunches: u32,
     /// The early exit's shape.
-    pub early_exit: phaze_train::Settings,
+    pub early_exit: Student,
     /// The map's shape.
     pub map: MapConfig,
     /// The proofs.
@@ -72,6 +69,18 @@ pub enum Mode {
     /// With the full model's first layers.
     #[serde(alias = "Prefix", alias = "PREFIX")]
     Prefix,
+}
+
+/// What a model's outputs mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outputs {
+    /// Classes, of which an event has exactly one.
+    Classes,
+    /// Labels that are each true or false on their own.
+    Labels,
+    /// One number that ranks events.
+    Score,
 }
 
 /// What a file of scores holds.
@@ -125,14 +134,15 @@ impl Default for Config {
         Self {
             name,
             seed: 0,
-            miss_rate: phaze_train::USUAL_MISS_RATE,
+            miss_rate: USUAL_MISS_RATE,
             holdout: 0.2,
             classes: None,
             formats: None,
             model_bits: None,
             scores: None,
+            outputs: None,
             mode: Mode::Distil,
-            exit_depth: 1,
+            exit_depth: None,
             fingerprint,
             clock_mhz: None,
             max_latency,
@@ -148,48 +158,52 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Reads and checks a configuration file. The paths in it count from its folder.
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut config: Self = read::toml(path)?;
-        config.bits.iter_mut().for_each(|bit| bit.resolve_paths(&path.with_file_name("")));
-        read::within(path, || config.check())?;
-        Ok(config)
-    }
-
     /// The code generator's share of the settings.
     pub fn options(&self) -> Options {
         let Self { max_latency, family, tag_bits, .. } = *self;
-        let clock_mhz = self.clock_mhz.unwrap_or(self.fingerprint.usual_clock_mhz());
+        let clock_mhz = self.clock_mhz.map_or(self.fingerprint.usual_clock_mhz(), lhc_clock_mhz);
         Options { name: self.name.clone(), clock_mhz, max_latency, engine: self.fingerprint, family, tag_bits }
     }
 
     /// Checks everything that can be checked without the model and the events.
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<(), Error> {
         self.options().check()?;
-        self.early_exit.check()?;
-        phaze_map::Layout::new(self.map.decision_bits.unwrap_or(1), self.map.slots.unwrap_or(1), 1)?;
-        ensure!(
+        require!(
             is_fraction(self.miss_rate),
             "the miss rate is {}; expected a fraction between 0 and 1",
             self.miss_rate
         );
-        ensure!(
+        require!(
             self.holdout > 0.0 && self.holdout <= 0.5,
             "`holdout` is {}; expected above 0, up to 0.5",
             self.holdout
         );
-        ensure!(matches!(self.model_bits, None | Some(8 | 16)), "`model_bits` must be 8 or 16");
-        ensure!(self.exit_depth > 0, "`exit_depth` must be at least 1");
-        ensure!((1..=3564).contains(&self.colliding_bunches), "`colliding_bunches` must be 1 to 3564");
-        ensure!(self.proof.batch_size != Some(0), "`proof.batch_size` must be at least 1");
+        require!(matches!(self.model_bits, None | Some(8 | 16)), "`model_bits` must be 8 or 16");
+        require!(self.exit_depth != Some(0), "`exit_depth` must be at least 1");
+        require!((1..=3564).contains(&self.colliding_bunches), "`colliding_bunches` must be 1 to 3564");
+        require!(self.proof.batch_size != Some(0), "`proof.batch_size` must be at least 1");
         let mut names = HashSet::new();
         for (index, bit) in self.bits.iter().enumerate() {
             let unique = !bit.name.is_empty() && names.insert(&bit.name);
-            if let Some(lack) = if unique { bit.lack(self) } else { Some("a `name` of its own") } {
-                bail!("[[bit]] number {} needs {lack}", index + 1);
+            if let Some(lack) = if unique { bit.lack(self.collision_rate_hz()) } else { Some("a `name` of its own") } {
+                return Err(Error(format!("[[bit]] number {} needs {lack}", index + 1)));
             }
         }
         Ok(())
+    }
+
+    /// Checks that each setting has an effect. Stored settings need not pass, since they name every key.
+    pub fn check_effects(&self) -> Result<(), Error> {
+        require!(
+            self.exit_depth.is_none() || self.mode == Mode::Prefix,
+            "`exit_depth` has no effect without `mode = \"prefix\"`; add that, or leave it out"
+        );
+        Ok(())
+    }
+
+    /// How many of the full model's layers the early exit starts with.
+    pub fn trunk(&self) -> usize {
+        if self.mode == Mode::Prefix { self.exit_depth.unwrap_or(1) } else { 0 }
     }
 
     /// The collisions in a second.
@@ -200,10 +214,6 @@ impl Config {
 
     /// The share of the background that `bit` is asked to pass, unless it has a threshold.
     pub fn pass_fraction(&self, bit: &BitConfig) -> Option<f64> {
-        bit.pass_fraction.or(bit.rate_hz.map(|rate| rate / self.collision_rate_hz()))
+        bit.requested(self.collision_rate_hz())
     }
-}
-
-fn is_fraction(value: f64) -> bool {
-    value > 0.0 && value < 1.0
 }

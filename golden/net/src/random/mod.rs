@@ -1,9 +1,12 @@
-//! Seeded random networks and events, to test one back end against another.
+//! Seeded random graphs and events, to test one back end against another.
+
+mod graph;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Events, Feature, Format, Layer, Network, Neuron, Range, Rounding};
+use crate::{Chain, Events, Feature, Format, Layer, Neuron, Range, Rounding};
+pub use graph::{Kind, graph};
 
 /// The generator behind every seeded choice. Its stream is the same on every platform.
 pub fn seeded(seed: u64) -> ChaCha8Rng {
@@ -19,10 +22,10 @@ pub fn features(rng: &mut impl Rng, count: usize) -> Vec<Feature> {
     (0..count).map(feature).collect()
 }
 
-/// A network with the given layer `widths` that uses every part of the integer layer: sparse signed
+/// A dense chain with the given layer `widths` that uses every part of the integer layer: sparse signed
 /// weights, multipliers, both rounding modes and uneven clamps. Weights and clamps fit `bits`,
 /// from 2 to 16. With `logits`, the last layer has no shift or clamp.
-pub fn network(rng: &mut impl Rng, features: &[Feature], widths: &[usize], bits: u32, logits: bool) -> Network {
+pub fn chain(rng: &mut impl Rng, features: &[Feature], widths: &[usize], bits: u32, logits: bool) -> Chain {
     let inputs: Vec<Range> = features.iter().map(|feature| feature.format.range).collect();
     let mut ranges = inputs.clone();
     let mut layers = Vec::new();
@@ -38,7 +41,7 @@ pub fn network(rng: &mut impl Rng, features: &[Feature], widths: &[usize], bits:
         let rounding = if rng.random() { Rounding::Floor } else { Rounding::HalfEven };
         layers.push(Layer { weights, neurons, rounding });
     }
-    Network::new(inputs, layers).expect("16-bit values cannot overflow")
+    Chain::new(inputs, layers).expect("16-bit values cannot overflow")
 }
 
 /// A neuron whose sums fall below, inside and above its clamp.

@@ -1,0 +1,24 @@
+//! The `[early_exit]` table: the shape of the student, and how long it trains.
+
+use serde::{Deserialize, Serialize};
+
+/// What a user may set. Everything left out follows from the number of inputs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Student {
+    /// The width that each input is narrowed to.
+    pub input_bits: Option<u32>,
+    /// The width of each hidden activation.
+    pub activation_bits: Option<u32>,
+    /// The classifier's neurons in each hidden layer.
+    pub hidden: Option<Vec<usize>>,
+    /// The guard's neurons in each hidden layer; empty for no guard.
+    pub guard: Option<Vec<usize>>,
+    /// The adder depth of each hidden layer, and then of the logits. A neuron of depth d adds a
+    /// bias and up to 2^d - 1 shifted inputs.
+    pub adder_depth: Option<Vec<u32>>,
+    /// The most bits in the code. It always has those that name the winning class, and the guard's.
+    pub code_bits: Option<u32>,
+    /// Training steps of 256 events.
+    pub steps: Option<usize>,
+}
