@@ -32,6 +32,7 @@ def write(folder: Path, rows: int, frames: bool) -> None:
     np.save(folder / "one_hot.npy", np.eye(3, dtype=bool)[classes])
     np.savez(folder / "matrix.npz", x=np.asfortranarray(matrix), label=np.eye(3)[classes], weight=weights)
     np.savez_compressed(folder / "two.npz", train=np.asfortranarray(matrix), test=matrix[::-1])
+    np.savez(folder / "inputs.npz", tracks=np.arange(6 * rows, dtype="i4").reshape(rows, 3, 2), jet=matrix[:, 2:], pt=matrix[:, 0])
     np.savez_compressed(folder / "columns.npz", allow_pickle=False, **columns, label=names, weight=weights)
 
     frame.to_csv(folder / "frame.csv")

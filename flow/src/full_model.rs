@@ -44,15 +44,11 @@ impl FullModel {
     ) -> Result<Self> {
         progress.step("Importing the model");
         let imported = phaze_onnx::import(path)?;
-        let mut source = Source { width: Some(imported.width()), ..source.clone() };
-        let names: Option<Vec<String>> =
-            features.and_then(|features| features.iter().map(|f| f.name.clone()).collect());
-        if let Some(names) =
-            names.filter(|_| source.columns.is_empty() && source.scan(0).is_ok_and(|s| s.names.is_some()))
-        {
-            source.columns = names;
-        }
-        let survey = source.scan(config.seed)?;
+        let source = Source { width: Some(imported.width()), ..source.clone() };
+        let survey = match features {
+            Some(features) if features.len() == imported.width() => source.scan_as(features, config.seed)?,
+            _ => source.scan(config.seed)?,
+        };
         let given = match (features, &config.formats) {
             (Some(features), _) => Some(features.to_vec()),
             (None, Some(_)) => Some(choose_features(&survey, config)?),

@@ -60,6 +60,7 @@ impl Study {
                 Ok(Self { rounded: Some(rounded), ..study })
             }
             Teacher::Scores(path) => {
+                let source = &Source { scores: Some(path.clone()), ..source.clone() };
                 let features = choose_features(&source.scan(config.seed)?, config)?;
                 Self::read(features, Oracle::Scores(path), None, source, config, progress)
             }

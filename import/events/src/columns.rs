@@ -1,39 +1,55 @@
-//! Which columns of a file are the features, the label and the weight.
+//! Finds a file's columns by name or by position.
 
 use std::collections::HashMap;
 
 use itertools::Itertools;
 
+use crate::names::{fold, indexed, sliced, wholes};
 use crate::table::{Column, Role, Table};
 use crate::{Result, fail, listed};
 
-/// Finds columns by name, in any letter case, or by position.
 pub struct Finder<'a> {
     columns: &'a [Column],
     by_name: HashMap<String, Vec<usize>>,
+    /// The parts of each array or record.
+    by_whole: HashMap<String, Vec<usize>>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(columns: &'a [Column]) -> Self {
-        let named = columns.iter().enumerate().filter_map(|(index, column)| Some((fold(column.name.as_ref()?), index)));
-        Self { columns, by_name: named.into_group_map() }
+        let named = columns.iter().enumerate().filter_map(|(index, column)| Some((column.name.as_deref()?, index)));
+        let parts = named.clone().flat_map(|(name, index)| wholes(name).map(move |whole| (fold(whole), index)));
+        let by_name = named.map(|(name, index)| (fold(name), index)).into_group_map();
+        Self { columns, by_name, by_whole: parts.into_group_map() }
     }
 
-    /// The columns called `name`: several for an array that is wider than one column.
-    fn named(&self, name: &str) -> Vec<usize> {
+    fn name(&self, index: usize) -> &str {
+        self.columns[index].name.as_deref().unwrap_or_default()
+    }
+
+    /// The elements of the array, or the fields of the record, that is called `name`.
+    fn parts(&self, name: &str) -> Vec<usize> {
+        let alike = self.by_whole.get(&fold(name)).cloned().unwrap_or_default();
+        preferring(alike, |index| self.name(index).starts_with(name))
+    }
+
+    /// The column that is called `name`, or else the parts of what is; none if there are none.
+    pub fn called(&self, name: &str) -> Result<Vec<usize>> {
         let alike = self.by_name.get(&fold(name)).cloned().unwrap_or_default();
-        let exact = alike.iter().copied().filter(|&index| self.columns[index].name.as_deref() == Some(name));
-        Some(exact.collect_vec()).filter(|exact| !exact.is_empty()).unwrap_or(alike)
+        let own = preferring(alike, |index| !matches!(self.columns[index].role, Role::Beside | Role::TextBeside));
+        let own = preferring(own, |index| self.name(index).trim().eq_ignore_ascii_case(name.trim()));
+        match preferring(own, |index| self.name(index) == name)[..] {
+            [] => Ok(self.parts(name)),
+            [only] => Ok(vec![only]),
+            ref several => fail!("{} columns are called {name:?}; choose by position, counting from 0", several.len()),
+        }
     }
 
     /// The columns that `wanted` means: a name, a position from 0, or positions such as `1-28`.
-    pub fn find(&self, wanted: &str) -> Result<Vec<usize>> {
-        let named = self.named(wanted);
-        if named.len() > 1 && named.iter().any(|&index| self.columns[index].role != Role::Beside) {
-            fail!("{} columns are called {wanted:?}; choose by position, counting from 0", named.len());
-        }
-        if !named.is_empty() {
-            return Ok(named);
+    fn find(&self, wanted: &str) -> Result<Vec<usize>> {
+        let called = self.called(wanted)?;
+        if !called.is_empty() {
+            return Ok(called);
         }
         let (first, last) = wanted.split_once('-').unwrap_or((wanted, wanted));
         match (first.trim().parse::<usize>(), last.trim().parse::<usize>()) {
@@ -42,16 +58,60 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// Like [`Finder::find`], for a list with commas.
+    /// The columns of labels, weights or scores that `wanted` lists with commas. The field of a
+    /// record needs no more than its own name.
     pub fn find_all(&self, wanted: &str) -> Result<Vec<usize>> {
-        if !self.named(wanted).is_empty() {
-            return self.find(wanted);
+        let find = |name: &str| {
+            let is_field = |&index: &usize| {
+                self.name(index).rsplit_once('.').is_some_and(|(_, field)| fold(indexed(field).0) == fold(name))
+            };
+            self.find(name).or_else(|error| {
+                let fields = (0..self.columns.len()).filter(is_field).collect_vec();
+                fields.iter().map(|&index| indexed(self.name(index)).0).all_equal_value().or(Err(error))?;
+                Ok(fields)
+            })
+        };
+        if !self.called(wanted)?.is_empty() {
+            return find(wanted);
         }
-        wanted.split(',').map(|name| self.find(name)).flatten_ok().collect()
+        wanted.split(',').map(find).flatten_ok().collect()
     }
 
-    fn offer(&self) -> String {
-        let names = self.columns.iter().filter_map(|column| column.name.as_ref()).dedup();
+    /// The features that `asked` lists. Neighbouring slices of one length, such as `pt[:10]` and
+    /// `eta[:10]`, describe the same objects, and come object by object.
+    pub fn select(&self, asked: &[String]) -> Result<Vec<usize>> {
+        let count = |name: &str| sliced(name).map(|(_, count)| count);
+        let mut chosen = Vec::new();
+        for run in asked.chunk_by(|a, b| count(a) == count(b)) {
+            let find = |name: &String| sliced(name).map_or_else(|| self.find(name), |slice| self.leading(slice));
+            let mut columns: Vec<usize> = run.iter().map(find).flatten_ok().try_collect()?;
+            if count(&run[0]).is_some() {
+                columns.sort_by_cached_key(|&index| self.object(index));
+            }
+            chosen.extend(columns);
+        }
+        Ok(chosen)
+    }
+
+    /// The object of a list that a column describes.
+    fn object(&self, index: usize) -> Option<usize> {
+        indexed(self.name(index)).1.first().copied()
+    }
+
+    /// The columns of the first `count` objects of `list`.
+    fn leading(&self, (list, count): (&str, usize)) -> Result<Vec<usize>> {
+        let mut parts = self.parts(list);
+        parts.retain(|&index| self.object(index).is_some_and(|object| object < count));
+        match parts.iter().map(|&index| self.object(index)).unique().count() {
+            0 => fail!("there is no list of numbers called {list:?}; {}", self.offer()),
+            held if held < count => fail!("the array {list:?} has {held} objects; expected at least {count}"),
+            _ => Ok(parts),
+        }
+    }
+
+    /// What there is to choose from, for a message.
+    pub fn offer(&self) -> String {
+        let names = self.columns.iter().filter_map(|column| Some(indexed(column.name.as_ref()?).0)).unique();
         match self.by_name.len() {
             0 => format!("the columns have no names, only positions from 0 to {}", self.columns.len() - 1),
             _ => format!("the columns are {}", listed(names)),
@@ -70,88 +130,41 @@ impl<'a> Finder<'a> {
 
     /// Refuses columns that do not hold numbers.
     pub fn check_numeric(&self, chosen: &[usize]) -> Result<()> {
-        match chosen
-            .iter()
-            .find(|&&index| matches!(self.columns[index].role, Role::Text | Role::TextBeside | Role::Unreadable))
-        {
-            Some(&index) => fail!("{} does not hold one number per event; choose another", self.title(index)),
-            None => Ok(()),
-        }
-    }
-}
-
-/// `name` without a number at its end. Names of one stem, such as `x2` and `x10`, state an order.
-pub fn stem(name: &str) -> &str {
-    name.trim_end_matches(|digit: char| digit.is_ascii_digit())
-}
-
-fn fold(name: &str) -> String {
-    name.trim().to_lowercase()
-}
-
-/// What is known about the features before a file is opened.
-#[derive(Default)]
-pub struct Expected {
-    pub names: Option<Vec<String>>,
-    pub width: Option<usize>,
-}
-
-/// The features' columns, in order. `asked` are the user's choice, and `taken` serve other ends.
-pub fn features(table: &Table, asked: &[String], taken: &[usize], expected: &Expected) -> Result<Vec<usize>> {
-    let finder = Finder::new(&table.columns);
-    let free = |index: &usize| table.columns[*index].role == Role::Feature && !taken.contains(index);
-    let mut chosen: Vec<usize> = match asked {
-        [] => (0..table.columns.len()).filter(free).collect(),
-        _ => asked.iter().map(|name| finder.find(name)).flatten_ok().try_collect()?,
-    };
-    match (&expected.names, finder.names(&chosen)) {
-        (Some(remembered), Some(names)) if *remembered != names => {
-            let missing = remembered.iter().filter(|name| finder.named(name).is_empty()).collect_vec();
-            if missing.is_empty() {
-                let matched: Vec<usize> = remembered.iter().map(|name| finder.find(name)).flatten_ok().try_collect()?;
-                if asked.is_empty() || matched.iter().sorted().eq(chosen.iter().sorted()) {
-                    chosen = matched;
+        for &index in chosen {
+            match self.columns[index].role {
+                Role::Feature | Role::Listed | Role::Index | Role::Beside => {}
+                Role::Ragged => fail!(
+                    "{} holds lists of varying length; choose their leading objects, as in --columns '{}[:10]'",
+                    self.title(index),
+                    self.name(index)
+                ),
+                Role::Text | Role::TextBeside | Role::Unreadable => {
+                    fail!("{} does not hold one number per event; choose another", self.title(index))
                 }
-            } else if asked.is_empty() {
-                fail!(
-                    "it lacks the features {}; {}. If they have other names here, give all in order with --columns",
-                    listed(missing),
-                    finder.offer()
-                );
             }
         }
-        (None, Some(names))
-            if !table.ordered
-                && asked.is_empty()
-                && expected.width == Some(chosen.len())
-                && !names.iter().map(|name| stem(name)).all_equal() =>
-        {
-            fail!("the file keeps no column order, so give the model's order with --columns; {}", finder.offer())
-        }
-        _ => {}
+        Ok(())
     }
-    finder.check_numeric(&chosen)?;
-    if chosen.is_empty() {
-        fail!("there are no events in it: no column holds numbers to use as features");
-    }
-    if let Some(width) = expected.width.filter(|&width| width != chosen.len()) {
-        let names = finder.names(&chosen).map(|names| format!(" ({})", listed(names))).unwrap_or_default();
-        fail!(
-            "it has {} feature columns{names}; expected {width}. Choose the features with --columns, or name a label \
-             or weight column with --labels or --weights",
-            chosen.len()
-        );
-    }
-    Ok(chosen)
 }
 
-/// A sentence for each kind of column that was left out without being asked for.
-pub fn left_out(columns: &[Column], used: &[usize]) -> Vec<String> {
-    let kinds = [(Role::Index, "a row index"), (Role::Text, "text"), (Role::Unreadable, "not one number per event")];
-    let note = |(role, reason)| {
-        let indices = (0..columns.len()).filter(|index| columns[*index].role == role && !used.contains(index));
-        let names = indices.map(|index| columns[index].name.clone().unwrap_or(format!("column {index}"))).collect_vec();
-        (!names.is_empty()).then(|| format!("left out as {reason}: {}", listed(names)))
-    };
-    kinds.into_iter().filter_map(note).collect()
+/// Those of `all` that are `better`, if there are any.
+fn preferring(all: Vec<usize>, better: impl Fn(usize) -> bool) -> Vec<usize> {
+    Some(all.iter().copied().filter(|&index| better(index)).collect_vec()).filter(|few| !few.is_empty()).unwrap_or(all)
+}
+
+/// Sets all columns aside but those that the `name` of `FILE:NAME` lists.
+pub fn narrow(mut table: Table, name: &str) -> Result<Table> {
+    let chosen = Finder::new(&table.columns).find_all(name)?;
+    if !chosen.is_sorted() {
+        fail!("FILE:NAME cannot reorder columns; use --columns");
+    }
+    for (index, column) in table.columns.iter_mut().enumerate() {
+        column.set_aside();
+        column.role = match (column.role, chosen.binary_search(&index)) {
+            (Role::Beside, Ok(_)) => Role::Feature,
+            (Role::TextBeside, Ok(_)) => Role::Text,
+            (role, _) => role,
+        };
+    }
+    Ok(table)
 }

@@ -19,18 +19,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod choice;
 mod columns;
 mod files;
 mod labels;
+mod memory;
+mod names;
+mod scores;
 mod side;
 mod source;
 mod spelling;
 mod survey;
 mod table;
+mod walk;
+mod wanted;
 
+pub use choice::Input;
 pub use files::npy::write_npy;
 pub use labels::Labels;
-pub use side::{Scores, names_a_file, read_labels, read_scores, read_weights};
+pub use memory::{Matrix, Values};
+pub use scores::{Scores, read_scores};
+pub use side::{names_a_file, read_labels, read_weights};
 pub use source::{Loaded, Source};
 pub use spelling::{parse_format, spell_format};
 pub use survey::{Spread, Survey};

@@ -1,4 +1,4 @@
-//! Files that go with the events, row for row: labels, weights and another model's scores.
+//! Files that go with the events, row for row: labels and weights.
 
 use std::path::Path;
 
@@ -6,27 +6,22 @@ use itertools::Itertools;
 
 use crate::columns::Finder;
 use crate::table::{Block, Request, Role, Table};
-use crate::{Labels, Result, Source, fail, files, labels};
-
-/// Another model's outputs on the events.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Scores {
-    /// The columns' names, if the file has them.
-    pub names: Option<Vec<String>>,
-    /// The number of scores per event.
-    pub width: usize,
-    /// Row after row; all finite.
-    pub values: Vec<f32>,
-}
+use crate::wanted::Wanted;
+use crate::{Labels, Result, fail, files, labels};
 
 /// Whether `text`, as `FILE[:NAME]`, is a file that exists. If not, it may name a column.
 pub fn names_a_file(text: &str) -> bool {
     files::split(Path::new(text)).0.is_file()
 }
 
+/// The column that `option` names, unless it names a file.
+pub fn column(option: &Option<String>) -> Option<&str> {
+    option.as_deref().filter(|text| !names_a_file(text))
+}
+
 /// Reads `FILE[:NAME]` as whole numbers, names or one-hot rows. `NAME` is an array or a column.
 pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
-    files::with_table(file.as_ref(), None, |table| {
+    files::with_table(file.as_ref(), &Wanted::default(), |table| {
         let chosen = match (having(table, Role::Feature), having(table, Role::Text)) {
             (numbers, texts) if !numbers.is_empty() && texts.is_empty() => numbers,
             (numbers, texts) if numbers.is_empty() && texts.len() == 1 => texts,
@@ -45,7 +40,7 @@ pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
 
 /// Reads `FILE[:NAME]` as one finite weight per event. Weights may be negative.
 pub fn read_weights(file: impl AsRef<Path>) -> Result<Vec<f64>> {
-    files::with_table(file.as_ref(), Some(1), |table| {
+    files::with_table(file.as_ref(), &Wanted { width: Some(1), ..Wanted::default() }, |table| {
         let numbers = having(table, Role::Feature);
         if numbers.len() != 1 {
             fail!("it has {} columns of numbers; expected one of weights. Choose it as FILE:NAME", numbers.len());
@@ -59,17 +54,6 @@ pub fn read_weights(file: impl AsRef<Path>) -> Result<Vec<f64>> {
         })?;
         Ok(weights)
     })
-}
-
-/// Reads `FILE[:NAME]` as a matrix with a row per event and a column per class.
-pub fn read_scores(file: impl AsRef<Path>) -> Result<Scores> {
-    let mut values = Vec::new();
-    let layout = Source::new([file.as_ref()]).walk(Default::default(), |rows| {
-        rows.reserve(&mut values)?;
-        values.extend(rows.features().flatten().map(|&value| value as f32));
-        Ok(())
-    })?;
-    Ok(Scores { names: layout.names, width: layout.width, values })
 }
 
 fn having(table: &Table, role: Role) -> Vec<usize> {

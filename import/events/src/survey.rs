@@ -4,7 +4,7 @@ use itertools::Itertools;
 use phaze_net::{Feature, Format, Range, Rounding, random::seeded};
 use rand::{Rng, seq::SliceRandom};
 
-use crate::{Result, Source, columns::Expected};
+use crate::{Result, Source, choice::Expected};
 
 /// The sample holds at most this many events, and at most [`SAMPLE_VALUES`] values.
 const SAMPLE_EVENTS: usize = 1 << 16;
@@ -36,6 +36,8 @@ pub struct Survey {
     pub names: Option<Vec<String>>,
     /// The number of features.
     pub width: usize,
+    /// The shape of one event in the first file, such as `[32, 3]`; `[width]` in a flat table.
+    pub shape: Vec<usize>,
     /// The number of events.
     pub rows: usize,
     /// Events drawn uniformly from all files, in random order, row after row, as the files hold
@@ -52,9 +54,18 @@ pub struct Survey {
 impl Source {
     /// Reads the files once, in bounded memory. `seed` draws the sample.
     pub fn scan(&self, seed: u64) -> Result<Survey> {
+        self.survey(Expected { names: None, width: self.width, inputs: &self.inputs }, seed)
+    }
+
+    /// Like [`Source::scan`], for the columns that [`Source::read`] takes as `features`.
+    pub fn scan_as(&self, features: &[Feature], seed: u64) -> Result<Survey> {
+        self.survey(self.expecting(features), seed)
+    }
+
+    fn survey(&self, expected: Expected, seed: u64) -> Result<Survey> {
         let mut rng = seeded(seed);
         let (mut sample, mut spreads, mut seen) = (Vec::<Vec<f32>>::new(), Vec::new(), 0u32);
-        let layout = self.walk(Expected { names: None, width: self.width }, |batch| {
+        let summary = self.walk(expected, |batch| {
             spreads.resize(batch.width, Spread { min: f32::INFINITY, max: f32::NEG_INFINITY, whole: true });
             let capacity = SAMPLE_EVENTS.min(SAMPLE_VALUES / batch.width);
             for row in batch.features() {
@@ -73,8 +84,8 @@ impl Source {
             Ok(())
         })?;
         sample.shuffle(&mut rng);
-        let (names, width, rows, notes) = (layout.names, layout.width, layout.rows, layout.notes);
-        Ok(Survey { names, width, rows, sample: sample.concat(), spreads, notes, raw: self.raw })
+        let (names, width, rows, notes) = (summary.names, summary.width, summary.rows, summary.notes);
+        Ok(Survey { names, width, shape: summary.shape, rows, sample: sample.concat(), spreads, notes, raw: self.raw })
     }
 }
 

@@ -1,5 +1,6 @@
 //! What every file format looks like to the rest of the crate.
 
+use crate::names::is_counter;
 use crate::{Error, MAX_COLUMNS, MAX_EVENTS, Result, fail};
 
 /// What a column is good for.
@@ -7,7 +8,9 @@ use crate::{Error, MAX_COLUMNS, MAX_EVENTS, Result, fail};
 pub enum Role {
     /// Numbers: a feature unless others are chosen.
     Feature,
-    /// The row numbers that pandas saved.
+    /// An element of lists that are all as long: a feature unless the other columns are enough.
+    Listed,
+    /// The numbers of rows, runs or events.
     Index,
     /// Numbers in another array of the file than the events'.
     Beside,
@@ -15,7 +18,9 @@ pub enum Role {
     Text,
     /// Text in another array of the file than the events'.
     TextBeside,
-    /// Lists, dates and the like.
+    /// Lists of varying length, whose leading elements can be asked for.
+    Ragged,
+    /// Dates and the like.
     Unreadable,
 }
 
@@ -29,7 +34,7 @@ impl Column {
     /// Leaves the column to be used only where it is named.
     pub fn set_aside(&mut self) {
         self.role = match self.role {
-            Role::Feature | Role::Index => Role::Beside,
+            Role::Feature | Role::Listed | Role::Index => Role::Beside,
             Role::Text => Role::TextBeside,
             other => other,
         };
@@ -37,12 +42,7 @@ impl Column {
 
     /// A column of numbers; the name tells whether it is an index.
     pub fn numeric(name: Option<String>) -> Self {
-        let is_index = |name: &str| {
-            ["index", "level_0"].contains(&name.to_lowercase().as_str())
-                || name.starts_with("Unnamed: 0")
-                || name.starts_with("__index_level_")
-        };
-        Self { role: if name.as_deref().is_some_and(is_index) { Role::Index } else { Role::Feature }, name }
+        Self { role: if name.as_deref().is_some_and(is_counter) { Role::Index } else { Role::Feature }, name }
     }
 }
 
@@ -88,10 +88,20 @@ pub struct Table {
     pub ordered: bool,
     /// Whether any column can be read as text.
     pub textual: bool,
+    /// The array or group in its file; empty in a file of one table.
+    pub path: String,
+    /// The shape that the first columns make, if they are one array.
+    pub shape: Option<Vec<usize>>,
     pub reader: Box<dyn Rows>,
 }
 
 impl Table {
+    /// The only table of a file, in its author's order.
+    pub fn new(description: String, columns: Vec<Column>, rows: Option<usize>, reader: impl Rows + 'static) -> Self {
+        let reader = Box::new(reader);
+        Self { description, columns, rows, ordered: true, textual: false, path: String::new(), shape: None, reader }
+    }
+
     /// Hands every block to `sink`, with the number of rows before it.
     pub fn stream(&mut self, request: &Request, mut sink: impl FnMut(&Block, usize) -> Result<()>) -> Result<()> {
         let mut done = 0;

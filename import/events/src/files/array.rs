@@ -114,6 +114,11 @@ impl Array {
         self.shape[0] as usize
     }
 
+    /// The axes after the first.
+    pub fn event_shape(&self) -> Vec<usize> {
+        self.shape[1..].iter().map(|&length| length as usize).collect()
+    }
+
     /// The first field of every row as text, for a list of columns' names.
     pub fn names(&mut self) -> Result<Vec<String>> {
         check_size(0, self.shape[0])?;
@@ -148,14 +153,9 @@ pub fn table(description: String, arrays: Vec<Array>) -> Result<Table> {
     let columns = arrays.iter().flat_map(|array| &array.fields).map(Field::column).collect();
     let fields = |(index, array): (usize, &Array)| (0..array.fields.len()).map(move |field| (index, field));
     let places = arrays.iter().enumerate().flat_map(fields).collect();
-    Ok(Table {
-        description,
-        columns,
-        rows: Some(rows),
-        ordered: true,
-        textual: false,
-        reader: Box::new(Reader { arrays, places, done: 0 }),
-    })
+    let fills = |shape: &Vec<usize>| shape.iter().product::<usize>() == arrays[0].fields.len();
+    let shape = Some(arrays[0].event_shape()).filter(|shape| !shape.is_empty() && fills(shape));
+    Ok(Table { shape, ..Table::new(description, columns, Some(rows), Reader { arrays, places, done: 0 }) })
 }
 
 struct Reader {

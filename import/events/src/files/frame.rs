@@ -3,18 +3,21 @@
 use itertools::Itertools;
 
 use super::array::{self, Array};
-use super::container::Member;
 use crate::Result;
 use crate::table::{Block, Column, Request, Role, Rows, Table, damaged};
 
-pub fn is_frame<'a>(members: impl IntoIterator<Item = &'a Member>) -> bool {
-    members.into_iter().filter(|member| ["axis0", "axis1", "block0_items"].contains(&member.name())).count() == 3
+pub fn is_frame(members: &[(String, Result<Array>)]) -> bool {
+    members
+        .iter()
+        .filter(|(path, _)| ["axis0", "axis1", "block0_items"].iter().any(|name| path.ends_with(name)))
+        .count()
+        == 3
 }
 
-pub fn table(mut members: Vec<Member>) -> Result<Table> {
-    let description = format!("HDF5, the pandas frame {:?}", members[0].group());
+pub fn table(path: &str, mut members: Vec<(String, Result<Array>)>) -> Result<Table> {
+    let description = format!("HDF5, the pandas frame {path:?}");
     let mut take = |name: &str| -> Option<Result<Array>> {
-        Some(members.swap_remove(members.iter().position(|member| member.name() == name)?).array)
+        Some(members.swap_remove(members.iter().position(|member| member.0.ends_with(name))?).1)
     };
     let names = take("axis0").expect("a frame has this axis")?.names()?;
     let rows = take("axis1").expect("a frame has this axis")?.rows();
@@ -46,7 +49,7 @@ pub fn table(mut members: Vec<Member>) -> Result<Table> {
         }
     };
     let columns = names.into_iter().zip(&order).map(column).collect();
-    Ok(Table { columns, reader: Box::new(Reordered { order, inner: table.reader }), ..table })
+    Ok(Table { columns, shape: None, reader: Box::new(Reordered { order, inner: table.reader }), ..table })
 }
 
 struct Reordered {

@@ -8,7 +8,8 @@ use hdf5_reader::{ByteOrder, Dataset, Datatype, H5Type, Hdf5File, OpenOptions, S
 use hdf5_reader::{StringSize, VarLenKind, dtype_element_size};
 
 use super::array::{self, Array, Field, Kind};
-use super::container::Member;
+use super::container::{Content, Member};
+use super::frame;
 use crate::table::{check_size, damaged};
 use crate::{Error, Result};
 
@@ -30,8 +31,17 @@ pub fn members(path: &Path) -> Result<Vec<Member>> {
         let (groups, datasets) = group.members().map_err(damaged)?;
         let path = |name: &str| format!("{prefix}{}", name.rsplit('/').next().unwrap_or_default());
         pending.extend(groups.into_iter().map(|group| (path(group.name()) + "/", group)));
-        members
-            .extend(datasets.into_iter().map(|dataset| Member { path: path(dataset.name()), array: array(dataset) }));
+        let arrays: Vec<_> = datasets.into_iter().map(|dataset| (path(dataset.name()), array(dataset))).collect();
+        if frame::is_frame(&arrays) {
+            let path = prefix.trim_end_matches('/').to_owned();
+            members.push(Member {
+                content: frame::table(&path, arrays).map_or_else(Content::Broken, Content::Frame),
+                path,
+            });
+        } else {
+            let content = |array: Result<Array>| array.map_or_else(Content::Unfit, Content::Array);
+            members.extend(arrays.into_iter().map(|(path, array)| Member { path, content: content(array) }));
+        }
         check_size(0, members.len() as u64)?;
     }
     members.sort_by(|a, b| a.path.cmp(&b.path));
@@ -55,6 +65,11 @@ fn array(dataset: Dataset) -> Result<Array> {
         return Array::new(&shape, vec![field], TEXT_BYTES, Box::new(text));
     }
     let fields = fields(dataset.dtype(), None)?;
+    if fields.iter().any(|field| field.name.as_ref().is_some_and(|name| name.starts_with("values_block_"))) {
+        crate::fail!(
+            "pandas hides the columns' names in this layout; save it with format=\"fixed\" or with to_parquet"
+        );
+    }
     let fetch = move |rows| match size {
         1 => elements::<[u8; 1]>(&dataset, rows).map(Vec::into_flattened),
         2 => elements::<[u8; 2]>(&dataset, rows).map(Vec::into_flattened),

@@ -15,8 +15,10 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
-use crate::columns::Finder;
+use self::container::Container;
+use crate::columns::narrow;
 use crate::table::{Table, guarded};
+use crate::wanted::Wanted;
 use crate::{Error, Result, fail};
 
 /// A command that turns a flat tree into an array per branch.
@@ -31,15 +33,14 @@ pub fn split(spec: &Path) -> (&Path, Option<&str>) {
     parts.find(|(path, _)| path.is_file()).unwrap_or((spec, None))
 }
 
-/// Opens `FILE[:NAME]` for `job`, and puts the file's name before any error. `width`, the number
-/// of columns wanted, can choose among a file's arrays.
-pub fn with_table<T>(spec: &Path, width: Option<usize>, job: impl FnOnce(&mut Table) -> Result<T>) -> Result<T> {
+/// Opens `FILE[:NAME]` for `job`, and puts the file's name before any error.
+pub fn with_table<T>(spec: &Path, wanted: &Wanted, job: impl FnOnce(&mut Table) -> Result<T>) -> Result<T> {
     let (path, name) = split(spec);
-    let result = guarded(|| open(path, name, width)).and_then(|mut table| job(&mut table));
+    let result = guarded(|| open(path, name, wanted)).and_then(|mut table| job(&mut table));
     result.map_err(|error| Error(format!("{}: {error}", spec.display())))
 }
 
-fn open(path: &Path, name: Option<&str>, width: Option<usize>) -> Result<Table> {
+fn open(path: &Path, name: Option<&str>, wanted: &Wanted) -> Result<Table> {
     if !path.metadata()?.is_file() {
         fail!("it is a folder or a pipe; expected a file of events");
     }
@@ -47,13 +48,15 @@ fn open(path: &Path, name: Option<&str>, width: Option<usize>) -> Result<Table> 
     let mut start = Vec::new();
     file.by_ref().take(1024).read_to_end(&mut start)?;
     file.rewind()?;
-    let mut table = match &start[..] {
+    let table = match &start[..] {
         [] => fail!("the file is empty; expected events"),
         [0x93, ..] => npy::open(file)?,
-        [b'P', b'K', 3 | 5, ..] => return container::table("npz", npz::members(file)?, name, width, true),
+        [b'P', b'K', 3 | 5, ..] => {
+            return Container { format: "npz", members: npz::members(file)?, ordered: true, wanted }.table(name);
+        }
         // A user block, as MATLAB writes, can stand before the signature.
         _ if [0, 512].iter().any(|&at| start.get(at..at + 4) == Some(b"\x89HDF")) => {
-            return container::table("HDF5", hdf5::members(path)?, name, width, false);
+            return Container { format: "HDF5", members: hdf5::members(path)?, ordered: false, wanted }.table(name);
         }
         [b'P', b'A', b'R', b'1', ..b'\t' | 0x0e..b' ', ..] => parquet::open(file)?,
         [b'r', b'o', b'o', b't', 0, ..] => fail!("ROOT files are not read; convert its first tree with\n  {FROM_ROOT}"),
@@ -61,13 +64,8 @@ fn open(path: &Path, name: Option<&str>, width: Option<usize>) -> Result<Table> 
         _ => text::open(file)?,
     };
     // In a file of one table, the name chooses columns.
-    if let Some(name) = name {
-        let chosen = Finder::new(&table.columns).find_all(name)?;
-        if !chosen.is_sorted() {
-            fail!("FILE:NAME cannot reorder columns; use --columns");
-        }
-        let others = table.columns.iter_mut().enumerate().filter(|(index, _)| chosen.binary_search(index).is_err());
-        others.for_each(|(_, column)| column.set_aside());
+    match name {
+        Some(name) => narrow(table, name),
+        None => Ok(table),
     }
-    Ok(table)
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use flate2::{CrcReader, read::DeflateDecoder};
 use zip::{CompressionMethod, ZipArchive};
 
-use super::container::Member;
+use super::container::{Content, Member};
 use super::npy::{self, Seekable};
 use crate::table::{check_size, damaged};
 use crate::{Result, fail};
@@ -24,7 +24,8 @@ pub fn members(file: File) -> Result<Vec<Member>> {
         let window = Window { file: file.clone(), start, length: entry.compressed_size(), at: 0 };
         let deflated = entry.compression() != CompressionMethod::Stored;
         let entry = Entry { window, deflated, size: entry.size(), crc: entry.crc32() };
-        members.push(Member { path, array: npy::array(entry.stream(), entry.size, move || entry.seekable()) });
+        let array = npy::array(entry.stream(), entry.size, move || entry.seekable());
+        members.push(Member { path, content: array.map_or_else(Content::Unfit, Content::Array) });
     }
     if members.is_empty() {
         fail!("it is a zip archive without npy arrays, such as a spreadsheet; save the events as CSV or npz");

@@ -44,14 +44,7 @@ pub fn open(file: File) -> Result<Table> {
     }
     let description = format!("Parquet, {rows} rows of {} columns", columns.len());
     let reader = Reader { file, group: 0, left: 0, columns: Vec::new() };
-    Ok(Table {
-        description,
-        columns,
-        rows: Some(rows as usize),
-        ordered: true,
-        textual: false,
-        reader: Box::new(reader),
-    })
+    Ok(Table::new(description, columns, Some(rows as usize), reader))
 }
 
 fn role(column: &ColumnDescriptor) -> Role {

@@ -31,7 +31,7 @@ pub fn open(file: File) -> Result<Table> {
         above: dialect.preamble,
         dialect,
     };
-    Ok(Table { description, columns, rows: None, textual: true, ordered: true, reader: Box::new(reader) })
+    Ok(Table { textual: true, ..Table::new(description, columns, None, reader) })
 }
 
 struct Reader {

@@ -1,5 +1,6 @@
 //! Tests of the readers, through their public interface.
 
+mod choice;
 mod damage;
 mod formats;
 mod layouts;
