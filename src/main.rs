@@ -4,9 +4,11 @@ mod arguments;
 mod commands;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::Parser;
+use anyhow::Result;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use phaze_flow::output;
 
 use commands::Command;
 use terminal::Terminal;
@@ -25,13 +27,36 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { json, command } = Arguments::parse();
+    let matches = Arguments::command().get_matches();
+    let Arguments { json, command } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let terminal = Terminal::new(json);
-    match command.run(&terminal) {
+    let run = || {
+        output::clean_up_on_signals()?;
+        check_outputs(&matches)?;
+        command.run(&terminal)
+    };
+    match run() {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
             terminal.error(&error);
             ExitCode::from(2)
         }
     }
+}
+
+/// Checks each output against every other path on the command line, so that no command can forget one.
+fn check_outputs(matches: &ArgMatches) -> Result<()> {
+    const OUTPUTS: [&str; 3] = ["out", "wave", "extract"];
+    const FILES_OR_COLUMNS: [&str; 2] = ["labels", "weights"];
+    if let Some((_, matches)) = matches.subcommand() {
+        return check_outputs(matches);
+    }
+    let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
+    for name in matches.ids().map(|id| id.as_str()) {
+        if FILES_OR_COLUMNS.contains(&name) || matches.try_get_many::<PathBuf>(name).is_ok() {
+            let paths = matches.get_raw(name).into_iter().flatten().map(PathBuf::from);
+            if OUTPUTS.contains(&name) { outputs.extend(paths) } else { inputs.extend(paths) }
+        }
+    }
+    outputs.iter().try_for_each(|out| output::check(out, &inputs))
 }

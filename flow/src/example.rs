@@ -1,9 +1,6 @@
 //! The built-in example: toy jets, and a classifier trained on them. Nothing in it is real data.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use phaze_codegen::Engine;
@@ -80,7 +77,7 @@ impl Example {
     pub fn write(out: &Path, progress: &dyn Progress) -> Result<Self> {
         let mut folder = Folder::new(out, Kind::Example)?;
         for (name, content) in Self::files(progress)? {
-            let changed = fs::read(out.join(name)).is_ok_and(|found| found != content);
+            let changed = phaze_files::read(&out.join(name), u64::MAX).is_ok_and(|found| found != content);
             ensure!(!changed, "{} was changed; choose another folder", out.join(name).display());
             folder.add(name, content);
         }
@@ -138,7 +135,7 @@ impl Example {
             let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine), Kind::Trigger)?);
             (contents.config.fingerprint, contents.config.clock_mhz) = (engine, None);
             let trigger = contents.render(&Firmware::generate(&contents)?.0, &mut folder)?;
-            trigger.commit(folder, |_| Ok(()))?;
+            trigger.commit(folder, triggers[0].readers(), |_| Ok(()))?;
             triggers.push(trigger);
         }
         Ok((report, triggers))

@@ -15,7 +15,11 @@ use phaze_onnx::FloatNetwork;
 use phaze_transformer::{MODEL_FILES, TOKENIZER_FILES, Transformer};
 use serde::Serialize;
 
-use crate::{Progress, Trigger, output, read_events};
+use crate::{
+    Progress, Trigger,
+    output::{self, OutputFile, Readers},
+    read_events,
+};
 
 /// What to say wherever an audit is shown.
 pub const CAVEAT: &str = "The audit needs the weights, and passing it is no lower bound on the model's cost.";
@@ -61,7 +65,7 @@ pub fn audit(
         folder.map(|folder| write_transformer(smallest.as_ref().unwrap_or(&declared), folder)).transpose()?;
         return Ok(found);
     }
-    extract.map(|out| check_file(model, out)).transpose()?;
+    let extract = extract.map(|out| model_file(model, out)).transpose()?;
     let (found, smallest) = if Trigger::is_at(model) {
         let trigger = Trigger::open(model)?;
         let declared = trigger.model()?;
@@ -81,7 +85,7 @@ pub fn audit(
         let (found, smallest) = audit::dense(&declared, macs, &events, settings).with_context(named)?;
         (found, smallest.unwrap_or(declared))
     };
-    extract.map(|out| write_network(&smallest, out)).transpose()?;
+    extract.map(|out| write_network(&smallest, &out)).transpose()?;
     Ok(found)
 }
 
@@ -98,10 +102,10 @@ pub fn hollow(model: &Path, plan: &Plan, out: &Path, progress: &dyn Progress) ->
         return Ok(Hollowed { inner_macs, declared_macs: outer.macs() });
     }
     ensure!(!Trigger::is_at(model), "{} is a trigger; hollow its ONNX file, and build from that", model.display());
-    check_file(model, out)?;
+    let out = model_file(model, out)?;
     let (inner, macs) = import(model)?;
     let outer = hollow::dense(&inner, plan).with_context(named)?;
-    write_network(&outer, out)?;
+    write_network(&outer, &out)?;
     Ok(Hollowed { inner_macs: macs.unwrap_or(inner.macs()), declared_macs: outer.macs() })
 }
 
@@ -124,33 +128,37 @@ fn tokens(source: &Source, seed: u64) -> Result<Array2<u32>> {
     Ok(Array2::from_shape_vec((tokens.len() / survey.width, survey.width), tokens)?)
 }
 
-fn check_distinct(model: &Path, out: &Path) -> Result<()> {
-    let same = fs::canonicalize(model).is_ok_and(|model| fs::canonicalize(out).is_ok_and(|out| out == model));
-    ensure!(!same, "{} is the input of this command; choose another name", out.display());
-    Ok(())
-}
-
-/// Checks that `out` can take an ONNX file, and that no file of the user's is there.
-fn check_file(model: &Path, out: &Path) -> Result<()> {
-    check_distinct(model, out)?;
+/// Locks `out` for an ONNX file with the weights of `model`, if no file of the user's is there.
+fn model_file(model: &Path, out: &Path) -> Result<OutputFile> {
     ensure!(!out.is_dir(), "{} is a folder; expected the name of an ONNX file", out.display());
+    let file = OutputFile::new(out, &[model.into()])?;
     let free = !out.is_file() || fs::read(out).is_ok_and(|file| file.is_empty() || phaze_onnx::is_own(&file));
     ensure!(free, "{} exists, and phaze did not write it; choose another name", out.display());
-    Ok(())
+    Ok(file.restricted(readers(model)))
 }
 
-fn write_network(network: &FloatNetwork, out: &Path) -> Result<()> {
-    output::write_file(out, &[], |file| Ok(file.write_all(&network.to_onnx())?))
+/// Who may read the weights of the ONNX file, Hugging Face folder or trigger at `model`.
+fn readers(model: &Path) -> Readers {
+    let files = fs::read_dir(model).into_iter().flatten().flatten().map(|entry| entry.path());
+    let weights = files.filter(|file| file.extension().is_some_and(|end| end == "safetensors" || end == "bin"));
+    Readers::of(weights.chain([model.into()]))
+}
+
+fn write_network(network: &FloatNetwork, out: &OutputFile) -> Result<()> {
+    out.write(|file| Ok(file.write_all(&network.to_onnx())?))
 }
 
 /// The folder `out`, with the tokenizer of `model`, and with places for the model's own files.
 fn model_folder(model: &Path, out: &Path) -> Result<output::Folder> {
-    check_distinct(model, out)?;
+    output::check(out, &[model.into()])?;
     let mut folder = output::Folder::new(out, output::Kind::Transformer)?;
     for name in TOKENIZER_FILES.into_iter().filter(|name| model.join(name).is_file()) {
         folder.add(name, fs::read(model.join(name)).with_context(|| model.join(name).display().to_string())?);
     }
-    MODEL_FILES.into_iter().for_each(|name| folder.add(name, []));
+    for name in MODEL_FILES {
+        folder.add(name, []);
+        folder.restrict(name, readers(model));
+    }
     Ok(folder)
 }
 

@@ -1,16 +1,14 @@
 //! Text, TOML and JSON files. Each error starts with the file's name.
 
-use std::{
-    fs::{self, File},
-    io::Read,
-    path::Path,
-};
+use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
 /// No real settings come near this size.
 const MAX_TOML_MIB: u64 = 4;
+/// The limit for a file of a trigger or a watch.
+pub const STORED: u64 = 2048 * phaze_files::MIB;
 
 /// Runs `work`, and puts `path` before any error.
 pub fn within<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -33,7 +31,7 @@ pub fn toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     text(path, MAX_TOML_MIB, |text| Ok(toml::from_str(text)?))
 }
 
-/// A file that phaze wrote.
+/// A file that phaze or one of its tools wrote, of at most [`STORED`] bytes.
 pub fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    within(path, || Ok(serde_json::from_slice(&fs::read(path)?)?))
+    within(path, || Ok(serde_json::from_slice(&phaze_files::read(path, STORED)?)?))
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::{
     Config, Progress, Rounded, Trigger,
     full_model::FullModel,
-    output::{input_files, write_file},
+    output::{OutputFile, input_files},
     read_events,
 };
 
@@ -59,6 +59,7 @@ pub(crate) fn write_answers(file: &mut dyn Write, answers: &[Answer], full: Opti
 
 /// Runs the trigger's golden model on `source`, and with `full` its full model too.
 pub fn run(trigger: &Trigger, source: &Source, full: bool, out: &Path, progress: &dyn Progress) -> Result<Ran> {
+    let out = OutputFile::text(out, &input_files(source))?;
     let model = full.then(|| trigger.model()).transpose()?;
     let loaded = read_events(source, &trigger.manifest.features, progress)?;
     let answers = trigger.golden().run(loaded.events.values());
@@ -68,7 +69,7 @@ pub fn run(trigger: &Trigger, source: &Source, full: bool, out: &Path, progress:
             .evaluator()
             .map(loaded.events.values(), |logits| trigger.manifest.rule.decide(logits, model.logit_step))
     });
-    write_file(out, &input_files(source), |file| write_answers(file, &answers, full.as_deref()))?;
+    out.write(|file| write_answers(file, &answers, full.as_deref()))?;
     let share = |count: usize| count as f64 / answers.len() as f64;
     let misses = answers.iter().filter(|answer| answer.lookup.decision.is_none()).count();
     let agreeing = |full: Vec<Decision>| {
@@ -86,14 +87,14 @@ pub fn run(trigger: &Trigger, source: &Source, full: bool, out: &Path, progress:
 
 /// Runs the integer form of `model` on `source`, and writes its logits and decisions.
 pub fn infer(model: &Path, source: &Source, config: &Config, out: &Path, progress: &dyn Progress) -> Result<Inferred> {
-    let inputs = [input_files(source), vec![model]].concat();
+    let out = OutputFile::text(out, &[input_files(source), vec![model.into()]].concat())?;
     let FullModel { model, rounded, .. } = FullModel::import(model, source, None, config, progress)?;
     let loaded = read_events(source, &model.features, progress)?;
     let (events, evaluator) = (&loaded.events, model.graph.evaluator());
     let rule = Rule::highest_logit(evaluator.width());
     rule.check(evaluator.width())?;
     progress.step("Running the full model");
-    write_file(out, &inputs, |file| {
+    out.write(|file| {
         let mut csv = csv::Writer::from_writer(file);
         csv.write_record((0..evaluator.width()).map(|class| format!("score_{class}")).chain(["decision".into()]))?;
         for (index, chunk) in events.values().chunks(CHUNK * events.width()).enumerate() {

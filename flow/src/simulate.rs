@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use phaze_codegen::Engine;
 use phaze_events::Source;
 use phaze_net::{Events, random};
@@ -61,17 +61,13 @@ pub(crate) fn default_events(trigger: &Trigger) -> Result<Events> {
     Ok(Events::new(own.width(), [own.values(), random.values()].concat()))
 }
 
-/// Compiles `sources`, which hold a module with the ports of the trigger's core. `wave` may replace only a VCD file.
+/// Compiles `sources`, which hold a module with the ports of the trigger's core.
 pub(crate) fn verilate(
     trigger: &Trigger,
     sources: Vec<(String, String)>,
     wave: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<VerilatedCore> {
-    if let Some(wave) = wave.filter(|wave| wave.exists()) {
-        let is_vcd = wave.extension().is_some_and(|end| end.eq_ignore_ascii_case("vcd"));
-        ensure!(is_vcd, "{} exists, and is no .vcd file; choose another name", wave.display());
-    }
     progress.step("Compiling with Verilator");
     Ok(VerilatedCore::new(&trigger.top(), sources, wave)?)
 }

@@ -162,7 +162,7 @@ fn proving_ms(study: &Study, early_exit: &EarlyExit) -> Result<Option<f64>> {
         return Ok(None);
     };
     let events = study.sample.events.select(study.sample.fit().take(TIMED_EVENTS.min(prover.default_batch_size())));
-    let (work, start) = (tempfile::tempdir()?, Instant::now());
+    let (work, start) = (phaze_files::Scratch::new()?, Instant::now());
     prover.prove(&Job::new(&events, work.path()), Shard::ALL, |_| ())?;
     Ok(Some(1000.0 * start.elapsed().as_secs_f64() / events.len() as f64))
 }

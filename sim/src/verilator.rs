@@ -9,6 +9,7 @@ use std::{
     process::{Command, Output},
 };
 
+use phaze_files::{Readers, Scratch};
 use phaze_net::Digest;
 
 use crate::{Error, Instance};
@@ -51,7 +52,7 @@ impl Design {
         if library.exists() {
             return Ok(library);
         }
-        let folder = tempfile::tempdir()?;
+        let folder = Scratch::new()?;
         fs::write(folder.path().join("shim.cpp"), SHIM)?;
         let ports: String = self.ports.iter().map(|port| format!("PORT({port})\n")).collect();
         fs::write(folder.path().join("ports.inc"), ports)?;
@@ -62,7 +63,7 @@ impl Design {
         verilator(folder.path(), &self.top, &self.sources, &flags)?;
         fs::create_dir_all(&cache)?;
         let compiled = fs::read(folder.path().join("obj_dir").join(LIBRARY))?;
-        phaze_files::write(&library, |file| file.write_all(&compiled))?;
+        phaze_files::write(&library, Readers::OWNER, |file| file.write_all(&compiled))?;
         Ok(library)
     }
 }
@@ -78,7 +79,7 @@ fn version() -> Result<Vec<u8>, Error> {
 
 /// Runs `verilator --lint-only -Wall` on `sources`, each a file's name and text. A warning fails.
 pub fn lint(top: &str, sources: &[(String, String)]) -> Result<(), Error> {
-    verilator(tempfile::tempdir()?.path(), top, sources, &["--lint-only", "-Wall"])
+    verilator(Scratch::new()?.path(), top, sources, &["--lint-only", "-Wall"])
 }
 
 fn verilator(folder: &Path, top: &str, sources: &[(String, String)], flags: &[&str]) -> Result<(), Error> {

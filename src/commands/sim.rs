@@ -1,6 +1,6 @@
 //! `sim`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -8,6 +8,7 @@ use phaze_flow::{
     Engine, Example, Progress, Report, Simulated, Trigger,
     certify::{self, Task},
     counted,
+    output::{OutputFile, Readers},
 };
 use serde::Serialize;
 
@@ -42,17 +43,25 @@ struct Toy<'a> {
 
 impl Sim {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        if let Some(passed) = self.replay.run(self.dir.as_deref(), self.wave.as_deref(), terminal)? {
+        let Some(wave) = &self.wave else { return self.simulate(None, terminal) };
+        let is_vcd = wave.extension().is_some_and(|end| end.eq_ignore_ascii_case("vcd"));
+        ensure!(is_vcd || !wave.exists(), "{} exists, and is no .vcd file; choose another name", wave.display());
+        // Every neuron's value is in it, and they give the weights away.
+        let readers = Readers::of(self.dir.iter().map(|dir| dir.join("rtl")));
+        OutputFile::new(wave, &[])?.restricted(readers).write_at(|wave| self.simulate(Some(wave), terminal))
+    }
+
+    fn simulate(&self, wave: Option<&Path>, terminal: &Terminal) -> Result<bool> {
+        if let Some(passed) = self.replay.run(self.dir.as_deref(), wave, terminal)? {
             return Ok(passed);
         }
-        let Some(dir) = &self.dir else { return self.example(terminal) };
-        let seen =
-            phaze_flow::simulate(&Trigger::open(dir)?, self.events.source().as_ref(), self.wave.as_deref(), terminal)?;
+        let Some(dir) = &self.dir else { return self.example(wave, terminal) };
+        let seen = phaze_flow::simulate(&Trigger::open(dir)?, self.events.source().as_ref(), wave, terminal)?;
         terminal.show(&seen, || summary(std::slice::from_ref(&seen)))?;
         Ok(seen.passed())
     }
 
-    fn example(&self, terminal: &Terminal) -> Result<bool> {
+    fn example(&self, wave: Option<&Path>, terminal: &Terminal) -> Result<bool> {
         ensure!(self.events.source().is_none(), "--events needs a trigger: phaze sim DIR --events FILE");
         phaze_flow::check_simulator()?;
         terminal.step("No trigger was given, so this is the built-in example. Its jets are a toy, not physics.");
@@ -61,7 +70,7 @@ impl Sim {
         let mut engines = Vec::new();
         for trigger in &triggers {
             certify::prove(trigger, &example.build_events(), Task::All, terminal)?;
-            let wave = self.wave.as_deref().filter(|_| engines.is_empty());
+            let wave = wave.filter(|_| engines.is_empty());
             engines.push(phaze_flow::simulate(trigger, Some(&example.test_events()), wave, terminal)?);
         }
         let toy = Toy { toy: true, default: &engines[0], engines: &engines, build: &report };

@@ -5,6 +5,7 @@ mod certificates;
 mod devices;
 mod emulator;
 mod firmware;
+mod folders;
 mod ghost;
 mod outside_data;
 mod patterns;

@@ -308,7 +308,7 @@ fn a_statement_that_is_changed_after_the_proofs() {
         let mut statement = verified.certificate.statement.clone();
         edit(&mut statement);
         statement.segments[0].commitment = statement.architecture.commitment(statement.root);
-        store::write(&folder.join(store::STATEMENT), &statement).unwrap();
+        store::write(&folder.join(store::STATEMENT), Default::default(), &statement).unwrap();
         verify(&folder).map_err(|error| error.to_string())
     };
     // Another early exit would give the events other fingerprints.
@@ -327,6 +327,6 @@ fn a_statement_that_is_changed_after_the_proofs() {
     segment.events = scene.events.select([0, 1, 1]).digest();
     let place = segment.places().next().unwrap();
     let batch = Batch::prove(&scene.circuit, &scene.weights, place, &scene.events, scene.witness()).unwrap();
-    store::write(&folder.join(store::batch_name(0, 0)), &batch).unwrap();
+    store::write(&folder.join(store::batch_name(0, 0)), Default::default(), &batch).unwrap();
     fails(with(&|s| s.segments[0] = segment), "hold other events than it names");
 }

@@ -6,6 +6,7 @@ use std::{
     sync::{LazyLock, Mutex},
 };
 
+use phaze_files::Readers;
 use phaze_map::{Layout, Rule};
 use phaze_net::{Chain, Digest, EarlyExit, Events, Model};
 use rayon::prelude::*;
@@ -37,6 +38,7 @@ pub struct Prover {
     circuit: Circuit,
     weights: Committed,
     commitment: Digest,
+    readers: Readers,
 }
 
 /// One file of a job.
@@ -63,7 +65,12 @@ impl Prover {
         let layers = &chain.layers()[early_exit.trunk..];
         let weights = weights::trace(&circuit.weights, &circuit.architecture.layers, layers).commit();
         let commitment = circuit.architecture.commitment(weights.root());
-        Ok(Self { chain, circuit, weights, commitment })
+        Ok(Self { chain, circuit, weights, commitment, readers: Readers::ANYONE })
+    }
+
+    /// Closes the proofs, which reveal weights, to all but `readers`.
+    pub fn readable_by(self, readers: Readers) -> Self {
+        Self { readers, ..self }
     }
 
     /// Identifies the model: its weights, its architecture, its input formats and its early exit.
@@ -142,9 +149,9 @@ impl Prover {
             let names = [store::REGISTRATION.into()].into_iter().chain(names);
             files.extend(names.map(|name| (parent.folder().join(&name), name)).take_while(|(path, _)| path.is_file()));
         }
-        let verified = store::publish(folder, |stage| {
+        let verified = store::publish(folder, self.readers, |stage| {
             files.iter().try_for_each(|(path, name)| store::copy(path, &stage.join(name)))?;
-            store::write(&stage.join(store::STATEMENT), &statement)?;
+            store::write(&stage.join(store::STATEMENT), self.readers, &statement)?;
             // A flaw is blamed on the file's source, since the stage will be gone.
             set_map(stage, layout, rule).map_err(|error| match error {
                 Error::Invalid { path, flaw } => {
@@ -222,11 +229,11 @@ impl Prover {
     fn prove_part(&self, sums: &Sums, part: &Part) -> Result<(), Error> {
         let Some((place, events, first)) = part.batch else {
             let claim = weights::registration(&self.circuit.weights, self.commitment);
-            return store::write(&part.path, &ByteBuf::from(stark::prove(&self.weights, &claim)));
+            return store::write(&part.path, self.readers, &ByteBuf::from(stark::prove(&self.weights, &claim)));
         };
         let events = events.select(first..first + place.events);
         let batch = Witness::new(&self.circuit, self.chain.layers(), &events, sums)
             .and_then(|witness| Batch::prove(&self.circuit, &self.weights, place, &events, witness));
-        store::write(&part.path, &batch.map_err(Error::Refused)?)
+        store::write(&part.path, self.readers, &batch.map_err(Error::Refused)?)
     }
 }

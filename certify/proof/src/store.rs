@@ -2,10 +2,11 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind},
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
+use phaze_files::{Lock, Readers, Stage};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -62,22 +63,20 @@ pub fn read<T: File>(path: &Path, bounds: Bounds) -> Result<T, Error> {
         Ok(file) if !file.is_file() => Err("it is not a file".into()),
         Ok(file) => {
             bounds.bytes().check(file.len().try_into().unwrap_or(usize::MAX)).map_err(Error::invalid(path))?;
-            decode(&fs::read(path).map_err(Error::io(path))?, bounds)
+            decode(&phaze_files::read(path, file.len()).map_err(Error::io(path))?, bounds)
         }
     };
     checked.map_err(Error::invalid(path))
 }
 
 /// Writes a file whole or not at all.
-pub fn write(path: &Path, value: &impl File) -> Result<(), Error> {
-    phaze_files::write(path, |file| file.write_all(&value.encode())).map_err(Error::io(path))
+pub fn write(path: &Path, readers: Readers, value: &impl File) -> Result<(), Error> {
+    phaze_files::write(path, readers, |file| file.write_all(&value.encode())).map_err(Error::io(path))
 }
 
 /// Copies a file to a folder that is not yet published.
 pub fn copy(from: &Path, to: &Path) -> Result<(), Error> {
-    let mut source = fs::File::open(from).map_err(Error::io(from))?;
-    let copy = |mut file: fs::File| io::copy(&mut source, &mut file).and_then(|_| file.sync_all());
-    fs::File::create_new(to).and_then(copy).map_err(Error::io(to))
+    phaze_files::copy(from, to).map_err(Error::io(from))
 }
 
 /// Everything in `folder`, in order.
@@ -113,10 +112,11 @@ pub fn check_replaceable(folder: &Path) -> Result<(), Error> {
 }
 
 /// Makes `folder` from what `fill` puts in an empty one, whole or not at all.
-pub fn publish<T>(folder: &Path, fill: impl FnOnce(&Path) -> Result<T, Error>) -> Result<T, Error> {
+pub fn publish<T>(folder: &Path, readers: Readers, fill: impl FnOnce(&Path) -> Result<T, Error>) -> Result<T, Error> {
     check_replaceable(folder)?;
-    let stage = phaze_files::Stage::new(folder).map_err(Error::io(folder))?;
+    let lock = Lock::exclusive(folder).map_err(Error::io(folder))?;
+    let stage = Stage::new(&lock).map_err(Error::io(folder))?;
     let result = fill(stage.path())?;
-    stage.publish(&[]).map_err(Error::io(folder))?;
+    readers.restrict(stage.path()).and_then(|()| stage.publish()).map_err(Error::io(folder))?;
     Ok(result)
 }

@@ -88,7 +88,7 @@ pub fn set_map(folder: &Path, layout: Layout, rule: &Rule) -> Result<Verified, E
     let point = WorkingPoint { layout, rule: rule.clone(), map: verified.map_digest };
     let fits = Bounds::Map { logits: verified.certificate.logits() }.bytes().check(point.encode().len());
     fits.map_err(|flaw| Error::Refused(format!("{}: {flaw}; shorten the trigger bits' names", store::MAP)))?;
-    store::write(&folder.join(store::MAP), &point)?;
+    store::write(&folder.join(store::MAP), phaze_files::Readers::ANYONE, &point)?;
     Ok(verified)
 }
 

@@ -16,7 +16,7 @@ use phaze_net::{EarlyExit, packing};
 use crate::{
     Config, Contents, Engine, Firmware, Progress, Quiet, Report, Trigger, certify,
     events::read_each,
-    output::{Folder, Kind},
+    output::{Folder, Kind, Readers},
     report::{self, Figures},
     trigger::Ballot,
 };
@@ -50,7 +50,11 @@ pub fn build(
     layout(config, bits, 0, 0)?;
     progress.step("Training the early exit");
     let early_exit = study.train(&trunk, config, |job| job.train(&config.early_exit, &|share| progress.done(share)))?;
-    assemble(study, early_exit, None, config, folder, progress)
+    let readers = match teacher {
+        Teacher::Model(path) => Readers::of([path]),
+        Teacher::Scores(_) => Readers::ANYONE,
+    };
+    assemble(study, early_exit, None, config, (folder, readers), progress)
 }
 
 /// A code addresses its map directly if that takes no more slots than are allowed.
@@ -86,7 +90,7 @@ fn assemble(
     early_exit: EarlyExit,
     earlier: Option<(&Trigger, Report)>,
     config: &Config,
-    mut folder: Folder,
+    (mut folder, readers): (Folder, Readers),
     progress: &dyn Progress,
 ) -> Result<Report> {
     let code_bits = packing::width(early_exit.graph.outputs());
@@ -150,7 +154,6 @@ fn assemble(
     let trigger = contents.render(&firmware, &mut folder)?;
     let report = Report::new(&trigger, &contents, estimates, rounded, saturations, figures);
     report::add(&report, &contents, &mut folder)?;
-    trigger.commit(folder, |_| Ok(()))?;
-    certify::carry_over(&trigger, report.commitment, parent.unwrap_or(&trigger), progress)?;
+    trigger.commit(folder, readers, |staged| certify::carry_over(staged, report.commitment, parent, progress))?;
     Ok(report)
 }

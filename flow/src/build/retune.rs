@@ -40,7 +40,7 @@ pub fn retune(
     ensure!(matched.is_some_and(|parts| parts.len() == manifest.ballots.len()), "{}", certify::other_events(manifest));
     study.sample.split(manifest.ballots[0].events, &config);
     study.rounded = report.model.clone();
-    assemble(study, trigger.early_exit.clone(), Some((trigger, report)), &config, folder, progress)
+    assemble(study, trigger.early_exit.clone(), Some((trigger, report)), &config, (folder, trigger.readers()), progress)
 }
 
 /// `built` with the working points of `wanted`, whose other settings must be left out or as they were.

@@ -3,20 +3,20 @@
 use std::{fs, path::Path};
 
 use anyhow::Result;
-use phaze_files::Stage;
+use phaze_files::Readers;
 use phaze_net::Digest;
 use phaze_proof::Certificate;
 
 use super::ballots;
-use crate::{Progress, Trigger, trigger::CERTIFICATE};
+use crate::{Progress, Trigger, read, trigger::CERTIFICATE};
 
-/// After `trigger`, whose model has this `commitment`, was written, gives it the certificate of
+/// Before `trigger`, whose model has this `commitment`, takes its place, gives it the certificate of
 /// `earlier` if the proofs there cover it. A certificate in its own folder that does not is set aside,
 /// since it holds its events.
 pub(crate) fn carry_over(
     trigger: &Trigger,
     commitment: Option<Digest>,
-    earlier: &Trigger,
+    earlier: Option<&Trigger>,
     progress: &dyn Progress,
 ) -> Result<()> {
     let (own, manifest) = (trigger.folder.join(CERTIFICATE), &trigger.manifest);
@@ -28,16 +28,19 @@ pub(crate) fn carry_over(
         let mut names = (1..).map(|number| trigger.folder.join(format!("earlier-{CERTIFICATE}-{number}")));
         let aside = names.find(|name| !name.exists()).expect("some name is free");
         fs::rename(&own, &aside)?;
-        progress.note(&format!("the certificate does not cover the new trigger; it is now {}", aside.display()));
+        let name = aside.strip_prefix(&trigger.folder)?.display();
+        progress.note(&format!("the certificate does not cover the new trigger; it is now {name}, in the same folder"));
     }
-    let source = earlier.folder.join(CERTIFICATE);
-    if !own.exists() && covers(&source) {
-        let stage = Stage::new(&own)?;
+    let source = earlier.map(|earlier| earlier.folder.join(CERTIFICATE));
+    if let Some(source) = source.filter(|source| !own.exists() && covers(source)) {
+        fs::create_dir(&own)?;
         for entry in fs::read_dir(&source)? {
             let name = entry?.file_name();
-            fs::copy(source.join(&name), stage.path().join(name))?;
+            if !name.as_encoded_bytes().starts_with(b".") {
+                read::within(&source.join(&name), || Ok(phaze_files::copy(&source.join(&name), &own.join(&name))?))?;
+            }
         }
-        stage.publish(&[])?;
+        Readers::of([source]).restrict(&own)?;
     }
     if own.exists() {
         progress.step("Carrying the certificate over");

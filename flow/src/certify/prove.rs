@@ -1,9 +1,10 @@
 //! Proves a trigger's events, whole or in shards.
 
-use std::time::Instant;
+use std::{path::Path, time::Instant};
 
 use anyhow::{Context, Result, bail};
 use phaze_events::Source;
+use phaze_files::{Lock, Readers};
 use phaze_net::{Digest, Events};
 use phaze_proof::{Certificate, Job, Prover, Shard};
 use serde::Serialize;
@@ -48,6 +49,7 @@ pub struct Proved {
 /// certificate lacks.
 pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Progress) -> Result<Proved> {
     trigger.require_model()?;
+    let _lock = lock(&trigger.folder.join(WORK), task)?;
     let events = read_events(source, &trigger.manifest.features, progress)?.events;
     let all = &trigger.manifest.ballots;
     let parts = match_ballots(all, &events).with_context(|| other_events(&trigger.manifest))?;
@@ -61,6 +63,17 @@ pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Prog
     prove_segments(trigger, &segments, parent.as_ref(), task, progress)
 }
 
+/// Shards share the work folder. Whoever writes the certificate has it alone.
+fn lock(work: &Path, task: Task) -> Result<Lock> {
+    let lock = match task {
+        Task::Shard(_) => Lock::shared(work),
+        Task::All | Task::Merge => {
+            Lock::exclusive(work).and_then(|lock| phaze_files::remove_litter(work).map(|()| lock))
+        }
+    };
+    lock.with_context(|| format!("cannot write {}", work.display()))
+}
+
 /// Proves `segments`, which follow those of `parent`, into the trigger's folder.
 pub(crate) fn prove_segments(
     trigger: &Trigger,
@@ -70,8 +83,9 @@ pub(crate) fn prove_segments(
     progress: &dyn Progress,
 ) -> Result<Proved> {
     let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder.join(WORK));
+    let readers = trigger.readers().and(Readers::of(parent.map(Certificate::folder)));
     progress.step("Committing to the model");
-    let prover = Prover::new(&model, &trigger.early_exit)?;
+    let prover = Prover::new(&model, &trigger.early_exit)?.readable_by(readers);
     // The build has audited this very model, and a large one takes longer than a few proofs.
     let audited = Report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
     let audit =

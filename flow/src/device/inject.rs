@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     Progress, Trigger, counted,
-    output::{input_files, write_file},
+    output::{OutputFile, input_files},
     read_events,
     run::write_answers,
 };
@@ -41,6 +41,7 @@ pub fn inject(
     out: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Injected> {
+    let out = out.map(|out| OutputFile::text(out, &input_files(source))).transpose()?;
     let status = device.status()?;
     ensure!(
         status.runs(trigger.manifest.map),
@@ -65,7 +66,7 @@ pub fn inject(
             lookup: Lookup { decision: seen.hit.then_some(seen.decision), ..Lookup::default() },
         };
         let answers: Vec<Answer> = seen.iter().map(answer).collect();
-        write_file(out, &input_files(source), |file| write_answers(file, &answers, None))?;
+        out.write(|file| write_answers(file, &answers, None))?;
     }
     Ok(Injected {
         events: seen.len(),

@@ -4,7 +4,7 @@
 //! whenever the host stops, the device runs a version in the log, and the next start catches it up.
 
 use std::{
-    fs::{self, File},
+    fs,
     path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
 };
@@ -19,7 +19,7 @@ use walkdir::WalkDir;
 use super::misses::store;
 use crate::{
     Trigger,
-    output::{Folder, Kind, write_file},
+    output::{Folder, Kind, OutputFile, Readers},
     read,
     trigger::CERTIFICATE,
 };
@@ -66,8 +66,8 @@ struct Log {
 pub(super) struct Journal {
     folder: PathBuf,
     log: Log,
-    /// Keeps a second process out.
-    _lock: File,
+    /// The log's file. Its lock keeps a second process out of the whole folder.
+    file: OutputFile,
 }
 
 impl Record {
@@ -102,13 +102,12 @@ impl Journal {
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(LOG);
         ensure!(path.exists(), "{} has no {LOG}; expected the --out of `phaze device watch`", folder.display());
-        let lock = File::open(folder)?;
-        lock.try_lock().with_context(|| format!("another phaze is using {}", folder.display()))?;
+        let file = OutputFile::stored(&path).with_context(|| format!("cannot use {}", folder.display()))?;
         let log: Log = read::json(&path)?;
         read::within(&path, || {
             ensure!(log.format == FORMAT, "it has format {}, and this phaze reads {FORMAT}; upgrade it", log.format);
             ensure!(!log.records.is_empty(), "it has no records");
-            Ok(Self { folder: folder.into(), log, _lock: lock })
+            Ok(Self { folder: folder.into(), log, file })
         })
     }
 
@@ -146,9 +145,7 @@ impl Journal {
 
     pub fn record(&mut self, action: Action, version: usize, trigger: &Trigger, detail: String) -> Result<()> {
         self.log.records.push(Record::now(action, version, trigger, detail));
-        let path = self.folder.join(LOG);
-        write_file(&path, &[], |file| Ok(serde_json::to_writer_pretty(file, &self.log)?))?;
-        phaze_files::sync_name(&path).with_context(|| format!("cannot write {}", path.display()))
+        self.file.write(|file| Ok(serde_json::to_writer_pretty(file, &self.log)?))
     }
 
     /// The misses that are not yet admitted.
@@ -157,6 +154,7 @@ impl Journal {
         if !path.exists() {
             return Ok(Events::new(features.len(), Vec::new()));
         }
+        read::within(&path, || Ok(phaze_files::open(&path, read::STORED)?))?;
         Ok(Source { raw: true, ..Source::new([path]) }.read(features)?.events)
     }
 
@@ -165,7 +163,7 @@ impl Journal {
         match events.is_empty() {
             true if path.exists() => Ok(fs::remove_file(path)?),
             true => Ok(()),
-            false => store(&path, &trigger.manifest.features, events, true),
+            false => store(&OutputFile::stored(&path)?, &trigger.manifest.features, events, true),
         }
     }
 
@@ -173,7 +171,8 @@ impl Journal {
     pub fn set_aside(&self, trigger: &Trigger, events: &Events) -> Result<Option<PathBuf>> {
         let mut names = (1..).map(|number| self.folder.join(format!("set-aside-{number}.raw.npy")));
         let path = names.find(|name| !name.exists()).filter(|_| !events.is_empty());
-        path.map(|path| store(&path, &trigger.manifest.features, events, true).map(|()| path)).transpose()
+        path.map(|path| store(&OutputFile::stored(&path)?, &trigger.manifest.features, events, true).map(|()| path))
+            .transpose()
     }
 
     /// Lets version `new` share the proofs that it inherited from `old`, so that the folder grows
@@ -196,14 +195,16 @@ impl Journal {
 /// Copies a trigger, without what synthesis made of it or any watch that is kept in it.
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let wanted = |entry: &walkdir::DirEntry| {
-        let staging = entry.file_name().to_string_lossy().starts_with(HIDDEN) || entry.file_name() == "synth";
-        entry.depth() == 0 || !entry.file_type().is_dir() || !(staging || entry.path().join(LOG).exists())
+        let apart = entry.file_type().is_dir() && (entry.file_name() == "synth" || entry.path().join(LOG).exists());
+        entry.depth() == 0 || !(apart || phaze_files::is_litter(entry.file_name()))
     };
     for entry in WalkDir::new(from).follow_links(true).into_iter().filter_entry(wanted) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from)?);
-        let copied =
-            if entry.path().is_dir() { fs::create_dir_all(target) } else { fs::copy(entry.path(), target).map(drop) };
+        let copied = match entry.file_type().is_dir() {
+            true => fs::create_dir(&target).and_then(|()| Readers::of([entry.path()]).restrict(&target)),
+            false => phaze_files::copy(entry.path(), &target),
+        };
         copied.with_context(|| format!("cannot copy {}", entry.path().display()))?;
     }
     Ok(())

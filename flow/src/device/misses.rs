@@ -9,7 +9,7 @@ use phaze_host::Device;
 use phaze_net::{Events, Feature, Format};
 use serde::Serialize;
 
-use crate::{Progress, Trigger, output::write_file, read_events};
+use crate::{Progress, Trigger, output::OutputFile, read_events};
 
 /// What `misses` found.
 #[derive(Clone, Debug, Serialize)]
@@ -33,7 +33,8 @@ pub fn misses(
     progress: &dyn Progress,
 ) -> Result<Drained> {
     let (features, ranges) = (&trigger.manifest.features, trigger.early_exit.graph.inputs());
-    if let Some(out) = out {
+    let out = out.map(|out| OutputFile::new(out, &[])).transpose()?;
+    if let Some(out) = out.as_ref().map(OutputFile::path) {
         ensure!(!out.exists(), "{} exists, and may hold earlier misses; choose another name", out.display());
     }
     if let Some(source) = traffic {
@@ -41,16 +42,16 @@ pub fn misses(
     }
     let kept = device.misses(ranges)?;
     if let Some(out) = out.filter(|_| !kept.events.is_empty()) {
-        store(out, features, &kept.events, raw)?;
+        store(&out, features, &kept.events, raw)?;
         device.release_misses()?;
     }
     Ok(Drained { events: kept.events.len(), tags: kept.tags, dropped: device.counters()?.misses_dropped })
 }
 
 /// Writes an event file that reads back as exactly `events`, and waits until the disk has it.
-pub(super) fn store(path: &Path, features: &[Feature], events: &Events, raw: bool) -> Result<()> {
-    let npy = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"));
-    write_file(path, &[], |file| {
+pub(super) fn store(out: &OutputFile, features: &[Feature], events: &Events, raw: bool) -> Result<()> {
+    let npy = out.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"));
+    out.write(|file| {
         if raw {
             return if npy { Ok(phaze_events::write_npy(file, events)?) } else { csv(file, features, events.values()) };
         }
@@ -65,8 +66,7 @@ pub(super) fn store(path: &Path, features: &[Feature], events: &Events, raw: boo
         let mut writer = npyz::WriteOptions::<f32>::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
         writer.extend(values)?;
         Ok(writer.finish()?)
-    })?;
-    phaze_files::sync_name(path).with_context(|| format!("cannot write {}", path.display()))
+    })
 }
 
 /// A float32 that converts to `raw`. The nearest one to its value may lie just in the step below.

@@ -12,7 +12,9 @@ use super::{
     load::load_recorded,
 };
 use crate::{
-    Progress, Proportion, Quiet, Trigger, counted, percent,
+    Progress, Proportion, Quiet, Trigger, counted,
+    output::{Folder, Kind},
+    percent,
     update::{self, Judge},
 };
 
@@ -113,8 +115,8 @@ impl Loop<'_> {
 
     fn learn(&mut self, admitted: Events, seen: &str) -> Result<Vec<String>> {
         let (old, new, count) = (self.journal.current(), self.journal.next_version(), admitted.len());
-        let added =
-            update::add(&self.trigger, vec![admitted], &Judge::Same, &self.journal.path(new), &Quiet)?.change.added;
+        let folder = Folder::new(&self.journal.path(new), Kind::Trigger)?;
+        let added = update::add(&self.trigger, vec![admitted], &Judge::Same, folder, &Quiet)?.change.added;
         self.journal.share_proofs(old, new)?;
         let (trigger, detail) = (
             Trigger::open(&self.journal.path(new))?,

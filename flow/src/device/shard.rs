@@ -110,7 +110,8 @@ pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress)
         (0..count).try_for_each(|index| {
             let (part, mut folder) =
                 (part(common.clone(), shards, index), Folder::new(&stage.join(name(index)), Kind::Trigger)?);
-            part.render(&firmware, &mut folder).with_context(|| format!("shard {index}"))?;
+            let shard = part.render(&firmware, &mut folder).with_context(|| format!("shard {index}"))?;
+            shard.restrict(&mut folder, whole.readers());
             entries.push(part.votes.tallies().len());
             progress.done((index + 1) as f64 / count as f64);
             folder.commit()

@@ -1,88 +1,41 @@
-//! Folders that know which of their files phaze wrote.
+//! An output folder.
 
 use std::{
-    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use phaze_files::Stage;
-use walkdir::WalkDir;
+use phaze_files::{Lock, MARKER, Readers, Scratch, Stage};
 
-/// Says what kind of folder phaze wrote, and then lists its files.
-const MARKER: &str = ".phaze-files";
+use super::listing::{Kind, Listing};
 
-/// What a folder is. It replaces only its own kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each is the output of the command that it is named after")]
-pub enum Kind {
-    Trigger,
-    Example,
-    Sweep,
-    Patterns,
-    Transformer,
-    Watch,
-    Split,
-    Synth,
-}
-
-impl Kind {
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-}
-
-/// The kind and the files of a folder that phaze wrote.
-fn listing(folder: &Path) -> Option<(String, BTreeSet<PathBuf>)> {
-    let text = fs::read_to_string(folder.join(MARKER)).ok()?;
-    let mut lines = text.lines();
-    Some((lines.next()?.into(), lines.chain([MARKER]).map(PathBuf::from).collect()))
-}
-
-/// Tells whether phaze wrote a file, by its path within `folder`. Without a list, it may have written any.
-pub(crate) fn own_files(folder: &Path) -> impl Fn(&Path) -> bool + use<> {
-    let listed = listing(folder);
-    move |name| listed.as_ref().is_none_or(|(_, files)| files.contains(name))
-}
-
-/// Whether the file at the canonical `path` was written with a trigger.
-pub(super) fn is_part_of_a_trigger(path: &Path) -> bool {
-    path.ancestors().any(|folder| {
-        listing(folder).is_some_and(|(kind, files)| {
-            kind == Kind::Trigger.name() && files.iter().any(|name| folder.join(name) == path)
-        })
-    })
-}
-
-/// A folder that is filled in memory, and then takes its place in one step. Files that others put
-/// in the folder that it replaces move over into it.
+/// A folder that is locked, filled in memory, and then takes its place in one step. Files that others
+/// put in the folder that it replaces stay where they are.
 pub struct Folder {
-    target: PathBuf,
+    lock: Lock,
     kind: Kind,
     files: Vec<(PathBuf, Vec<u8>)>,
+    private: Vec<(PathBuf, Readers)>,
 }
 
 impl Folder {
-    /// Checks that `target` is new, empty, or a folder of this `kind` that phaze wrote.
+    /// Locks `target`, which must be new, empty, or a folder of this `kind` that phaze wrote.
     pub fn new(target: &Path, kind: Kind) -> Result<Self> {
-        let target = fs::canonicalize(target).unwrap_or_else(|_| target.components().collect());
-        let name = target.display();
-        match listing(&target) {
-            Some((found, _)) => ensure!(found == kind.name(), "{name} is a {found} folder; choose another"),
-            None => {
-                let free = !target.exists() || fs::read_dir(&target).is_ok_and(|mut files| files.next().is_none());
-                ensure!(free, "{name} exists, and phaze did not write it; choose another folder");
-            }
-        }
-        let inside = std::env::current_dir().is_ok_and(|current| current.starts_with(&target));
-        ensure!(!inside, "{name} is the working folder, which cannot be replaced; choose another, or leave it");
-        Ok(Self { target, kind, files: Vec::new() })
+        // First without the lock, so that a place which will never do is not reported as busy.
+        replaced(&phaze_files::resolve(target)?, kind)?;
+        let lock = Lock::exclusive(target).with_context(|| format!("cannot write {}", target.display()))?;
+        Ok(Self { lock, kind, files: Vec::new(), private: Vec::new() })
     }
 
     /// Where the folder will be.
     pub fn target(&self) -> &Path {
-        &self.target
+        self.lock.target()
+    }
+
+    /// A private folder for tools to work in, on the same file system.
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::beside(self.target()).with_context(|| self.failed())
     }
 
     /// Adds a file, by its path within the folder.
@@ -95,50 +48,64 @@ impl Folder {
         files.into_iter().for_each(|(name, text)| self.add(Path::new(subfolder).join(name), text));
     }
 
+    /// Closes the file or subfolder `name`, if there will be one, to all but `readers`.
+    pub fn restrict(&mut self, name: impl Into<PathBuf>, readers: Readers) {
+        self.private.push((name.into(), readers));
+    }
+
     /// Writes the folder.
     pub fn commit(self) -> Result<()> {
         self.commit_with(|_| Ok(()))
     }
 
-    /// Writes the folder out of sight, lets `complete` add to it there, and moves it into place.
+    /// Writes the folder out of sight, lets `complete` change it there, and moves it into place.
+    /// `complete` also finds the files that are kept. They are links: it may replace them, but not write to them.
     pub fn commit_with(self, complete: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        let failed = || format!("cannot write {}", self.target.display());
-        // Early, so that a refusal costs no work.
-        self.others().with_context(failed)?;
-        let stage = self.stage().with_context(failed)?;
+        let stage = self.stage().with_context(|| self.failed())?;
         complete(stage.path())?;
-        // And again, for the files that came while `complete` ran.
-        stage.publish(&self.others().with_context(failed)?).with_context(failed)
+        self.close(stage.path()).and_then(|()| Ok(stage.publish()?)).with_context(|| self.failed())
     }
 
-    /// The files in the target that phaze did not put there.
-    fn others(&self) -> Result<Vec<PathBuf>> {
-        let mut others = Vec::new();
-        if let Some((_, ours)) = listing(&Self::new(&self.target, self.kind)?.target) {
-            for entry in WalkDir::new(&self.target) {
-                let entry = entry?;
-                let name = entry.path().strip_prefix(&self.target)?;
-                if !entry.file_type().is_dir() && !ours.contains(name) {
-                    let taken = self.files.iter().any(|(new, _)| new == name);
-                    ensure!(!taken, "phaze did not write {}; move it away", name.display());
-                    others.push(name.to_owned());
-                }
-            }
-        }
-        Ok(others)
+    fn failed(&self) -> String {
+        format!("cannot write {}", self.target().display())
     }
 
-    fn stage(&self) -> Result<Stage> {
-        let stage = Stage::new(&self.target)?;
-        let names = self.files.iter().map(|(name, _)| name.display().to_string());
-        let listing: String = [self.kind.name()].into_iter().chain(names).map(|line| line + "\n").collect();
-        for (name, content) in self.files.iter().chain([&(MARKER.into(), listing.into())]) {
-            let path = stage.path().join(name);
-            fs::create_dir_all(phaze_files::parent(&path))?;
-            fs::write(path, content)?;
+    fn stage(&self) -> Result<Stage<'_>> {
+        let old = replaced(self.target(), self.kind)?;
+        let is_kept = move |name: &Path| old.as_ref().is_none_or(|old| !old.has(name));
+        let mut stage = Stage::new(&self.lock)?;
+        for (name, content) in &self.files {
+            let taken = is_kept(name) && self.target().join(name).symlink_metadata().is_ok();
+            ensure!(!taken, "phaze did not write {}; move it away", name.display());
+            stage.add(name, content)?;
         }
+        stage.add(MARKER.as_ref(), Listing::text(self.kind, self.files.iter().map(|(name, _)| name)).as_bytes())?;
+        self.close(stage.path())?;
+        stage.keep(is_kept)?;
         Ok(stage)
     }
+
+    fn close(&self, stage: &Path) -> Result<()> {
+        let paths = self.private.iter().map(|(name, readers)| (stage.join(name), readers));
+        Ok(paths.filter(|(path, _)| path.exists()).try_for_each(|(path, readers)| readers.restrict(&path))?)
+    }
+}
+
+/// Checks that a folder of this `kind` may go to `target`, and lists what it replaces there.
+fn replaced(target: &Path, kind: Kind) -> Result<Option<Listing>> {
+    let (name, listing) = (target.display(), Listing::read(target)?);
+    match &listing {
+        Some(Listing { kind: found, .. }) => {
+            ensure!(*found == kind.name(), "{name} is a {found} folder; choose another")
+        }
+        None => {
+            let free = !target.exists() || fs::read_dir(target).is_ok_and(|mut files| files.next().is_none());
+            ensure!(free, "{name} exists, and phaze did not write it; choose another folder");
+        }
+    }
+    let inside = std::env::current_dir().is_ok_and(|current| current.starts_with(target));
+    ensure!(!inside, "{name} is the working folder, which cannot be replaced; choose another, or leave it");
+    Ok(listing)
 }
 
 /// Deletes what phaze wrote in `folder`, and leaves every other file.

@@ -13,7 +13,7 @@ use super::{
     layout::{Layout, Packet},
     results,
 };
-use crate::{Progress, Trigger, counted, output::write_file, simulate::verilate};
+use crate::{Progress, Trigger, counted, output::OutputFile, simulate::verilate};
 
 /// In the order of [`results`].
 const RESULT: [Pin; 5] = [Pin::OutDecision, Pin::OutHit, Pin::OutSaturated, Pin::OutTag, Pin::OutFingerprint];
@@ -48,6 +48,8 @@ pub fn replay(
     progress: &dyn Progress,
 ) -> Result<Replayed> {
     let layout = Layout::find(layout, file);
+    let inputs: Vec<_> = layout.iter().cloned().chain([file.into()]).collect();
+    let out = out.map(|out| OutputFile::text(out, &inputs)).transpose()?;
     let [input, output] = Layout::packets(layout.as_deref(), trigger)?;
     let (pattern, ranges) = (Pattern::read(file, Some(&input.links))?, trigger.early_exit.graph.inputs());
     let arrivals = arrivals(&pattern, &input, ranges).with_context(|| file.display().to_string())?;
@@ -63,8 +65,7 @@ pub fn replay(
             output.push(&mut frames, result);
         }
         let pattern = Pattern { links: output.links, frames };
-        let inputs: Vec<&Path> = layout.as_deref().into_iter().chain([file]).collect();
-        write_file(out, &inputs, |file| pattern.write(file, &trigger.manifest.config.name))?;
+        out.write(|file| pattern.write(file, &trigger.manifest.config.name))?;
     }
     let due = arrivals.cycles.iter().map(|cycle| cycle + trigger.manifest.hardware.latency_cycles);
     let expected = due.zip(results(trigger, &arrivals.events, &arrivals.tags));

@@ -112,7 +112,7 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
         bitstream: None,
         folder: folder.target().into(),
     };
-    let work = tempfile::Builder::new().prefix(".phaze-").tempdir_in(&trigger.folder)?;
+    let work = folder.scratch()?;
     for (name, text) in trigger.verilog()?.iter().chain(&project.sources).chain(&project.support) {
         fs::write(work.path().join(name), text)?;
     }
@@ -122,12 +122,15 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
         Some(script) => ultrascale::run(trigger, &project, script, &runner, &mut result, progress)?,
     }
     result.bitstream = result.bitstream.map(|name| folder.target().join(name));
+    let readers = output::Readers::of([trigger.folder.join("rtl")]);
     for entry in fs::read_dir(work.path())? {
         let entry = entry?;
         if entry.file_type()?.is_file() {
             folder.add(entry.file_name(), fs::read(entry.path())?);
+            folder.restrict(entry.file_name(), readers);
         }
     }
+    drop(work);
     folder.commit()?;
     Ok(result)
 }

@@ -48,15 +48,16 @@ impl Firmware {
 
     /// That of `trigger`, as it is on disk.
     pub fn of(trigger: &Trigger) -> Result<Self> {
-        let (mut files, is_own) = (under(RTL, trigger.verilog()?).collect_vec(), output::own_files(&trigger.folder));
+        let (mut files, is_own) = (under(RTL, trigger.verilog()?).collect_vec(), output::own_files(&trigger.folder)?);
         // No command needs these, so a user may have deleted them.
         for subfolder in [VHDL, SHELL].into_iter().filter(|name| trigger.folder.join(name).exists()) {
             read::within(&trigger.folder.join(subfolder), || {
                 let entries: Vec<_> = fs::read_dir(trigger.folder.join(subfolder))?.try_collect()?;
                 for entry in entries.iter().sorted_by_key(|entry| entry.file_name()) {
                     let name = Path::new(subfolder).join(entry.file_name());
-                    if is_own(&name) && entry.path().is_file() {
-                        files.push((name, fs::read(entry.path())?));
+                    if is_own(&name) && !entry.path().is_dir() {
+                        let content = read::within(&name, || Ok(phaze_files::read(&entry.path(), read::STORED)?))?;
+                        files.push((name, content));
                     }
                 }
                 Ok(())

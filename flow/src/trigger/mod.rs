@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use phaze_files::{Pin, Readers};
 use phaze_map::{Fingerprinter, Golden, Layout, Table, Votes};
 use phaze_net::{Digest, EarlyExit, Events, Model};
 use serde::Deserialize;
@@ -75,15 +76,19 @@ impl Trigger {
 
     /// Opens a trigger whose files may have been changed, to say how they differ from a certificate.
     pub fn open_unchecked(folder: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         ensure!(
             Self::is_at(folder),
             "{} is not a trigger: it has no {MANIFEST}; `phaze build` makes one",
             folder.display()
         );
+        Pin::new(folder)?.read(Self::read)
+    }
+
+    fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
         let Version { format } = read::json(&folder.join(MANIFEST))?;
         ensure!(
             (1..=FORMAT).contains(&format),
@@ -139,7 +144,7 @@ impl Trigger {
         let digest = self.require_model()?;
         let path = self.folder.join(MODEL);
         read::within(&path, || {
-            let (found, model) = match postcard::take_from_bytes(&fs::read(&path)?)? {
+            let (found, model) = match postcard::take_from_bytes(&phaze_files::read(&path, read::STORED)?)? {
                 (1, body) => postcard::from_bytes::<format1::Model>(body)?.migrate(),
                 (FORMAT, body) => postcard::from_bytes(body).map(|model| (model_digest(&model), model))?,
                 _ => bail!("unknown format"),
@@ -173,7 +178,9 @@ impl Trigger {
 
     /// The few build events that the trigger keeps, to test hardware with.
     pub fn test_events(&self) -> Result<Events> {
-        let source = phaze_events::Source { raw: true, ..phaze_events::Source::new([self.folder.join(TEST_EVENTS)]) };
+        let path = self.folder.join(TEST_EVENTS);
+        read::within(&path, || Ok(phaze_files::open(&path, read::STORED)?))?;
+        let source = phaze_events::Source { raw: true, ..phaze_events::Source::new([path]) };
         Ok(source.read(&self.manifest.features)?.events)
     }
 
@@ -197,7 +204,7 @@ impl Trigger {
                 let module = name.strip_prefix(&self.manifest.config.name).and_then(|rest| rest.strip_suffix(".v"));
                 if module.is_some_and(|module| module.bytes().all(|byte| byte == b'_' || byte.is_ascii_alphanumeric()))
                 {
-                    let text = fs::read_to_string(folder.join(&name))?;
+                    let text = phaze_files::read_text(&folder.join(&name), read::STORED).context(name.clone())?;
                     files.push((name, text));
                 }
             }
@@ -212,12 +219,33 @@ impl Trigger {
         firmware::description(config, features, *layout, *hardware, self.clock_mhz)
     }
 
+    /// Who may read its full model's weights.
+    pub(crate) fn readers(&self) -> Readers {
+        let shared = (self.early_exit.trunk > 0).then_some(EARLY_EXIT);
+        Readers::of(["", MODEL].into_iter().chain(shared).map(|name| self.folder.join(name)))
+    }
+
+    /// Closes the files that reveal the full model's weights to all but `readers`.
+    pub(crate) fn restrict(&self, folder: &mut Folder, readers: Readers) {
+        let shared = [EARLY_EXIT, RTL, "emulator"].into_iter().filter(|_| self.early_exit.trunk > 0);
+        [MODEL, CERTIFICATE].into_iter().chain(shared).for_each(|name| folder.restrict(name, readers));
+    }
+
     /// Moves `folder`, which this trigger was rendered to, into place once `complete` has added to it.
-    /// Bitstreams of other Verilog that were there are deleted.
-    pub(crate) fn commit(&self, folder: Folder, complete: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    /// Bitstreams of other Verilog that were there are deleted. Only `readers` may read its weights.
+    pub(crate) fn commit(
+        &self,
+        mut folder: Folder,
+        readers: Readers,
+        complete: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
         let same = Self::open_unchecked(&self.folder).is_ok_and(|old| old.manifest.hardware == self.manifest.hardware);
-        folder.commit_with(complete)?;
-        if same { Ok(()) } else { synth::clear(self) }
+        self.restrict(&mut folder, readers);
+        folder.commit_with(|stage| {
+            let staged = Self { folder: stage.into(), ..self.clone() };
+            complete(&staged)?;
+            if same { Ok(()) } else { synth::clear(&staged) }
+        })
     }
 }
 
@@ -225,14 +253,14 @@ impl Trigger {
 fn stated_clock(folder: &Path, name: &str) -> Result<f64> {
     let path = folder.join(RTL).join(format!("{name}_core.v"));
     read::within(&path, || {
-        let text = fs::read_to_string(&path)?;
+        let text = phaze_files::read_text(&path, read::STORED)?;
         let clock = text.split_once(" MHz.").and_then(|(before, _)| before.rsplit(' ').next()?.parse().ok());
         clock.with_context(|| format!("its header states no clock; set `clock_mhz` in {MANIFEST}"))
     })
 }
 
 fn read_map(path: &Path, layout: Layout) -> Result<Table> {
-    let text = fs::read_to_string(path)?;
+    let text = phaze_files::read_text(path, read::STORED)?;
     let lines = text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with("//"));
     let words =
         lines.map(|(index, line)| u128::from_str_radix(line, 16).with_context(|| format!("line {}", index + 1)));

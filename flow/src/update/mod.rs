@@ -20,7 +20,7 @@ use crate::{
     certify::{self, Task},
     events::read_each,
     full_model::FullModel,
-    output::{Folder, Kind},
+    output::{Folder, Kind, Readers},
     report,
     trigger::{Ballot, CERTIFICATE},
 };
@@ -62,8 +62,9 @@ pub fn update(
     progress: &dyn Progress,
 ) -> Result<Updated> {
     trigger.require_whole()?;
+    let folder = Folder::new(out, Kind::Trigger)?;
     let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, source, progress))?;
-    add(trigger, new, judge, out, progress)
+    add(trigger, new, judge, folder, progress)
 }
 
 /// The events of each file, if none has voted yet.
@@ -92,11 +93,10 @@ pub(crate) fn add(
     trigger: &Trigger,
     new: Vec<Events>,
     judge: &Judge,
-    out: &Path,
+    mut folder: Folder,
     progress: &dyn Progress,
 ) -> Result<Updated> {
-    let (mut folder, mut contents, mut report) =
-        (Folder::new(out, Kind::Trigger)?, Contents::of(trigger)?, Report::read(trigger)?);
+    let (out, mut contents, mut report) = (folder.target().to_owned(), Contents::of(trigger)?, Report::read(trigger)?);
     ensure!(
         fs::canonicalize(&trigger.folder)? != folder.target(),
         "{} is the trigger itself, which stays so that you can go back to it; choose another --out",
@@ -147,14 +147,14 @@ pub(crate) fn add(
     report::add(&report, &contents, &mut folder)?;
 
     let mut verdict = None;
-    updated.commit(folder, |stage| {
+    let source = if let Judge::Retrained(path) = judge { Some(path) } else { None };
+    updated.commit(folder, trigger.readers().and(Readers::of(source)), |staged| {
         if certificate.is_some() {
-            let staged = Trigger { folder: stage.into(), ..updated.clone() };
-            verdict = certify::prove_segments(&staged, &segments, parent, Task::All, progress)?.certificate;
+            verdict = certify::prove_segments(staged, &segments, parent, Task::All, progress)?.certificate;
             if let Some(problem) = verdict.iter().flat_map(|verdict| &verdict.problems).next() {
                 bail!("the votes in {name} are not the certified ones, so nothing was written: {problem}");
             }
-            let made = Certificate::open(&stage.join(CERTIFICATE))?;
+            let made = Certificate::open(&staged.folder.join(CERTIFICATE))?;
             ensure!(replaced.as_ref().is_none_or(|replaced| made.extends(replaced.digest())), occupied());
         }
         Ok(())
