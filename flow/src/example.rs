@@ -10,10 +10,16 @@ use phaze_onnx::{Dense, FloatNetwork};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
+use phaze_report::Report;
+use phaze_settings::Config;
+use phaze_trigger::Trigger;
+
 use crate::{
-    Config, Contents, Firmware, Progress, Teacher, Trigger, build,
+    build::build,
+    config::read_config,
     output::{Folder, Kind},
-    read_config,
+    progress::Progress,
+    teacher::Teacher,
 };
 
 const FEATURES: [&str; 8] = ["pt", "mass", "tau21", "tau32", "girth", "multiplicity", "zg", "charge_fraction"];
@@ -119,25 +125,17 @@ impl Example {
         Source::new([self.folder.join("test.csv")])
     }
 
-    /// Builds the trigger for each of `engines`, in a folder named after it. All share one early exit and map.
-    pub fn build(&self, engines: &[Engine], progress: &dyn Progress) -> Result<(crate::Report, Vec<Trigger>)> {
-        let config = Config { fingerprint: engines[0], ..read_config(&self.folder.join("phaze.toml"))? };
-        let home = |engine: Engine| self.folder.join(engine.to_string());
-        let report = build(
-            &Teacher::Model(self.folder.join("model.onnx")),
-            &self.build_events(),
-            &config,
-            &home(engines[0]),
-            progress,
-        )?;
-        let mut triggers = vec![Trigger::open(&home(engines[0]))?];
-        for &engine in &engines[1..] {
-            let (mut contents, mut folder) = (Contents::of(&triggers[0])?, Folder::new(&home(engine), Kind::Trigger)?);
-            (contents.config.fingerprint, contents.config.clock_mhz) = (engine, None);
-            let trigger = contents.render(&Firmware::generate(&contents)?.0, &mut folder)?;
-            trigger.commit(folder, triggers[0].readers(), |_| Ok(()))?;
-            triggers.push(trigger);
-        }
-        Ok((report, triggers))
+    /// Builds the trigger for each of `engines`, in a folder named after it. The report is that of the first.
+    pub fn build(&self, engines: &[Engine], progress: &dyn Progress) -> Result<(Report, Vec<Trigger>)> {
+        let (config, teacher) =
+            (read_config(&self.folder.join("phaze.toml"))?, Teacher::Model(self.folder.join("model.onnx")));
+        let one = |&fingerprint: &Engine| {
+            let folder = Folder::new(&self.folder.join(fingerprint.to_string()), Kind::Trigger)?;
+            let built = build(&teacher, &self.build_events(), &Config { fingerprint, ..config.clone() }, progress)?;
+            let trigger = built.save(folder, progress)?;
+            Ok((built.report, trigger))
+        };
+        let (mut reports, triggers): (Vec<_>, _) = engines.iter().map(one).collect::<Result<_>>()?;
+        Ok((reports.swap_remove(0), triggers))
     }
 }

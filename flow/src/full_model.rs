@@ -5,25 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use phaze_events::{Source, Survey, parse_format};
 use phaze_net::{Feature, Model};
-use serde::{Deserialize, Serialize};
+use phaze_report::{Rounded, percent};
 
-use crate::{Config, Progress, config::Formats, percent};
+use crate::{Config, Progress, config::Formats};
 
 /// The share of the float model's decisions that the integer model should keep.
 const FLOAT_AGREEMENT: f64 = 0.999;
-
-/// How the integer full model relates to the one that was imported.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rounded {
-    /// The width of its weights.
-    pub bits: u32,
-    /// The number of inputs, then each layer's width.
-    pub widths: Vec<usize>,
-    /// The share of the calibration events on which it decides as the float model does.
-    pub float_agreement: f64,
-    /// The number of those events.
-    pub events: usize,
-}
 
 /// An imported model, made integer.
 pub(crate) struct FullModel {

@@ -12,6 +12,7 @@ pub use phaze_ghost::{
 };
 use phaze_net::{Events, Model};
 use phaze_onnx::FloatNetwork;
+pub use phaze_report::AUDIT_CAVEAT as CAVEAT;
 use phaze_transformer::{MODEL_FILES, TOKENIZER_FILES, Transformer};
 use serde::Serialize;
 
@@ -20,9 +21,6 @@ use crate::{
     output::{self, OutputFile, Readers},
     read_events,
 };
-
-/// What to say wherever an audit is shown.
-pub const CAVEAT: &str = "The audit needs the weights, and passing it is no lower bound on the model's cost.";
 
 /// What `hollow` made.
 #[derive(Clone, Debug, Serialize)]

@@ -9,7 +9,8 @@ use phaze_net::{EarlyExit, Feature, packing};
 use phaze_proof::Certificate;
 use serde_json::{Value, json};
 
-use crate::{Trigger, trigger::CERTIFICATE};
+use crate::Trigger;
+use phaze_trigger::files::CERTIFICATE;
 
 /// Describes what is at `path`. An event file is read as `options` say; their files are ignored.
 pub fn inspect(path: &Path, options: &Source) -> Result<Value> {
@@ -70,7 +71,7 @@ fn events(source: &Source) -> Result<Value> {
 }
 
 fn trigger(trigger: &Trigger) -> Result<Value> {
-    let (manifest, folder) = (&trigger.manifest, trigger.folder.join(CERTIFICATE));
+    let (manifest, folder) = (&trigger.manifest, trigger.folder()?.join(CERTIFICATE));
     let votes = trigger.votes()?;
     let state = match (manifest.model, folder.exists()) {
         _ if trigger.is_shard() => "none: this is a shard, and the whole trigger is what is certified",

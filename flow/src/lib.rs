@@ -1,5 +1,7 @@
-//! The steps of the `phaze` command as library calls: configuration, the trigger folder, proofs,
-//! synthesis and reports.
+//! The steps of the `phaze` command as library calls: building, running, proving, simulating and loading a trigger.
+//!
+//! A step takes values and returns a value, such as a trigger in memory, which a separate call saves. Proofs and
+//! synthesis keep their work in the trigger's folder, so they need a trigger that is saved.
 //!
 //! A step that cannot run returns an error. One that runs a check returns its findings, whether or
 //! not the check passed.
@@ -10,53 +12,56 @@
 //! let scratch = tempfile::tempdir()?;
 //! let example = Example::write(&scratch.path().join("toy"), &Quiet)?;
 //! let (_, triggers) = example.build(&[Engine::Barycentric], &Quiet)?;
-//! let ran = phaze_flow::run(&triggers[0], &example.test_events(), true, &scratch.path().join("out.csv"), &Quiet)?;
+//! let ran = phaze_flow::run(&triggers[0], &example.test_events(), true, &Quiet)?;
 //! assert!(ran.agreement > Some(0.9));
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 
 mod build;
 pub mod certify;
+mod classes;
 pub mod config;
 pub mod device;
 mod doctor;
 mod events;
 mod example;
+pub mod firmware;
 mod full_model;
 pub mod ghost;
+mod infer;
 mod inspect;
 pub mod output;
 pub mod patterns;
 mod progress;
-mod proportion;
 mod read;
 pub mod report;
 mod run;
+mod save;
 mod simulate;
 pub mod sweep;
 pub mod synth;
-pub mod trigger;
+mod teacher;
 pub mod update;
-mod words;
 
-pub use build::{build, retune::retune, study::Teacher, trial::HeldOut};
+pub use build::{Built, build, retune};
 pub use certify::Verdict;
-pub use config::{Config, read_config};
+pub use config::{Config, Retuning, read_config, read_retuning};
 pub use doctor::{Tool, doctor};
 pub use events::read_events;
 pub use example::Example;
-pub use full_model::Rounded;
+pub use firmware::Firmware;
+pub use infer::{Inferred, infer};
 pub use inspect::inspect;
 pub use phaze_codegen::Engine;
 pub use phaze_events::Source;
 pub use phaze_hw::Board;
 pub use phaze_net::Digest;
 pub use phaze_proof::Shard;
+pub use phaze_report::{HeldOut, Proportion, Report, Rounded, counted, percent};
 pub use phaze_sim::check_simulator;
+pub use phaze_trigger::{Contents, Trigger};
 pub use progress::{Progress, Quiet};
-pub use proportion::Proportion;
-pub use report::Report;
-pub use run::{Inferred, Ran, infer, run};
+pub use run::{Ran, run};
+pub use save::save;
 pub use simulate::{Simulated, StageLatency, simulate};
-pub use trigger::{Contents, Firmware, Trigger};
-pub use words::{counted, percent};
+pub use teacher::Teacher;

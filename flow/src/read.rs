@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
 /// No real settings come near this size.
-const MAX_TOML_MIB: u64 = 4;
+pub const MAX_TOML_MIB: u64 = 4;
 /// The limit for a file of a trigger or a watch.
 pub const STORED: u64 = 2048 * phaze_files::MIB;
 

@@ -4,7 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Report, Trigger, counted, percent, report::PAGE};
+use phaze_flow::{
+    Report, Trigger, counted,
+    output::{Folder, Kind},
+    percent,
+    report::PAGE,
+};
 
 use crate::{
     arguments::{Classifier, Events, Settings},
@@ -26,14 +31,10 @@ pub struct Build {
 
 impl Build {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let report = phaze_flow::build(
-            &self.classifier.teacher(),
-            &self.events.source(),
-            &self.settings.config()?,
-            &self.out,
-            terminal,
-        )?;
-        terminal.show(&report, || summary(&report, &self.out))?;
+        let (config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Trigger)?);
+        let built = phaze_flow::build(&self.classifier.teacher(), &self.events.source(), &config, terminal)?;
+        built.save(out, terminal)?;
+        terminal.show(&built.report, || summary(&built.report, &self.out))?;
         Ok(true)
     }
 }
@@ -57,10 +58,11 @@ pub struct Retune {
 
 impl Retune {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let (trigger, config) = (Trigger::open(&self.dir)?, phaze_flow::read_config(&self.config)?);
-        let report =
-            phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_deref(), &config, &self.out, terminal)?;
-        terminal.show(&report, || summary(&report, &self.out))?;
+        let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
+        let wanted = phaze_flow::read_retuning(&self.config, &trigger.manifest.config)?;
+        let built = phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_deref(), &wanted, terminal)?;
+        built.save(out, terminal)?;
+        terminal.show(&built.report, || summary(&built.report, &self.out))?;
         Ok(true)
     }
 }
@@ -83,6 +85,10 @@ pub fn summary(report: &Report, folder: &Path) -> String {
     add("  agreement", Some(agreement.to_string()));
     add("  misses", Some(misses.to_string()));
     add("  miss budget", Some(figures.budget.describe(figures.heldout.events)));
+    add(
+        "  on borrowed votes",
+        figures.heldout.borrowed.filter(|share| share.value > 0.0).map(|share| share.to_string()),
+    );
     add("  mixed entries", Some(mixed.to_string()));
     add(
         "  accuracy",
@@ -116,13 +122,7 @@ pub fn summary(report: &Report, folder: &Path) -> String {
             report.clock_mhz
         )),
     );
-    add(
-        "Certificate",
-        report
-            .commitment
-            .is_none()
-            .then(|| "impossible: this trigger has no provable full model, so it cannot be certified".into()),
-    );
+    add("Certificate", report.uncertifiable.as_ref().map(|why| format!("this trigger cannot be certified: {why}")));
     add("Report", Some(folder.join(PAGE).display().to_string()));
     facts(rows)
 }

@@ -4,7 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use phaze_flow::{Trigger, counted, percent};
+use phaze_flow::{
+    Trigger, counted,
+    output::{OutputFile, input_files},
+    percent,
+};
 
 use crate::{
     arguments::{self, Events},
@@ -27,7 +31,10 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let ran = phaze_flow::run(&Trigger::open(&self.dir)?, &self.events.source(), self.full, &self.out, terminal)?;
+        let (source, trigger) = (self.events.source(), Trigger::open(&self.dir)?);
+        let out = OutputFile::text(&self.out, &input_files(&source))?;
+        let ran = phaze_flow::run(&trigger, &source, self.full, terminal)?;
+        out.write(|file| ran.write_csv(file))?;
         terminal.show(&ran, || {
             let agreement = ran.agreement.map_or(String::new(), |share| format!(", {} agreement", percent(share)));
             let (events, misses) = (counted(ran.events, "event"), counted(ran.misses, "miss"));
@@ -47,7 +54,7 @@ pub struct Infer {
     /// The CSV file to write: each logit as score_N, and decision
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Settings, of which `formats` and `model_bits` apply
+    /// Settings, of which `formats`, `model_bits` and `outputs` apply
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -60,7 +67,10 @@ impl Infer {
             self.out.display()
         );
         let config = arguments::config(self.config.as_ref())?;
-        let done = phaze_flow::infer(&self.model, &self.events.source(), &config, &self.out, terminal)?;
+        let source = self.events.source();
+        let out = OutputFile::text(&self.out, &input_files(&source))?;
+        let done = phaze_flow::infer(&self.model, &source, &config, terminal)?;
+        out.write(|file| done.write_csv(file))?;
         let (bits, kept) = (done.model.bits, percent(done.model.float_agreement));
         terminal.show(&done, || {
             format!("{}; at {bits} bits the model keeps {kept} of its float decisions", counted(done.events, "event"))

@@ -73,13 +73,10 @@ impl Sim {
             let wave = wave.filter(|_| engines.is_empty());
             engines.push(phaze_flow::simulate(trigger, Some(&example.test_events()), wave, terminal)?);
         }
+        let folder = triggers[0].folder()?;
         let toy = Toy { toy: true, default: &engines[0], engines: &engines, build: &report };
         terminal.show(&toy, || {
-            format!(
-                "Built-in example: toy jets\n\n{}\n{}",
-                build::summary(&report, &triggers[0].folder),
-                summary(&engines)
-            )
+            format!("Built-in example: toy jets\n\n{}\n{}", build::summary(&report, folder), summary(&engines))
         })?;
         Ok(engines.iter().all(Simulated::passed))
     }

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::sweep;
+use phaze_flow::{
+    output::{Folder, Kind},
+    sweep,
+};
 
 use crate::{
     arguments::{Classifier, Events, Settings},
@@ -37,14 +40,9 @@ impl Sweep {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let grid =
             sweep::Grid { depths: self.depths, code_bits: self.code_bits, activation_bits: self.activation_bits };
-        let rows = sweep::sweep(
-            &self.classifier.teacher(),
-            &self.events.source(),
-            &self.settings.config()?,
-            &grid,
-            &self.out,
-            terminal,
-        )?;
+        let (config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Sweep)?);
+        let rows = sweep::sweep(&self.classifier.teacher(), &self.events.source(), &config, &grid, terminal)?;
+        sweep::save(&rows, out)?;
         terminal.show(&serde_json::json!({ "rows": rows }), || {
             let table =
                 columns([sweep::COLUMNS.map(String::from)].into_iter().chain(rows.iter().map(sweep::Row::cells)));

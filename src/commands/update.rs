@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
     Progress, Trigger, counted,
+    output::{Folder, Kind},
     update::{self, Judge},
 };
 
@@ -35,8 +36,8 @@ pub struct Update {
 impl Update {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let judge = self.model.map(Judge::Retrained).or(self.scores.map(Judge::Scores)).unwrap_or_default();
-        let trigger = Trigger::open(&self.dir)?;
-        let done = update::update(&trigger, self.events.source().as_ref(), &judge, &self.out, terminal)?;
+        let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
+        let done = update::update(&trigger, self.events.source().as_ref(), &judge, terminal)?.save(out, terminal)?;
         if done.certificate.is_none() && trigger.manifest.model.is_some() {
             terminal.note("the new trigger is uncertified, as the old one was; keep these events to prove it later");
         }

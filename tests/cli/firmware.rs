@@ -111,21 +111,21 @@ impl Pins for Half<'_> {
 fn two_cores_in_one_design_each_give_their_own_answers() {
     let desk = Desk::new();
     let toy = Trigger::open(&desk.path("trigger")).unwrap();
-    let (mut contents, mut folder) =
+    let (mut contents, folder) =
         (Contents::of(&toy).unwrap(), Folder::new(&desk.path("other"), Kind::Trigger).unwrap());
     let rng = &mut phaze_net::random::seeded(1);
     contents.early_exit =
         phaze_net::EarlyExit::exact(phaze_net::random::chain(rng, &contents.features, &[4, 3], 4, false), 0);
     contents.config.name = "other".into();
-    let other = contents.render(&Firmware::generate(&contents).unwrap().0, &mut folder).unwrap();
-    folder.commit().unwrap();
+    let other = Firmware::generate(&contents).unwrap().0.trigger(&contents, Vec::new()).unwrap();
+    let other = phaze_flow::save(&other, folder, |_| Ok(())).unwrap();
 
     let (mut declarations, mut body, mut names, mut sources) =
         (String::new(), String::new(), vec!["clk".into()], vec![]);
     for trigger in [&toy, &other] {
         let (name, top) = (&trigger.manifest.config.name, trigger.top());
         body += &format!("{top} {name} (.clk(clk)");
-        let verilog = std::fs::read_to_string(trigger.folder.join(format!("rtl/{top}.v"))).unwrap();
+        let verilog = std::fs::read_to_string(trigger.folder().unwrap().join(format!("rtl/{top}.v"))).unwrap();
         for (direction, bits, port) in ports(&verilog).into_iter().filter(|port| port.2 != "clk") {
             declarations += &format!(",\n{direction} wire [{}:0] {name}_{port}", bits - 1);
             body += &format!(", .{port}({name}_{port})");

@@ -7,6 +7,7 @@ mod emulator;
 mod firmware;
 mod folders;
 mod ghost;
+mod meanings;
 mod outside_data;
 mod patterns;
 mod report;

@@ -4,67 +4,57 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use phaze_events::Source;
+use phaze_settings::Config;
+use phaze_trigger::{Side, Trigger};
 
 use super::{
-    assemble,
-    study::{Oracle, Study},
+    assemble::{Built, Origin, assemble},
+    dataset::{Dataset, IntegerTeacher},
 };
-use crate::{
-    Config, Progress, Report, Trigger, certify,
-    output::{Folder, Kind},
-};
+use crate::{certify, config::Retuning, progress::Progress, report};
 
-/// Gives `trigger` the working points of `wanted`. `source` must hold the events that it was built
+/// Gives `trigger` the working points that are `wanted`. `source` must hold the events that it was built
 /// from, and `scores` their scores if it has no model.
 pub fn retune(
     trigger: &Trigger,
     source: &Source,
     scores: Option<&Path>,
-    wanted: &Config,
-    out: &Path,
+    wanted: &Retuning,
     progress: &dyn Progress,
-) -> Result<Report> {
+) -> Result<Built> {
     trigger.require_whole()?;
-    let (folder, manifest, name) = (Folder::new(out, Kind::Trigger)?, &trigger.manifest, trigger.folder.display());
-    let config = settings(&manifest.config, wanted)?;
-    let oracle = match (scores, manifest.model) {
-        (Some(scores), None) => Oracle::Scores(scores),
-        (None, Some(_)) => Oracle::Model(trigger.model()?),
+    let (manifest, name) = (&trigger.manifest, trigger.name());
+    let config = Config {
+        bits: wanted.bits.clone(),
+        colliding_bunches: wanted.colliding_bunches.unwrap_or(manifest.config.colliding_bunches),
+        classes: wanted.classes.clone().or(manifest.config.classes.clone()),
+        ..manifest.config.clone()
+    };
+    config.check()?;
+    let teacher = match (scores, manifest.model) {
+        (Some(scores), None) => IntegerTeacher::Scores(scores),
+        (None, Some(_)) => IntegerTeacher::Model(trigger.model()?),
         (None, None) => bail!("{name} was built from scores; give them again with --scores"),
         (Some(_), Some(_)) => bail!("{name} has a full model, which judges the events; leave out --scores"),
     };
-    let report = Report::read(trigger)?;
-    let mut study =
-        Study::read(manifest.features.clone(), oracle, Some(manifest.classes.clone()), source, &config, progress)?;
-    let matched = certify::match_ballots(&manifest.ballots, &study.sample.events);
-    ensure!(matched.is_some_and(|parts| parts.len() == manifest.ballots.len()), "{}", certify::other_events(manifest));
-    study.sample.split(manifest.ballots[0].events, &config);
-    study.rounded = report.model.clone();
-    assemble(study, trigger.early_exit.clone(), Some((trigger, report)), &config, (folder, trigger.readers()), progress)
-}
-
-/// `built` with the working points of `wanted`, whose other settings must be left out or as they were.
-fn settings(built: &Config, wanted: &Config) -> Result<Config> {
-    let with_points = |other: &Config| Config {
-        bits: wanted.bits.clone(),
-        colliding_bunches: wanted.colliding_bunches,
-        classes: wanted.classes.clone().or(other.classes.clone()),
-        ..other.clone()
-    };
-    let (config, usual) = (with_points(built), Config::default());
-    // The build may have had flags for these, or found them out.
-    let as_built = Config {
-        seed: if wanted.seed == usual.seed { built.seed } else { wanted.seed },
-        miss_rate: if wanted.miss_rate == usual.miss_rate { built.miss_rate } else { wanted.miss_rate },
-        fingerprint: if wanted.fingerprint == usual.fingerprint { built.fingerprint } else { wanted.fingerprint },
-        clock_mhz: wanted.clock_mhz.or(built.clock_mhz),
-        scores: wanted.scores.or(built.scores),
-        classes: config.classes.clone(),
-        ..wanted.clone()
-    };
     ensure!(
-        *wanted == with_points(&usual) || config == as_built,
-        "retune changes only [[bit]], `colliding_bunches` and `classes`; for other settings, build again"
+        source.weights.is_some() || manifest.weights != Some(Side::File),
+        "{name} was built with a file of weights, without which its rates would be others; give it again with --weights"
     );
-    Ok(config)
+    let or_column = |given: &Option<String>, built: &Option<Side>| match built {
+        Some(Side::Column(column)) if given.is_none() => Some(column.clone()),
+        _ => given.clone(),
+    };
+    let (labels, weights) =
+        (or_column(&source.labels, &manifest.labels), or_column(&source.weights, &manifest.weights));
+    let (source, report) =
+        (Source { labels, weights, scores: scores.map(Into::into), ..source.clone() }, report::read(trigger)?);
+    let mut dataset =
+        Dataset::read(manifest.features.clone(), teacher, Some(manifest.classes.clone()), &source, &config, progress)?;
+    let matched = certify::match_ballots(&manifest.ballots, &dataset.sample.events);
+    ensure!(matched.is_some_and(|parts| parts.len() == manifest.ballots.len()), "{}", certify::other_events(manifest));
+    dataset.sample.split(manifest.ballots[0].events, &config);
+    dataset.rounded = report.model.clone();
+    let points = dataset.working_points(&config, progress)?;
+    assemble(dataset, &points, trigger.early_exit.clone(), Origin::Earlier(trigger, &report), &config, progress)
 }

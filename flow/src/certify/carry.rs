@@ -8,7 +8,8 @@ use phaze_net::Digest;
 use phaze_proof::Certificate;
 
 use super::ballots;
-use crate::{Progress, Trigger, read, trigger::CERTIFICATE};
+use crate::{Progress, Trigger, read};
+use phaze_trigger::files::CERTIFICATE;
 
 /// Before `trigger`, whose model has this `commitment`, takes its place, gives it the certificate of
 /// `earlier` if the proofs there cover it. A certificate in its own folder that does not is set aside,
@@ -19,19 +20,19 @@ pub(crate) fn carry_over(
     earlier: Option<&Trigger>,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let (own, manifest) = (trigger.folder.join(CERTIFICATE), &trigger.manifest);
+    let (own, manifest) = (trigger.folder()?.join(CERTIFICATE), &trigger.manifest);
     let covers = |folder: &Path| {
         Certificate::open(folder)
             .is_ok_and(|found| ballots(&found) == manifest.ballots && Some(found.commitment()) == commitment)
     };
     if own.exists() && !covers(&own) {
-        let mut names = (1..).map(|number| trigger.folder.join(format!("earlier-{CERTIFICATE}-{number}")));
+        let mut names = (1..).map(|number| own.with_file_name(format!("earlier-{CERTIFICATE}-{number}")));
         let aside = names.find(|name| !name.exists()).expect("some name is free");
         fs::rename(&own, &aside)?;
-        let name = aside.strip_prefix(&trigger.folder)?.display();
+        let name = aside.strip_prefix(trigger.folder()?)?.display();
         progress.note(&format!("the certificate does not cover the new trigger; it is now {name}, in the same folder"));
     }
-    let source = earlier.map(|earlier| earlier.folder.join(CERTIFICATE));
+    let source = earlier.and_then(Trigger::origin).map(|folder| folder.join(CERTIFICATE));
     if let Some(source) = source.filter(|source| !own.exists() && covers(source)) {
         fs::create_dir(&own)?;
         for entry in fs::read_dir(&source)? {

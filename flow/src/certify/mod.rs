@@ -8,7 +8,8 @@ use itertools::Itertools;
 use phaze_net::Events;
 use phaze_proof::Certificate;
 
-use crate::trigger::{Ballot, Manifest};
+use phaze_trigger::{Ballot, Manifest};
+
 pub(crate) use carry::carry_over;
 pub(crate) use prove::prove_segments;
 pub use prove::{Proved, Task, prove};

@@ -10,7 +10,8 @@ use phaze_proof::{Certificate, Job, Prover, Shard};
 use serde::Serialize;
 
 use super::{Expectations, Verdict, ballots, match_ballots, other_events, verify::judge, verify_own};
-use crate::{Progress, Report, Trigger, ghost::audit_model, read_events, trigger::CERTIFICATE};
+use crate::{Progress, Trigger, ghost::audit_model, read_events};
+use phaze_trigger::files::CERTIFICATE;
 
 /// The folder, in a trigger's, of the proofs that are finished but not yet merged.
 const WORK: &str = "proving";
@@ -49,12 +50,13 @@ pub struct Proved {
 /// certificate lacks.
 pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Progress) -> Result<Proved> {
     trigger.require_model()?;
-    let _lock = lock(&trigger.folder.join(WORK), task)?;
+    let _lock = lock(&trigger.folder()?.join(WORK), task)?;
     let events = read_events(source, &trigger.manifest.features, progress)?.events;
     let all = &trigger.manifest.ballots;
     let parts = match_ballots(all, &events).with_context(|| other_events(&trigger.manifest))?;
     let earlier = &all[..all.len() - parts.len()];
-    let parent = Certificate::open(&trigger.folder.join(CERTIFICATE)).ok().filter(|parent| ballots(parent) == earlier);
+    let parent =
+        Certificate::open(&trigger.folder()?.join(CERTIFICATE)).ok().filter(|parent| ballots(parent) == earlier);
     if parent.is_none() && !earlier.is_empty() {
         bail!(other_events(&trigger.manifest));
     }
@@ -82,12 +84,12 @@ pub(crate) fn prove_segments(
     task: Task,
     progress: &dyn Progress,
 ) -> Result<Proved> {
-    let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder.join(WORK));
-    let readers = trigger.readers().and(Readers::of(parent.map(Certificate::folder)));
+    let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder()?.join(WORK));
+    let readers = trigger.readers.and(Readers::of(parent.map(Certificate::folder)));
     progress.step("Committing to the model");
     let prover = Prover::new(&model, &trigger.early_exit)?.readable_by(readers);
     // The build has audited this very model, and a large one takes longer than a few proofs.
-    let audited = Report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
+    let audited = crate::report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
     let audit =
         || audited.and_then(|report| report.audit).map_or_else(|| audit_model(&model, &trigger.test_events()?), Ok);
     let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
@@ -118,8 +120,12 @@ pub(crate) fn prove_segments(
     let mut certificate = None;
     if !matches!(task, Task::Shard(_)) {
         progress.step("Checking the certificate");
-        let verified =
-            prover.finish(&job, trigger.manifest.layout, &trigger.manifest.rule, &trigger.folder.join(CERTIFICATE))?;
+        let verified = prover.finish(
+            &job,
+            trigger.manifest.layout,
+            &trigger.manifest.rule,
+            &trigger.folder()?.join(CERTIFICATE),
+        )?;
         prover.discard(&job)?;
         certificate = Some(judge(&verified, &Expectations { trigger: Some(trigger), ..Default::default() })?);
     }

@@ -11,7 +11,8 @@ use phaze_proof::{Security, Verified};
 use serde::Serialize;
 
 use super::{ballots, match_ballots};
-use crate::{Trigger, counted, trigger::CERTIFICATE};
+use crate::{Trigger, counted};
+use phaze_trigger::files::CERTIFICATE;
 
 /// How many differing entries a message names.
 const NAMED_ENTRIES: usize = 10;
@@ -64,7 +65,7 @@ pub fn verify(folder: &Path, expected: &Expectations) -> Result<Verdict> {
 
 /// Checks the trigger's own certificate against it, if it has one.
 pub(crate) fn verify_own(trigger: &Trigger) -> Result<Option<Verdict>> {
-    let folder = trigger.folder.join(CERTIFICATE);
+    let folder = trigger.folder()?.join(CERTIFICATE);
     folder.exists().then(|| verify(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })).transpose()
 }
 

@@ -46,7 +46,7 @@ pub fn inject(
     ensure!(
         status.runs(trigger.manifest.map),
         "the device is not running the map of {}; `phaze device load` loads it",
-        trigger.folder.display()
+        trigger.name()
     );
     let events = read_events(source, &trigger.manifest.features, progress)?.events;
     progress.step(&format!("Sending {}", counted(events.len(), "event")));

@@ -21,8 +21,8 @@ use crate::{
     Trigger,
     output::{Folder, Kind, OutputFile, Readers},
     read,
-    trigger::CERTIFICATE,
 };
+use phaze_trigger::files::CERTIFICATE;
 
 const FORMAT: u32 = 1;
 const LOG: &str = "log.json";
@@ -93,7 +93,7 @@ impl Journal {
         let records = vec![Record::now(Action::Start, 0, first, "the trigger that the watch began with".into())];
         let log = serde_json::to_vec_pretty(&Log { format: FORMAT, records })?;
         Folder::new(folder, Kind::Watch)?.commit_with(|stage| {
-            copy(&first.folder, &stage.join(version_name(0)))?;
+            copy(first.folder()?, &stage.join(version_name(0)))?;
             // Not listed as phaze's own, so that no other command replaces it.
             Ok(fs::write(stage.join(LOG), log)?)
         })
@@ -133,7 +133,7 @@ impl Journal {
         let record = self.log.records.iter().find(|record| record.version == version);
         let record = record.with_context(|| format!("{} has no version {version}", self.folder.join(LOG).display()))?;
         let trigger = Trigger::open(&self.path(version))?;
-        ensure!(trigger.manifest.map == record.map, "{} is not the map in the log", trigger.folder.display());
+        ensure!(trigger.manifest.map == record.map, "{} is not the map in the log", trigger.name());
         Ok(trigger)
     }
 

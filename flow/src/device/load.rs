@@ -7,7 +7,8 @@ use phaze_proof::Certificate;
 use serde::Serialize;
 
 use super::Which;
-use crate::{Progress, Trigger, certify, trigger::CERTIFICATE};
+use crate::{Progress, Trigger, certify};
+use phaze_trigger::files::CERTIFICATE;
 
 /// What a load may do that it would otherwise refuse. Nothing permits an invalid certificate, or
 /// another build's map.
@@ -59,9 +60,9 @@ pub(super) fn load_recorded(
     let mut problems = Vec::from_iter(device.check_identity(identity).err().map(|error| format!("{error}{hint}")));
 
     progress.step("Checking the certificate");
-    let (name, previous, mut certificate) = (trigger.folder.display(), device.label()?, None);
+    let (name, previous, mut certificate) = (trigger.name(), device.label()?, None);
     match certify::verify_own(trigger)? {
-        Some(verdict) if verdict.valid => certificate = Some(Certificate::open(&trigger.folder.join(CERTIFICATE))?),
+        Some(verdict) if verdict.valid => certificate = Some(Certificate::open(&trigger.folder()?.join(CERTIFICATE))?),
         Some(verdict) => problems.extend(verdict.problems),
         None if permission.uncertified => {}
         None => problems.push(format!("{name} is not certified; run `phaze prove` on it, or give --uncertified")),

@@ -29,7 +29,7 @@ pub fn open(address: &Address, progress: &dyn Progress) -> Result<Device> {
         Address::Sim(folder) => {
             let trigger = Trigger::open(folder)?;
             progress.step("Starting the simulated device");
-            Box::new(phaze_sim::device::transport(&trigger.description(), &trigger.verilog()?)?)
+            Box::new(phaze_sim::device::transport(&crate::firmware::description(&trigger), &trigger.verilog()?)?)
         }
     };
     Ok(Device::open(transport)?)

@@ -43,7 +43,7 @@ impl Which {
                     "{} does not hold {} shards of the hardware of {}",
                     split.display(),
                     self.shards.count(),
-                    whole.folder.display()
+                    whole.name()
                 );
                 built.hardware
             }
@@ -102,7 +102,10 @@ pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress)
         "{} exists; choose another folder",
         out.display()
     );
-    folder.add_all("", Firmware::as_system_verilog(phaze_hw::merge(&whole.description(), shards)?.sources));
+    folder.add_all(
+        "",
+        Firmware::as_system_verilog(phaze_hw::merge(&crate::firmware::description(whole), shards)?.sources),
+    );
     progress.step("Generating the shards");
     let (common, mut entries) = (common(whole, shards)?, Vec::new());
     let (firmware, _) = Firmware::generate(&common)?;
@@ -110,8 +113,8 @@ pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress)
         (0..count).try_for_each(|index| {
             let (part, mut folder) =
                 (part(common.clone(), shards, index), Folder::new(&stage.join(name(index)), Kind::Trigger)?);
-            let shard = part.render(&firmware, &mut folder).with_context(|| format!("shard {index}"))?;
-            shard.restrict(&mut folder, whole.readers());
+            let shard = firmware.trigger(&part, Vec::new()).with_context(|| format!("shard {index}"))?;
+            crate::save::fill(&shard, &mut folder)?;
             entries.push(part.votes.tallies().len());
             progress.done((index + 1) as f64 / count as f64);
             folder.commit()

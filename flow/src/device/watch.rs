@@ -18,7 +18,7 @@ use super::{
     load::{load, load_recorded},
     rounds::Loop,
 };
-use crate::{Progress, Report, Trigger, read_events};
+use crate::{Progress, Trigger, read_events};
 
 /// A shard counts the events of every other shard as misses, so its miss rate says nothing.
 const NO_SHARDS: &str =
@@ -66,7 +66,7 @@ pub fn watch(
     progress: &dyn Progress,
 ) -> Result<Watched> {
     let (held, whole) = (device.info().layout, first.manifest.layout);
-    ensure!(!first.is_shard(), "{} is one shard of a map, and {NO_SHARDS}", first.folder.display());
+    ensure!(!first.is_shard(), "{} is one shard of a map, and {NO_SHARDS}", first.name());
     first.require_model()?;
     ensure!(
         held.slots() >= whole.slots(),
@@ -77,9 +77,12 @@ pub fn watch(
     device.check_identity(first.manifest.hardware.identity)?;
     ensure!(settings.admit > 0, "--admit must be at least 1");
     ensure!(settings.jump >= 1.0, "--jump is {}; expected a factor of at least 1", settings.jump);
-    ensure!(first.description().miss_depth > 0, "the events are too wide for a miss buffer; use `phaze update`");
+    ensure!(
+        crate::firmware::description(first).miss_depth > 0,
+        "the events are too wide for a miss buffer; use `phaze update`"
+    );
     // A fixed reference, since one that followed the rate would let a slow fault creep in.
-    let usual = first.manifest.config.miss_rate.max(Report::read(first)?.figures.heldout.miss_rate);
+    let usual = first.manifest.config.miss_rate.max(crate::report::read(first)?.figures.heldout.miss_rate);
     let read = |(source, each): &(Source, usize)| {
         ensure!(*each > 0, "--round-events must be at least 1");
         Ok((read_events(source, &first.manifest.features, progress)?.events, *each))
@@ -89,7 +92,7 @@ pub fn watch(
 
     let mut problems = if Journal::is_at(folder) {
         let journal = Journal::open(folder)?;
-        let (name, other) = (folder.display(), first.folder.display());
+        let (name, other) = (folder.display(), first.name());
         ensure!(journal.has_run(first.manifest.map), "{name} follows another trigger than {other}; choose another");
         let permission = permit(device, &journal, settings.permission)?;
         load(device, &journal.trigger(journal.current())?, None, permission, progress)?.problems
@@ -97,7 +100,7 @@ pub fn watch(
         load_recorded(device, first, None, settings.permission, progress, || Journal::start(first, folder))?.problems
     };
     if !Journal::is_at(folder) {
-        return Ok(Watched { problems, version: 0, trigger: first.folder.clone(), waiting: 0, rounds: Vec::new() });
+        return Ok(Watched { problems, version: 0, trigger: first.folder()?.into(), waiting: 0, rounds: Vec::new() });
     }
     let journal = Journal::open(folder)?;
     let trigger = journal.trigger(journal.current())?;
@@ -120,7 +123,13 @@ pub fn watch(
         problems = run.look()?;
     }
     let waiting = run.journal.waiting(&run.trigger)?.len();
-    Ok(Watched { problems, version: run.journal.current(), trigger: run.trigger.folder, waiting, rounds: run.rounds })
+    Ok(Watched {
+        problems,
+        version: run.journal.current(),
+        trigger: run.trigger.folder()?.into(),
+        waiting,
+        rounds: run.rounds,
+    })
 }
 
 /// Makes version `to` the current one, or else the one before the current one, and loads it. The misses

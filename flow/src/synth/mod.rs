@@ -88,10 +88,10 @@ impl Synthesised {
 /// Synthesises the Verilog in the trigger's folder, with the board's shell.
 pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Result<Synthesised> {
     let mut folder = output::Folder::new(
-        &fs::canonicalize(&trigger.folder)?.join(FOLDER).join(job.board.to_string()),
+        &fs::canonicalize(trigger.folder()?)?.join(FOLDER).join(job.board.to_string()),
         output::Kind::Synth,
     )?;
-    let project = job.board.project(&trigger.description())?;
+    let project = job.board.project(&crate::firmware::description(trigger))?;
     let latency_cycles = trigger.manifest.hardware.latency_cycles;
     let mut result = Synthesised {
         board: job.board,
@@ -122,7 +122,7 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
         Some(script) => ultrascale::run(trigger, &project, script, &runner, &mut result, progress)?,
     }
     result.bitstream = result.bitstream.map(|name| folder.target().join(name));
-    let readers = output::Readers::of([trigger.folder.join("rtl")]);
+    let readers = output::Readers::of([trigger.folder()?.join("rtl")]);
     for entry in fs::read_dir(work.path())? {
         let entry = entry?;
         if entry.file_type()?.is_file() {
@@ -142,7 +142,7 @@ fn read_verilog(trigger: &Trigger, project: &Project) -> Result<String> {
 
 /// Deletes what earlier runs made from hardware that the trigger no longer has.
 pub(crate) fn clear(trigger: &Trigger) -> Result<()> {
-    Board::ALL
-        .iter()
-        .try_for_each(|board| output::clear(&trigger.folder.join(FOLDER).join(board.to_string()), output::Kind::Synth))
+    Board::ALL.iter().try_for_each(|board| {
+        output::clear(&trigger.folder()?.join(FOLDER).join(board.to_string()), output::Kind::Synth)
+    })
 }

@@ -62,7 +62,7 @@ fn count_cells(
     progress.step("Synthesising with Yosys");
     // Yosys has no PCIe core, so the count stops at the shell that would face it.
     let top = match result.board {
-        phaze_hw::Board::Vcu118 => phaze_hw::Shell::Dma.project(&trigger.description())?.top,
+        phaze_hw::Board::Vcu118 => phaze_hw::Shell::Dma.project(&crate::firmware::description(trigger))?.top,
         _ => project.top.clone(),
     };
     let script = format!(

@@ -22,11 +22,11 @@ pub enum Class {
 pub struct BitConfig {
     /// Its name in reports.
     pub name: String,
-    /// The classes that it selects.
+    /// The classes that it selects. A model with one output needs none.
     pub signal: Vec<Class>,
     /// The classes that they are weighed against; by default all others.
     pub against: Option<Vec<Class>>,
-    /// The least probability of the signal, by the full model.
+    /// The least of the model's own output: for a classifier, the probability of the signal.
     pub threshold: Option<f64>,
     /// The rate on the background.
     pub rate_hz: Option<f64>,
@@ -48,12 +48,10 @@ impl BitConfig {
 
     /// What it needs, if it is not complete.
     pub(crate) fn lack(&self, collision_rate_hz: f64) -> Option<&'static str> {
-        Some(if self.signal.is_empty() {
-            "a `signal` with at least one class"
-        } else if [self.threshold, self.rate_hz, self.pass_fraction].iter().flatten().count() != 1 {
+        Some(if [self.threshold, self.rate_hz, self.pass_fraction].iter().flatten().count() != 1 {
             "exactly one of `threshold`, `rate_hz` and `pass_fraction`"
-        } else if !self.threshold.or(self.requested(collision_rate_hz)).is_some_and(is_fraction) {
-            "a `threshold` or `pass_fraction` between 0 and 1, or a `rate_hz` below the collision rate"
+        } else if !self.requested(collision_rate_hz).is_none_or(is_fraction) {
+            "a `pass_fraction` between 0 and 1, or a `rate_hz` below the collision rate"
         } else if self.background.is_some() && self.background_events.is_some() {
             "only one of `background` and `background_events`"
         } else if self.background_weights.is_some() && self.background_events.is_none() {

@@ -27,7 +27,7 @@ pub struct Config {
     pub formats: Option<Formats>,
     /// The width of the integer full model: 8 or 16.
     pub model_bits: Option<u32>,
-    /// What a file of scores holds; by default, probabilities if all lie between 0 and 1.
+    /// What a file of scores holds; by default, what its values show.
     pub scores: Option<ScoreKind>,
     /// What the model's outputs mean; by default, what its last operators and its values show.
     pub outputs: Option<Outputs>,
@@ -91,6 +91,8 @@ pub enum ScoreKind {
     Probabilities,
     /// Their logarithms up to a constant; for one column, the log-odds.
     Logits,
+    /// Numbers in the model's own units, such as a BDT's output or an autoencoder's error.
+    Values,
 }
 
 /// The inputs' formats, spelled as `ap_fixed<W,I>`.

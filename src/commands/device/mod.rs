@@ -117,7 +117,7 @@ pub struct Target {
 impl Target {
     fn trigger(&self) -> Result<Trigger> {
         match (&self.dir, &self.at.device) {
-            (Some(dir), _) | (None, Address::Sim(dir)) => Trigger::open(dir),
+            (Some(dir), _) | (None, Address::Sim(dir)) => Ok(Trigger::open(dir)?),
             _ => bail!("name the trigger's folder too, as in: phaze device load DIR --device D"),
         }
     }

@@ -3,32 +3,32 @@
 //! It is generated once. A later version of phaze may generate other Verilog, with another latency,
 //! so a trigger that is made from another one takes over that one's files.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
 use phaze_codegen::Pipeline;
 use phaze_hw::{Description, Shell};
-use phaze_map::Layout;
+use phaze_map::{Layout, Table};
 use phaze_net::Feature;
 
-use super::{Contents, Hardware, RTL, Trigger};
-use crate::{Config, output, read};
+use phaze_settings::Config;
+use phaze_trigger::{
+    Contents, Hardware, Trigger,
+    files::{EMULATOR, RTL, SHELL, VHDL},
+};
 
-const VHDL: &str = "vhdl";
-const SHELL: &str = "shell";
+use crate::output;
+
 /// A buffer of wider events would take most of a device's block RAM.
 const WIDEST_BUFFERED_EVENT: u32 = 2048;
 
 /// The files of a trigger that do not depend on its map.
 pub struct Firmware {
     pub(crate) hardware: Hardware,
-    pub(super) clock_mhz: f64,
+    pub(crate) clock_mhz: f64,
     /// Each file's path in the trigger's folder, and its content.
-    pub(super) files: Vec<(PathBuf, Vec<u8>)>,
+    pub(crate) files: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl Firmware {
@@ -36,8 +36,8 @@ impl Firmware {
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
         let (Contents { config, features, early_exit, layout, .. }, options) = (contents, contents.config.options());
         let core = phaze_codegen::compile(features, early_exit, *layout, &options)?;
-        let hardware = Hardware { latency_cycles: core.latency, identity: core.identity() };
-        let description = description(config, features, *layout, hardware, options.clock_mhz);
+        let hardware = Hardware { latency_cycles: core.latency, identity: core.identity(), generator: 0 };
+        let description = describe(config, features, *layout, hardware, options.clock_mhz);
         let vhdl = phaze_codegen::vhdl(&core, features, &phaze_hw::ipbus_constants(&description));
         let (axi, ipbus) = (Shell::Axi.project(&description)?, Shell::Ipbus.project(&description)?);
         let shells = Self::as_system_verilog([axi.sources, ipbus.sources].concat()).unique();
@@ -46,24 +46,37 @@ impl Firmware {
         Ok((Self { hardware, clock_mhz: options.clock_mhz, files }, core.pipeline))
     }
 
-    /// That of `trigger`, as it is on disk.
+    /// That of `trigger`, as it is stored.
     pub fn of(trigger: &Trigger) -> Result<Self> {
-        let (mut files, is_own) = (under(RTL, trigger.verilog()?).collect_vec(), output::own_files(&trigger.folder)?);
+        let mut files = under(RTL, trigger.verilog()?).collect_vec();
+        let is_own = trigger.origin().map(output::own_files).transpose()?;
         // No command needs these, so a user may have deleted them.
-        for subfolder in [VHDL, SHELL].into_iter().filter(|name| trigger.folder.join(name).exists()) {
-            read::within(&trigger.folder.join(subfolder), || {
-                let entries: Vec<_> = fs::read_dir(trigger.folder.join(subfolder))?.try_collect()?;
-                for entry in entries.iter().sorted_by_key(|entry| entry.file_name()) {
-                    let name = Path::new(subfolder).join(entry.file_name());
-                    if is_own(&name) && !entry.path().is_dir() {
-                        let content = read::within(&name, || Ok(phaze_files::read(&entry.path(), read::STORED)?))?;
-                        files.push((name, content));
-                    }
-                }
-                Ok(())
-            })?;
+        for name in [trigger.list(VHDL)?, trigger.list(SHELL)?].concat() {
+            if is_own.as_ref().is_none_or(|is_own| is_own(&name)) {
+                let content = trigger.read(&name, |content| Ok(content.to_vec()))?;
+                files.push((name, content));
+            }
         }
         Ok(Self { hardware: trigger.manifest.hardware, clock_mhz: trigger.clock_mhz, files })
+    }
+
+    /// The trigger that `contents` give on this firmware, which must be for their early exit and layout. It stores
+    /// the `others` files too.
+    pub fn trigger(&self, contents: &Contents, others: Vec<(PathBuf, Vec<u8>)>) -> Result<Trigger> {
+        self.trigger_with(contents, contents.table()?, others)
+    }
+
+    /// The same with another `table` than all their votes give.
+    pub(crate) fn trigger_with(
+        &self,
+        contents: &Contents,
+        table: Table,
+        others: Vec<(PathBuf, Vec<u8>)>,
+    ) -> Result<Trigger> {
+        let Contents { config, features, early_exit, rule, .. } = contents;
+        let emulator = phaze_codegen::emulator(&config.name, features, early_exit, &table, table.digest(rule));
+        let files = self.files.iter().cloned().chain(under(EMULATOR, emulator)).chain(others);
+        Ok(contents.trigger(table, self.hardware, self.clock_mhz, files))
     }
 
     /// `sources` with names that end in `.sv`, which leaves `.v` to the core.
@@ -76,13 +89,13 @@ fn under(subfolder: &str, files: Vec<(String, String)>) -> impl Iterator<Item = 
     files.into_iter().map(move |(name, text)| (Path::new(subfolder).join(name), text.into()))
 }
 
-pub(super) fn description(
-    config: &Config,
-    features: &[Feature],
-    layout: Layout,
-    hardware: Hardware,
-    clock_mhz: f64,
-) -> Description {
+/// What the shells and boards need to know of the trigger's core.
+pub fn description(trigger: &Trigger) -> Description {
+    let phaze_trigger::Manifest { config, features, layout, hardware, .. } = &trigger.manifest;
+    describe(config, features, *layout, *hardware, trigger.clock_mhz)
+}
+
+fn describe(config: &Config, features: &[Feature], layout: Layout, hardware: Hardware, clock_mhz: f64) -> Description {
     let event_bits = features.iter().map(|feature| feature.format.range.bits()).sum();
     let plain = Description::new(&config.name, event_bits, layout, hardware.latency_cycles as u32, hardware.identity);
     let miss_depth = if event_bits > WIDEST_BUFFERED_EVENT { 0 } else { plain.miss_depth };

@@ -30,7 +30,7 @@ pub struct Change {
 
 impl Change {
     /// `answers` holds the old map's answer and the full model's decision for each new event.
-    pub(super) fn new(
+    pub fn new(
         before: &Entries,
         after: &Entries,
         answers: impl Iterator<Item = (Option<Decision>, Decision)>,

@@ -3,17 +3,37 @@
 use maud::{Markup, html};
 use phaze_events::spell_format;
 
-use super::{
-    BitFigures, Passing, Report,
+use phaze_map::{Layout, Scheme};
+use phaze_net::Feature;
+use phaze_settings::Config;
+
+use crate::{
+    BitFigures, Change, Passing, Proportion, Report, counted,
     html::{document, table},
+    percent,
     plot::{self, Axis, Series},
 };
-use crate::{Contents, Proportion, counted, percent, update::Change};
 
+/// What to say wherever an audit is shown.
+pub const AUDIT_CAVEAT: &str = "The audit needs the weights, and passing it is no lower bound on the model's cost.";
 /// A longer code has too many values for a directly addressed table.
 const DIRECT_TABLE_BITS: usize = 24;
 
-pub fn page(report: &Report, contents: &Contents) -> Markup {
+/// What the page says of the trigger itself.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// The settings.
+    pub config: &'a Config,
+    /// The inputs.
+    pub features: &'a [Feature],
+    /// The classes' names.
+    pub classes: &'a [String],
+    /// The map's shape.
+    pub layout: Layout,
+}
+
+/// `report.html`.
+pub fn page(report: &Report, subject: Subject) -> String {
     let figures = &report.figures;
     let [misses, agreement, mixed] = figures.heldout.proportions();
     let interval = |share: Proportion| format!("{} to {}", percent(share.interval[0]), percent(share.interval[1]));
@@ -37,30 +57,33 @@ pub fn page(report: &Report, contents: &Contents) -> Markup {
         .cards { @for (title, value, detail) in cards { .card { small { (title) } b { (value) } small { (detail) } } } }
         h2 #rates { "Efficiency against rate" }
         p {
-            "Signal and background follow " (truth) ". A rate is the passing share of " (contents.config.colliding_bunches)
+            "Signal and background follow " (truth) ". A rate is the passing share of " (subject.config.colliding_bunches)
             " colliding bunches, as if all were background. Dots are this trigger's bits; lines show what other cuts would give."
         }
         (rates(&figures.bits))
         (plot::key(&["Map", "Dense head", "Full model"]))
-        .plots { @for bit in &figures.bits { (efficiency(bit, contents.config.collision_rate_hz())) } }
+        .plots { @for bit in &figures.bits { (efficiency(bit, subject.config.collision_rate_hz())) } }
         h2 #confusion { "Confusion matrix" }
         p { "Rows follow " (truth) ". Each gives the share of its events that sets each bit, or misses." }
-        (confusion(report, &contents.classes))
+        (confusion(report, subject.classes))
         h2 #misses { "Miss rate against build size" }
         p { "With the early exit fixed, " (figures.budget.describe(figures.heldout.events)) "." }
         .plots { (misses_by_size(report)) }
         h2 #losses { "Where agreement is lost" }
         p { "Entries whose votes are mixed: " (mixed) "." }
+        @if let Some(borrowed) = figures.heldout.borrowed {
+            p { "Events whose decision rests on votes that their entry borrowed from its neighbours: " (borrowed) "." }
+        }
         .plots { (losses(report)) }
         h2 #latency { "Latency by stage" }
         p { "Estimated by the delay model. " code { "phaze sim" } " counts the cycles, and " code { "phaze synth" } " routes the design." }
         .plots { (latency(report)) }
         h2 #alternatives { "Simpler designs" }
-        (alternatives(report, contents))
+        (alternatives(report, subject))
         h2 #model { "Model and inputs" }
-        (model(report, contents))
+        (model(report, subject))
     };
-    document(&format!("Trigger report: {}", contents.config.name), body)
+    document(&format!("Trigger report: {}", subject.config.name), body).into_string()
 }
 
 /// Opens the page of an updated trigger; empty for a fresh one.
@@ -172,21 +195,17 @@ fn latency(report: &Report) -> Markup {
     plot::bars("From the input register, with each cycle's slack", report.latency_ns, &bars.collect::<Vec<_>>())
 }
 
-fn alternatives(report: &Report, contents: &Contents) -> Markup {
+fn alternatives(report: &Report, subject: Subject) -> Markup {
     let figures = &report.figures;
     let [misses, agreement, _] = figures.heldout.proportions().map(|share| share.to_string());
-    let accuracy = |pick: fn(&super::Accuracy) -> Proportion| {
+    let accuracy = |pick: fn(&crate::Accuracy) -> Proportion| {
         figures.accuracy.as_ref().map_or("-".into(), |accuracy| pick(accuracy).to_string())
     };
     let period = 1000.0 / report.clock_mhz;
-    let cycles_to = |layer: usize| {
-        let stages = report.stages.iter().filter(|stage| {
-            stage.name.strip_prefix("layer").and_then(|n| n.parse().ok()).is_some_and(|n: usize| n <= layer)
-        });
-        (stages.map(|stage| stage.end_ns).fold(0.0, f64::max) / period).ceil()
-    };
-    let early_exit = cycles_to(usize::MAX);
-    let (layout, time) = (contents.layout, |cycles: f64| format!("{:.1} ns", cycles * period));
+    let stages =
+        report.stages.iter().filter(|stage| !["sideband", "fingerprint", "map"].contains(&stage.name.as_str()));
+    let early_exit = (stages.map(|stage| stage.end_ns).fold(0.0, f64::max) / period).ceil();
+    let (layout, time) = (subject.layout, |cycles: f64| format!("{:.1} ns", cycles * period));
     let memory = |bits: usize| format!("{} kbit", bits.div_ceil(1024));
     let none = || "none".to_owned();
     let mut rows = vec![
@@ -207,7 +226,8 @@ fn alternatives(report: &Report, contents: &Contents) -> Markup {
             none(),
         ],
     ];
-    if report.code_bits <= DIRECT_TABLE_BITS {
+    let hashed = layout.scheme() != Scheme::Direct && report.code_bits <= DIRECT_TABLE_BITS;
+    if hashed {
         let bits = (layout.decision_bits() as usize + 1) << report.code_bits;
         rows.push([
             "Direct table".into(),
@@ -222,15 +242,18 @@ fn alternatives(report: &Report, contents: &Contents) -> Markup {
     html! {
         (table(&["Design", "Agreement", "Accuracy", "Misses", "Latency, estimated", "Memory"], rows))
         p {
-            "The dense head decides on the early exit's own logits. It is faster, but flags no unfamiliar event, is not certified, "
-            "and needs new firmware for a new working point. A table addressed by the " (report.code_bits) "-bit code gives the "
-            "map's answers without a fingerprint; its size doubles with each bit of code, and as counted here it corrects no errors."
+            "The dense head decides on the early exit's own logits. Its latency is that of the early exit alone. It flags no "
+            "unfamiliar event, is not certified, and needs new firmware for a new working point. "
+            @if hashed {
+                "A table addressed by the " (report.code_bits) "-bit code gives the map's answers without a fingerprint; "
+                "its size doubles with each bit of code, and as counted here it corrects no errors."
+            }
         }
     }
 }
 
-fn model(report: &Report, contents: &Contents) -> Markup {
-    let inputs = contents.features.iter().enumerate().map(|(index, feature)| {
+fn model(report: &Report, subject: Subject) -> Markup {
+    let inputs = subject.features.iter().enumerate().map(|(index, feature)| {
         [feature.name.clone().unwrap_or_else(|| index.to_string()), spell_format(&feature.format)]
     });
     html! {
@@ -242,12 +265,12 @@ fn model(report: &Report, contents: &Contents) -> Markup {
         }
         @match report.commitment {
             Some(commitment) => p { "Commitment: " code { (commitment) } ". " code { "phaze prove" } " certifies the map under it." },
-            None => p { "This trigger has no provable full model, so it cannot be certified." },
+            None => p { "This trigger cannot be certified: " (report.uncertifiable.as_deref().unwrap_or("it has no provable full model")) "." },
         }
         @if let Some(audit) = &report.audit {
-            p { "Ghost-weight audit, " (audit) ". " (crate::ghost::CAVEAT) }
+            p { "Ghost-weight audit, " (audit) ". " (AUDIT_CAVEAT) }
         }
         p { (counted(report.saturations, "input value")) " lay outside the formats and saturated." }
-        details { summary { (counted(contents.features.len(), "input")) } (table(&["Input", "Format"], inputs)) }
+        details { summary { (counted(subject.features.len(), "input")) } (table(&["Input", "Format"], inputs)) }
     }
 }

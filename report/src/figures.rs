@@ -2,8 +2,41 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Budget;
-use crate::{HeldOut, Proportion};
+use crate::{Budget, Proportion};
+
+/// Figures on the held-out events, each with its 95% interval.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HeldOut {
+    /// The number of events.
+    pub events: usize,
+    /// The share that missed.
+    pub miss_rate: f64,
+    /// Its interval.
+    pub miss_rate_interval: [f64; 2],
+    /// The share that hit with the full model's decision.
+    pub agreement: f64,
+    /// Its interval.
+    pub agreement_interval: [f64; 2],
+    /// The share whose decision rests on borrowed votes; none in a report of format 1, whose maps did not borrow.
+    #[serde(default)]
+    pub borrowed: Option<Proportion>,
+    /// The share of the map's entries whose votes disagree.
+    pub mixed_entries: f64,
+    /// Its interval.
+    pub mixed_entries_interval: [f64; 2],
+}
+
+impl HeldOut {
+    /// The miss rate, the agreement and the share of mixed entries.
+    pub fn proportions(&self) -> [Proportion; 3] {
+        [
+            (self.miss_rate, self.miss_rate_interval),
+            (self.agreement, self.agreement_interval),
+            (self.mixed_entries, self.mixed_entries_interval),
+        ]
+        .map(|(value, interval)| Proportion { value, interval })
+    }
+}
 
 /// The held-out figures of a build.
 #[derive(Clone, Debug, Serialize, Deserialize)]

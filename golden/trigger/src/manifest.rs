@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use phaze_map::{Layout, Rule};
 use phaze_net::{Digest, Events, Feature, Model};
+use phaze_settings::Config;
 use serde::{Deserialize, Serialize};
-
-use crate::Config;
 
 /// Events that voted together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +23,16 @@ impl Ballot {
     }
 }
 
+/// Where a build found what goes with its events, such as their weights.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    /// In this column of the events.
+    Column(String),
+    /// In a file of its own, whose name is the builder's affair.
+    File,
+}
+
 /// The generated core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hardware {
@@ -31,6 +40,9 @@ pub struct Hardware {
     pub latency_cycles: usize,
     /// The digest of its Verilog, which a device reports.
     pub identity: Digest,
+    /// The version of the generator that wrote it; zero in format 1.
+    #[serde(default)]
+    pub generator: u32,
 }
 
 /// The content of `trigger.json`.
@@ -52,6 +64,12 @@ pub struct Manifest {
     pub ballots: Vec<Ballot>,
     /// The files that the first ballot was joined from, if there were several.
     pub files: Vec<Ballot>,
+    /// Where the build found the events' labels, if it had any.
+    #[serde(default)]
+    pub labels: Option<Side>,
+    /// Where it found their weights, if it had any.
+    #[serde(default)]
+    pub weights: Option<Side>,
     /// The digest of `features`.
     pub inputs: Digest,
     /// The digest of the integer full model; none if the trigger was built from scores.
@@ -67,11 +85,11 @@ pub struct Manifest {
 }
 
 /// The digest that a manifest keeps of a full model.
-pub(super) fn model_digest(model: &Model) -> Digest {
+pub(crate) fn model_digest(model: &Model) -> Digest {
     Digest::of("phaze model 2", model)
 }
 
 /// The digest that a manifest keeps of its inputs.
-pub(super) fn inputs_digest(features: &[Feature]) -> Digest {
+pub(crate) fn inputs_digest(features: &[Feature]) -> Digest {
     Digest::of("phaze inputs 1", features)
 }

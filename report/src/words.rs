@@ -9,7 +9,7 @@ pub fn percent(share: f64) -> String {
 /// `count` with a regular `noun`, in the singular or the plural.
 ///
 /// ```
-/// use phaze_flow::counted;
+/// use phaze_report::counted;
 ///
 /// assert_eq!([counted(1, "cycle"), counted(2, "entry"), counted(0, "miss")], ["1 cycle", "2 entries", "0 misses"]);
 /// ```

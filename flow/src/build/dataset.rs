@@ -1,0 +1,128 @@
+//! The inputs of a build, read and checked.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use phaze_events::Source;
+use phaze_map::Rule;
+use phaze_net::{Feature, Model};
+use phaze_points::{Sample, WorkingPoint};
+use phaze_report::Rounded;
+use phaze_settings::{BitConfig, Config};
+use phaze_train::MIN_EVENTS;
+
+use crate::{
+    classes, config,
+    events::read_events,
+    full_model::{FullModel, choose_features},
+    progress::Progress,
+    teacher::{self, Teacher},
+};
+
+/// A [`Teacher`] whose model is already made of integers.
+pub(crate) enum IntegerTeacher<'a> {
+    Model(Model),
+    Scores(&'a Path),
+}
+
+pub(crate) struct Dataset {
+    pub features: Vec<Feature>,
+    pub classes: Vec<String>,
+    pub model: Option<Model>,
+    pub rounded: Option<Rounded>,
+    pub sample: Sample,
+    pub saturations: u64,
+    /// Where the events came from.
+    pub source: Source,
+}
+
+impl Dataset {
+    pub fn new(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn Progress) -> Result<Self> {
+        config::check(config)?;
+        match teacher {
+            Teacher::Model(path) => {
+                ensure!(config.scores.is_none(), "`scores` has no effect without --scores; leave it out");
+                let FullModel { model, rounded, classes } = FullModel::import(path, source, None, config, progress)?;
+                let dataset = Self::read(
+                    model.features.clone(),
+                    IntegerTeacher::Model(model),
+                    classes,
+                    source,
+                    config,
+                    progress,
+                )?;
+                Ok(Self { rounded: Some(rounded), ..dataset })
+            }
+            Teacher::Scores(path) => {
+                ensure!(config.model_bits.is_none(), "`model_bits` has no effect without --model; leave it out");
+                ensure!(
+                    config.proof.batch_size.is_none(),
+                    "`proof.batch_size` has no effect without --model; leave it out"
+                );
+                let source = &Source { scores: Some(path.clone()), ..source.clone() };
+                let features = choose_features(&source.scan(config.seed)?, config)?;
+                Self::read(features, IntegerTeacher::Scores(path), None, source, config, progress)
+            }
+        }
+    }
+
+    /// Reads the events, and gets their outputs from the `teacher`, whose classes may have `stated` names.
+    pub fn read(
+        features: Vec<Feature>,
+        teacher: IntegerTeacher,
+        mut stated: Option<Vec<String>>,
+        source: &Source,
+        config: &Config,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        progress.step("Reading the events");
+        let loaded = read_events(source, &features, progress)?;
+        let events = loaded.events.len();
+        ensure!(events >= 2 * MIN_EVENTS, "there are {events} events; a build needs at least {}", 2 * MIN_EVENTS);
+        let (outputs, model) = match teacher {
+            IntegerTeacher::Model(model) => (teacher::of_model(&model, &loaded.events, progress), Some(model)),
+            IntegerTeacher::Scores(path) => {
+                let (outputs, names) = teacher::of_scores(path, events, config, progress)?;
+                stated = stated.or(names);
+                (outputs, None)
+            }
+        };
+        Rule::highest_logit(outputs.width).check(outputs.width).context("the model has too many classes")?;
+        let classes = classes::names(config.classes.as_deref(), stated.as_deref(), outputs.width.max(2))?;
+        let names: Vec<&Vec<String>> = [&config.classes, &stated].into_iter().flatten().collect();
+        let labels = loaded.labels.as_ref().map(|labels| classes::of_labels(labels, &names, &outputs)).transpose()?;
+        Ok(Self {
+            features,
+            classes,
+            model,
+            rounded: None,
+            saturations: loaded.saturations.iter().sum(),
+            sample: Sample::new(loaded.events, outputs, labels, loaded.weights, config),
+            source: source.clone(),
+        })
+    }
+
+    /// The bits of `config`, each with its threshold. Without any, the teacher must decide by itself.
+    pub fn working_points(&self, config: &Config, progress: &dyn Progress) -> Result<Vec<WorkingPoint>> {
+        if config.bits.is_empty() {
+            self.sample.outputs.default_rule(&self.classes)?;
+        }
+        let point = |bit: &BitConfig| {
+            let own = self.background(bit, config, progress).with_context(|| format!("trigger bit {:?}", bit.name))?;
+            Ok(WorkingPoint::new(bit, config, &self.classes, &self.sample, own)?)
+        };
+        config.bits.iter().map(point).collect()
+    }
+
+    /// The bit's own background events, if it has any.
+    fn background(&self, bit: &BitConfig, config: &Config, progress: &dyn Progress) -> Result<Option<Sample>> {
+        let Some(file) = &bit.background_events else { return Ok(None) };
+        let model = self.model.as_ref();
+        let model = model.context("`background_events` needs a model; with --scores, use `background` and --labels")?;
+        let Source { raw, columns, .. } = self.source.clone();
+        let source = Source { raw, columns, weights: bit.background_weights.clone(), ..Source::new([file]) };
+        let loaded = read_events(&source, &model.features, progress)?;
+        let outputs = teacher::of_model(model, &loaded.events, progress);
+        Ok(Some(Sample::new(loaded.events, outputs, None, loaded.weights, config)))
+    }
+}

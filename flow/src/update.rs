@@ -1,0 +1,242 @@
+//! `update`: more events, or a retrained full model, on the same hardware.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use phaze_events::Source;
+use phaze_files::Readers;
+use phaze_map::Votes;
+use phaze_net::Events;
+use phaze_points::{Codes, Outputs};
+use phaze_proof::Certificate;
+pub use phaze_report::Change;
+use phaze_trigger::{Ballot, Contents, Trigger, files::CERTIFICATE};
+use serde::Serialize;
+
+use crate::{
+    certify::{self, Task, Verdict},
+    classes,
+    events::read_each,
+    firmware::Firmware,
+    full_model::FullModel,
+    output::Folder,
+    progress::Progress,
+    report,
+    save::save,
+    teacher,
+};
+
+/// Who judges the new events.
+#[derive(Clone, Debug, Default)]
+pub enum Judge {
+    /// The trigger's own full model.
+    #[default]
+    Same,
+    /// A retrained model in an ONNX file, which also judges every stored event again.
+    Retrained(PathBuf),
+    /// The events' scores, for a trigger that was built from scores.
+    Scores(PathBuf),
+}
+
+/// An updated trigger that is not saved yet.
+pub struct Update {
+    /// The new trigger.
+    pub trigger: Trigger,
+    /// How its map changed.
+    pub change: Change,
+    /// The trigger that it came from, and that one's certificate.
+    earlier: (Trigger, Option<Certificate>),
+    /// The events that its certificate must add.
+    segments: Vec<Events>,
+}
+
+/// What `update` did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Updated {
+    /// How the map changed.
+    #[serde(flatten)]
+    pub change: Change,
+    /// The map's capacity.
+    pub slots: usize,
+    /// The events that this run proved.
+    pub proved_events: usize,
+    /// The check of the new certificate; none if the old trigger had none.
+    pub certificate: Option<Verdict>,
+}
+
+/// Adds the votes of the events in `source` to `trigger`. Each file is one set of events.
+pub fn update(trigger: &Trigger, source: Option<&Source>, judge: &Judge, progress: &dyn Progress) -> Result<Update> {
+    trigger.require_whole()?;
+    let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, source, progress))?;
+    add(trigger, new, judge, progress)
+}
+
+/// The events of each file, if none has voted yet.
+fn read_new(trigger: &Trigger, source: &Source, progress: &dyn Progress) -> Result<Vec<Events>> {
+    let (mut voted, mut new) = ([&trigger.manifest.ballots[..], &trigger.manifest.files].concat(), Vec::new());
+    for (file, events) in source.files.iter().zip(read_each(source, &trigger.manifest.features, progress)) {
+        let events = events?;
+        let ballot = Ballot::of(&events);
+        ensure!(!voted.contains(&ballot), "{} was already added: its events would vote twice", file.display());
+        voted.push(ballot);
+        new.push(events);
+    }
+    ensure!(
+        new.len() < 2 || !voted.contains(&Ballot::of(&join(trigger, &new))),
+        "these files were already added together: their events would vote twice"
+    );
+    Ok(new)
+}
+
+fn join(trigger: &Trigger, parts: &[Events]) -> Events {
+    Events::new(trigger.manifest.features.len(), parts.iter().flat_map(Events::values).copied().collect())
+}
+
+/// [`update`], for events that are already integers.
+pub(crate) fn add(trigger: &Trigger, new: Vec<Events>, judge: &Judge, progress: &dyn Progress) -> Result<Update> {
+    let (mut contents, mut report) = (Contents::of(trigger)?, report::read(trigger)?);
+    let (certificate, name) = (own_certificate(trigger)?, trigger.name());
+    let before = contents.votes.entries(&contents.rule, &trigger.fingerprinter());
+    contents.ballots.extend(new.iter().map(Ballot::of));
+    let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);
+    let retrained = matches!(judge, Judge::Retrained(_));
+    ensure!(retrained || new_events > 0, "there is nothing to add; give --events or --model");
+    if let Judge::Retrained(path) = judge {
+        ensure!(
+            contents.model.is_some(),
+            "{name} was built from scores, and keeps no events for a model to judge; build it with --model"
+        );
+        let stored = certificate.as_ref().with_context(|| {
+            format!("{name} has no certificate, which holds the events to judge again; run `phaze prove` on it first")
+        })?;
+        segments.splice(0..0, stored.events()?);
+        let full = import(path, &contents, &join(trigger, &segments), progress)?;
+        (contents.model, report.model, contents.votes) =
+            (Some(full.model), Some(full.rounded), Votes::new(&contents.rule));
+        contents.readers = contents.readers.and(Readers::of([path]));
+        report::examine_model(&mut report, &contents, progress);
+        if let Some(problem) = &report.uncertifiable {
+            bail!("{}: {problem}", path.display());
+        }
+        if !contents.config.bits.is_empty() {
+            progress.note("the working points keep their thresholds; `phaze retune` sets their rates for this model");
+        }
+    }
+
+    let events = join(trigger, &segments);
+    let outputs = outputs(&name, &contents, judge, &events, progress)?;
+    progress.step("Filling the map");
+    let codes = Codes::new(&contents.early_exit, contents.layout.scheme(), &events);
+    codes.vote(&mut contents.votes, &contents.rule, &outputs, 0..events.len())?;
+    let answers = (events.len() - new_events..events.len())
+        .map(|event| (trigger.table.lookup(codes.fingerprint(event)).decision, outputs.decide(&contents.rule, event)));
+    let change =
+        Change::new(&before, &contents.votes.entries(&contents.rule, &codes.fingerprinter), answers, retrained);
+    (report.events, report.entries) = (contents.votes.events(), change.entries);
+    report.updates.push(change.clone());
+    let updated = Firmware::of(trigger)?.trigger(&contents, report::files(&report, &contents)?)?;
+    Ok(Update { trigger: updated, change, earlier: (trigger.clone(), certificate), segments })
+}
+
+impl Update {
+    /// Writes the new trigger to `folder`. If the old one is certified, the new events are proved first.
+    pub fn save(&self, folder: Folder, progress: &dyn Progress) -> Result<Updated> {
+        let ((earlier, certificate), out) = (&self.earlier, folder.target().display().to_string());
+        ensure!(
+            earlier.origin().is_none_or(|own| !phaze_files::same_file(own, folder.target())),
+            "{out} is the trigger itself, which stays so that you can go back to it; choose another --out"
+        );
+        let replaced = Certificate::open(&folder.target().join(CERTIFICATE)).ok();
+        let occupied = || format!("{out} holds a certificate that the new one would not extend; choose another --out");
+        if let Some(replaced) = &replaced {
+            let continues = self.trigger.manifest.ballots.starts_with(&certify::ballots(replaced));
+            ensure!(certificate.is_some() && continues, occupied());
+        }
+        let mut verdict = None;
+        save(&self.trigger, folder, |staged| {
+            if certificate.is_some() {
+                let parent = certificate.as_ref().filter(|_| !self.change.retrained);
+                verdict = certify::prove_segments(staged, &self.segments, parent, Task::All, progress)?.certificate;
+                if let Some(problem) = verdict.iter().flat_map(|verdict| &verdict.problems).next() {
+                    bail!(
+                        "the votes in {} are not the certified ones, so nothing was written: {problem}",
+                        earlier.name()
+                    );
+                }
+                let made = Certificate::open(&staged.folder()?.join(CERTIFICATE))?;
+                ensure!(replaced.as_ref().is_none_or(|replaced| made.extends(replaced.digest())), occupied());
+            }
+            Ok(())
+        })?;
+        Ok(Updated {
+            change: self.change.clone(),
+            slots: self.trigger.manifest.layout.slots(),
+            proved_events: self.segments.iter().filter(|_| verdict.is_some()).map(Events::len).sum(),
+            certificate: verdict,
+        })
+    }
+}
+
+/// The trigger's certificate, if it has one. Its proofs are checked along with the new ones.
+fn own_certificate(trigger: &Trigger) -> Result<Option<Certificate>> {
+    let Some(folder) = trigger.origin().map(|own| own.join(CERTIFICATE)).filter(|folder| folder.exists()) else {
+        return Ok(None);
+    };
+    let certificate = Certificate::open(&folder)?;
+    ensure!(
+        certify::ballots(&certificate) == trigger.manifest.ballots,
+        "{} certifies other events than voted in this trigger; run `phaze prove` again",
+        folder.display()
+    );
+    Ok(Some(certificate))
+}
+
+/// The model at `path` in the input formats of `old`, quantised on `all` the events that it will judge. It must be
+/// able to take the old model's place under the same rule and on the same hardware.
+fn import(path: &Path, old: &Contents, all: &Events, progress: &dyn Progress) -> Result<FullModel> {
+    let (takes, features, name) = (phaze_onnx::import(path)?.width(), &old.features, path.display());
+    ensure!(takes == features.len(), "{name} takes {takes} features; expected {}", features.len());
+    let full = FullModel::import(path, &Source::of_integers(all), Some(features), &old.config, progress)?;
+    let (new, model) = (&full.model, old.model.as_ref().context("the trigger has no full model")?);
+    let [found, expected] = [new, model].map(|model| model.graph.outputs().len());
+    ensure!(found == expected, "{name} has {found} logits; expected {expected}, or build again");
+    if let Some(stated) = full.classes.as_ref().filter(|stated| classes::reorders(&old.classes, stated)) {
+        bail!("{name} gives the classes {stated:?}, in that order; expected {:?}", old.classes);
+    }
+    ensure!(
+        old.config.bits.is_empty() || new.meaning == model.meaning,
+        "{name} ends in another function than the trigger's model, so the thresholds would mean something else; build again"
+    );
+    ensure!(
+        old.early_exit.trunk_layers()?.is_none_or(|own| new.dense_start().starts_with(own.layers())),
+        "{name}: its first {} layers are not those in the hardware of this prefix trigger; build again",
+        old.early_exit.trunk
+    );
+    Ok(full)
+}
+
+/// The teacher's outputs for `events`, in the trigger with this `name`.
+fn outputs(
+    name: &str,
+    contents: &Contents,
+    judge: &Judge,
+    events: &Events,
+    progress: &dyn Progress,
+) -> Result<Outputs> {
+    match (judge, &contents.model) {
+        (Judge::Scores(_), Some(_)) => bail!("{name} has a full model, which judges the events; leave out --scores"),
+        (_, Some(model)) => Ok(teacher::of_model(model, events, progress)),
+        (Judge::Scores(path), None) => {
+            let ((outputs, stated), file) =
+                (teacher::of_scores(path, events.len(), &contents.config, progress)?, path.display());
+            contents.rule.check(outputs.width).with_context(|| file.to_string())?;
+            let (columns, classes) = (outputs.width, &contents.classes);
+            ensure!(columns.max(2) == classes.len(), "{file} has {columns} columns for {} classes", classes.len());
+            if let Some(stated) = stated.filter(|stated| classes::reorders(classes, stated)) {
+                bail!("{file} has the columns {stated:?}, in that order; expected {classes:?}");
+            }
+            Ok(outputs)
+        }
+        (_, None) => bail!("{name} was built from scores; give those of the new events with --scores"),
+    }
+}
