@@ -6,4 +6,4 @@ create_project -in_memory -part @PART@
 read_verilog [lsort [glob *.v]]
 read_xdc -mode out_of_context phaze_shell.xdc
 synth_design -top phaze_shell -part @PART@ -mode out_of_context
-implement phaze_shell
+implement phaze_shell [get_clocks clk]

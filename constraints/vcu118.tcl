@@ -35,5 +35,8 @@ set_max_delay -datapath_only -from $trigger_clock -to $dma_clock $period
 set_max_delay -datapath_only -from $dma_clock -to $trigger_clock $period
 set_property ASYNC_REG TRUE [get_cells -hierarchical -filter {IS_SEQUENTIAL && NAME =~ *crossing/*_sync*}]
 
-implement phaze_vcu118
+# The MMCM's clock may be a little slower than the one that the trigger must meet.
+set_clock_uncertainty -setup @MARGIN_NS@ $trigger_clock
+
+implement phaze_vcu118 $trigger_clock
 write_bitstream -force phaze_vcu118.bit

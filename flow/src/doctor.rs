@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
+use phaze_hw::synth::tools::{self, OPEN_FLOW};
 use serde::Serialize;
-
-use crate::synth::tools::{self, OPEN_FLOW};
 
 /// An outside tool.
 #[derive(Clone, Debug, Serialize)]

@@ -25,6 +25,7 @@ impl Channels for Instant {
             (registers::DECISION_BITS, 5),
             (registers::MAP_COPIES, 2),
             (registers::RESULT_DEPTH, 4095),
+            (registers::REVISION, registers::REVISION_VALUE),
         ];
         Ok(values.iter().find(|(register, _)| register.offset() == offset).map_or(0, |&(_, value)| value))
     }

@@ -2,10 +2,13 @@
 
 use phaze_map::{Decision, Layout};
 use phaze_net::Digest;
-use phaze_registers::{self as registers, Field, MAGIC_VALUE, Register};
+use phaze_registers::{self as registers, Field, MAGIC_VALUE, Register, shard::Shards, status};
 use serde::Serialize;
 
 use crate::{Error, Transport};
+
+/// The slowest command ends in far fewer reads of the status than this.
+const BUSY_POLLS: usize = 1000;
 
 /// What a device's bitstream fixes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -24,6 +27,8 @@ pub struct Info {
     pub clock_mhz: f64,
     /// How many events may be sent before their results are taken.
     pub result_depth: u32,
+    /// The revision of its registers. Revision 0 lacks packets by count, uncounted tests and shard settings.
+    pub revision: u32,
 }
 
 /// A trigger's hardware, reached over a [`Transport`].
@@ -45,13 +50,17 @@ impl<T: Transport> Device<T> {
         }
         let (slots, copies) = (read(registers::MAP_SLOTS)? as usize, read(registers::MAP_COPIES)? as usize);
         let layout = Layout::new(read(registers::DECISION_BITS)?, slots, copies);
+        let layout = layout.map_err(|error| Error::Faulty(format!("the device's registers say that {error}")))?;
+        let unknown =
+            || Error::Faulty("the device's map is of a kind that this phaze does not know; upgrade it".into());
         let info = Info {
-            layout: layout.map_err(|error| Error::Faulty(format!("the device's registers say that {error}")))?,
+            layout: layout.with(*registers::SCHEMES.get(read(registers::MAP_SCHEME)? as usize).ok_or_else(unknown)?),
             event_bits: read(registers::EVENT_BITS)?,
             tag_bits: read(registers::TAG_BITS)?,
             latency_cycles: read(registers::LATENCY)?,
             clock_mhz: f64::from(read(registers::CLOCK_KHZ)?) / 1e3,
             result_depth: read(registers::RESULT_DEPTH)?,
+            revision: read(registers::REVISION)?,
             identity: read_digest(&mut transport, registers::IDENTITY)?,
         };
         if !(1..=32).contains(&info.tag_bits) {
@@ -98,6 +107,14 @@ impl<T: Transport> Device<T> {
         self.transport.write(registers::SCRUB, &[on.into()])
     }
 
+    /// Makes this device number `index` of `shards`, so that it counts and keeps only its own events.
+    /// Returns whether its shell can do that.
+    pub fn set_shard(&mut self, shards: Shards, index: usize) -> Result<bool, Error> {
+        self.transport.write(registers::SHARD_INDEX, &[index as u32])?;
+        self.transport.write(registers::SHARD_BITS, &[shards.bits()])?;
+        Ok(self.read(registers::SHARD_BITS)? == shards.bits())
+    }
+
     pub(crate) fn read(&mut self, register: Register) -> Result<u32, Error> {
         read_word(&mut self.transport, register)
     }
@@ -112,7 +129,18 @@ impl<T: Transport> Device<T> {
     }
 
     pub(crate) fn command(&mut self, action: Field) -> Result<(), Error> {
-        self.transport.write(registers::COMMAND, &[action.mask()])
+        self.transport.write(registers::COMMAND, &[action.mask()])?;
+        self.wait_until_idle()
+    }
+
+    /// Waits for a switch or a latch, which an IPbus access cannot do itself.
+    pub(crate) fn wait_until_idle(&mut self) -> Result<(), Error> {
+        for _ in 0..BUSY_POLLS {
+            if !self.flag(status::BUSY)? {
+                return Ok(());
+            }
+        }
+        Err(Error::Timeout)
     }
 }
 

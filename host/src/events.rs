@@ -3,7 +3,7 @@
 use phaze_net::{Events, Range, packing};
 use phaze_registers::{self as registers, BEAT_BYTES, command};
 
-use crate::{Answer, Device, Error, Records, Transport, transport::Pages};
+use crate::{Answer, Device, Error, PAGE_BYTES, Records, Transport, transport::Pages};
 
 /// A transport with no queue takes events one after another, however many it is given.
 const UNQUEUED_BATCH: usize = 256;
@@ -22,13 +22,53 @@ pub struct Misses {
 impl<T: Transport> Device<T> {
     /// Sends `events`, whose features have these `ranges`, and returns the answer to each.
     pub fn inject(&mut self, ranges: &[Range], events: &Events) -> Result<Vec<Answer>, Error> {
+        // A host may have died during a test.
+        self.transport.write(registers::TESTING, &[0])?;
+        self.send(ranges, events)
+    }
+
+    /// Like [`Device::inject`], but the events stay out of the miss buffer and, from revision 1 on,
+    /// out of the counters.
+    pub fn test(&mut self, ranges: &[Range], events: &Events) -> Result<Vec<Answer>, Error> {
+        let (setting, during, after) = match self.info.revision {
+            0 => (registers::MISS_PRESCALE, 0, self.read(registers::MISS_PRESCALE)?),
+            _ => (registers::TESTING, 1, 0),
+        };
+        self.transport.write(setting, &[during])?;
+        let answers = self.send(ranges, events);
+        let restored = self.transport.write(setting, &[after]);
+        answers.and_then(|answers| restored.map(|()| answers))
+    }
+
+    /// Whether the device has passed a test since it was configured. Revision 0 cannot remember that,
+    /// so there it is whether a map is answering: a failed test leaves none.
+    pub fn is_tested(&mut self) -> Result<bool, Error> {
+        if self.info.revision == 0 { self.map_enabled() } else { Ok(self.read(registers::TESTED)? == 1) }
+    }
+
+    /// Records that it has.
+    pub fn set_tested(&mut self) -> Result<(), Error> {
+        self.transport.write(registers::TESTED, &[1])
+    }
+
+    /// How many records of this size to send before their results are taken.
+    fn batch(&self, record_bytes: usize) -> usize {
+        match (self.info.result_depth as usize, self.info.revision) {
+            (0 | 1, _) => UNQUEUED_BATCH,
+            // This shell ends a packet of results wherever the driver splits a write, which is never within a page.
+            (depth, 0) => (PAGE_BYTES / record_bytes).clamp(1, depth),
+            (depth, _) => depth,
+        }
+    }
+
+    fn send(&mut self, ranges: &[Range], events: &Events) -> Result<Vec<Answer>, Error> {
         self.check_width(ranges)?;
         let (layout, width) = (Records::new(ranges), ranges.len());
         if events.width() != width {
             return Err(Error::Invalid(format!("the events have {} features; expected {width}", events.width())));
         }
         self.transport.clear_stream()?;
-        let batch = if self.info.result_depth > 1 { self.info.result_depth as usize } else { UNQUEUED_BATCH };
+        let batch = self.batch(layout.bytes());
         let (mut pages, mut results) = (Pages::default(), vec![[0; BEAT_BYTES]; batch.min(events.len())]);
         let mut answers = Vec::with_capacity(events.len());
         for values in events.values().chunks(batch * width) {

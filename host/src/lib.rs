@@ -19,6 +19,7 @@ mod answer;
 mod device;
 mod events;
 mod load;
+pub mod patterns;
 mod records;
 mod serial;
 mod status;
@@ -36,7 +37,7 @@ pub use phaze_registers::shard::Shards;
 pub use records::Records;
 pub use serial::Serial;
 pub use status::{Counters, Status};
-pub use transport::{Address, Transport};
+pub use transport::{Address, PAGE_BYTES, Transport};
 pub use xdma::{Channels, CharacterDevices, READ_MULTIPLE, Xdma};
 
 /// Why a device did not do what was asked.

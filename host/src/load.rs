@@ -1,6 +1,6 @@
 //! Loading a map without a moment in which part of it answers.
 
-use phaze_map::Table;
+use phaze_map::{Layout, Table};
 use phaze_net::Digest;
 use phaze_registers::{self as registers, Register, command, status};
 use serde::Serialize;
@@ -30,6 +30,38 @@ pub struct Certified {
     pub certificate: Digest,
 }
 
+/// How the map passes through `MAP_DATA`: a row of one or two words takes one or more 32-bit parts.
+#[derive(Clone, Copy)]
+struct Rows {
+    words: usize,
+    parts: usize,
+}
+
+impl Rows {
+    fn of(layout: Layout) -> Self {
+        let bits = layout.word_bits();
+        Self { words: registers::words_per_access(bits) as usize, parts: bits.div_ceil(32) as usize }
+    }
+
+    /// How far apart the words of a row lie.
+    fn stride(self) -> usize {
+        32 * self.parts / self.words
+    }
+
+    fn split(self, words: &[u128]) -> Vec<u32> {
+        let row = |words: &[u128]| (0..).zip(words).map(|(index, word)| word << (index * self.stride())).sum::<u128>();
+        let parts = |row: u128| (0..self.parts).map(move |part| (row >> (32 * part)) as u32);
+        words.chunks(self.words).map(row).flat_map(parts).collect()
+    }
+
+    fn join(self, parts: &[u32]) -> Vec<u128> {
+        let row = |parts: &[u32]| parts.iter().rev().fold(0, |row, &part| (row << 32) | u128::from(part));
+        let mask = u128::MAX >> (128 - self.stride());
+        let words = |row: u128| (0..self.words).map(move |index| (row >> (index * self.stride())) & mask);
+        parts.chunks(self.parts).map(row).flat_map(words).collect()
+    }
+}
+
 impl<T: Transport> Device<T> {
     /// Writes `table` to the standby copy, reads it back and switches to it in one cycle, while events
     /// flow. The device must hold the build `identity`.
@@ -37,6 +69,17 @@ impl<T: Transport> Device<T> {
     /// If this stops early, the old map is still running. With a single copy, every event is a miss
     /// from the start of the load until one completes.
     pub fn load(&mut self, identity: Digest, table: &Table, label: Label) -> Result<(), Error> {
+        self.load_under(identity, table, label, None)
+    }
+
+    /// [`Device::load`], after which [`Device::rule`] is `rule`.
+    pub fn load_under(
+        &mut self,
+        identity: Digest,
+        table: &Table,
+        label: Label,
+        rule: Option<Digest>,
+    ) -> Result<(), Error> {
         self.check_identity(identity)?;
         let layout = self.info.layout;
         if table.layout() != layout {
@@ -45,13 +88,11 @@ impl<T: Transport> Device<T> {
         if layout.copies() == 1 {
             self.disable_map()?;
         }
-        let parts = layout.word_bits().div_ceil(32);
-        let split = |word: u128| (0..parts).map(move |part| (word >> (32 * part)) as u32);
         self.transport.write(registers::MAP_INDEX, &[0])?;
-        self.transport
-            .write(registers::MAP_DATA, &table.words().iter().copied().flat_map(split).collect::<Vec<_>>())?;
+        self.transport.write(registers::MAP_DATA, &Rows::of(layout).split(table.words()))?;
         let (commitment, certificate) = label.certified.map_or((NONE, NONE), |c| (c.commitment, c.certificate));
-        for (register, digest) in STANDBY.into_iter().zip([label.map, commitment, certificate]) {
+        let rule = (registers::STANDBY_RULE, rule.unwrap_or(NONE));
+        for (register, digest) in STANDBY.into_iter().zip([label.map, commitment, certificate]).chain([rule]) {
             let words: Vec<u32> = digest.0.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
             self.transport.write(register, &words)?;
         }
@@ -62,7 +103,7 @@ impl<T: Transport> Device<T> {
             let (read, written) = (read_back[index], table.words()[index]);
             return Err(unswitched(format!("word {index} was written as {written:#x} and read back as {read:#x}")));
         }
-        if self.read_label(STANDBY)? != Some(label) {
+        if self.read_label(STANDBY)? != Some(label) || read_digest(&mut self.transport, rule.0)? != rule.1 {
             return Err(unswitched("the label was not read back as it was written".into()));
         }
         self.command(command::SWITCH_MAP)?;
@@ -87,18 +128,21 @@ impl<T: Transport> Device<T> {
         self.read_label(RUNNING)
     }
 
+    /// The digest of that map's decision rule, if its host gave one.
+    pub fn rule(&mut self) -> Result<Option<Digest>, Error> {
+        Ok(Some(read_digest(&mut self.transport, registers::RULE)?).filter(|&rule| rule != NONE))
+    }
+
     /// The running copy as it is now, flipped bits included.
     pub fn read_map(&mut self) -> Result<Table, Error> {
         Table::from_words(self.info.layout, self.read_copy(true)?).map_err(|error| Error::Faulty(error.to_string()))
     }
 
     fn read_copy(&mut self, running: bool) -> Result<Vec<u128>, Error> {
-        let parts = self.info.layout.word_bits().div_ceil(32) as usize;
+        let rows = Rows::of(self.info.layout);
         self.transport.write(registers::MAP_READ_RUNNING, &[running.into()])?;
         self.transport.write(registers::MAP_INDEX, &[0])?;
-        let data = self.read_many(registers::MAP_DATA, parts * self.info.layout.words())?;
-        let join = |parts: &[u32]| parts.iter().rev().fold(0, |word, &part| (word << 32) | u128::from(part));
-        Ok(data.chunks(parts).map(join).collect())
+        Ok(rows.join(&self.read_many(registers::MAP_DATA, self.info.layout.words() / rows.words * rows.parts)?))
     }
 
     fn read_label(&mut self, [map, commitment, certificate]: [Register; 3]) -> Result<Option<Label>, Error> {

@@ -7,15 +7,15 @@ use std::{
 
 use phaze_registers::{
     BEAT_BYTES, Register,
-    serial::{BAUD, ECHO, EVENT, FIRE, REPLY_BYTES, RESULT, reply, request},
+    serial::{BAUD, ECHO, EVENT, FIRE, REPLY_BYTES, REQUEST_BYTES, RESULT, reply, request},
 };
 use serialport::SerialPort;
 
 use crate::{Error, Transport, records::record_bytes};
 
 const PATIENCE: Duration = Duration::from_secs(5);
-/// The replies to this many requests fit a terminal's 4 KiB input buffer.
-const WINDOW: usize = 512;
+/// The replies to two windows of this many requests fit a terminal's 4 KiB input buffer.
+const WINDOW: usize = 320;
 
 /// An address, and the data to write there or `None` to read it.
 type Access = (u32, Option<u32>);
@@ -56,9 +56,12 @@ impl Serial {
         }
         let damaged = || Error::Faulty("a reply on the serial line was damaged; check the cable and try again".into());
         let mut words = Vec::with_capacity(accesses.len());
+        let requests: Vec<u8> = accesses.iter().flat_map(|&(address, data)| request(address, data)).collect();
+        let mut unsent = requests.chunks(WINDOW * REQUEST_BYTES);
+        // One window is always ahead, so the line stays busy while a USB adapter holds replies back.
+        self.port.write_all(unsent.next().unwrap_or_default())?;
         for window in accesses.chunks(WINDOW) {
-            let requests: Vec<u8> = window.iter().flat_map(|&(address, data)| request(address, data)).collect();
-            self.port.write_all(&requests)?;
+            self.port.write_all(unsent.next().unwrap_or_default())?;
             let mut replies = vec![[0; REPLY_BYTES]; window.len()];
             self.port.read_exact(replies.as_flattened_mut())?;
             for bytes in replies {

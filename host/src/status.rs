@@ -24,11 +24,11 @@ pub struct Counters {
     pub saturations: u64,
     /// Look-ups that corrected a single flip.
     pub corrected: u64,
-    /// Look-ups that met a double flip, and so missed.
+    /// Events that met flipped bits beyond correction, and so missed.
     pub uncorrectable: u64,
     /// Words that the scrubber repaired.
     pub scrub_repairs: u64,
-    /// Times that the scrubber passed a word beyond repair.
+    /// Times that the scrubber passed a word that it could not repair.
     pub scrub_failures: u64,
     /// Misses that passed the prescale and found the buffer full.
     pub misses_dropped: u64,
@@ -45,6 +45,8 @@ pub struct Status {
     pub map_enabled: bool,
     /// The label of the last map that was switched to.
     pub label: Option<Label>,
+    /// The digest of that map's decision rule.
+    pub rule: Option<Digest>,
     /// The decision given with a miss.
     pub default_decision: u32,
     /// Whether single flips are repaired in the background.
@@ -71,6 +73,7 @@ impl<T: Transport> Device<T> {
             info: self.info,
             map_enabled: self.map_enabled()?,
             label: self.label()?,
+            rule: self.rule()?,
             default_decision: self.read(registers::DEFAULT_DECISION)?,
             scrub: self.read(registers::SCRUB)? == 1,
             miss_prescale: self.read(registers::MISS_PRESCALE)?,
@@ -88,8 +91,11 @@ impl<T: Transport> Device<T> {
     /// The counters as of the last latch, which may have come from the `latch` port.
     pub fn latched_counters(&mut self) -> Result<Counters, Error> {
         for _ in 0..ATTEMPTS {
+            // A latch writes this count first, so any later latch shows as a change in it.
+            let cycles = self.count(registers::CYCLES)?;
+            self.wait_until_idle()?;
             let counters = Counters {
-                cycles: self.count(registers::CYCLES)?,
+                cycles,
                 events: self.count(registers::EVENTS)?,
                 hits: self.count(registers::HITS)?,
                 misses: self.count(registers::MISSES)?,

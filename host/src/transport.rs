@@ -6,6 +6,9 @@ use phaze_registers::Register;
 
 use crate::Error;
 
+/// The size of a page of memory, at least. The DMA driver gives each page of a transfer one descriptor.
+pub const PAGE_BYTES: usize = 4096;
+
 /// A way to a device's registers and its event stream. Accesses take effect in order.
 pub trait Transport {
     /// Reads `words` from [`Register::addresses`].
@@ -73,12 +76,10 @@ impl FromStr for Address {
 pub(crate) struct Pages(Vec<u8>);
 
 impl Pages {
-    const PAGE: usize = 4096;
-
     /// The first `count` bytes. The buffer grows to hold them.
     pub fn bytes(&mut self, count: usize) -> &mut [u8] {
-        self.0.resize(self.0.len().max(count + Self::PAGE), 0);
-        let start = self.0.as_ptr().addr().wrapping_neg() % Self::PAGE;
+        self.0.resize(self.0.len().max(count + PAGE_BYTES), 0);
+        let start = self.0.as_ptr().addr().wrapping_neg() % PAGE_BYTES;
         &mut self.0[start..][..count]
     }
 }

@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use phaze_registers::{BEAT_BYTES, FLUSH, Register, STATUS, status};
+use phaze_registers::{BEAT_BYTES, FLUSH, PACKET_RESULTS, Register, STATUS, status};
 
 use crate::{Error, Transport, transport::Pages};
 
@@ -22,9 +22,11 @@ pub trait Channels {
     fn read_user(&mut self, offset: u32) -> io::Result<u32>;
     /// Writes the word at a byte `offset` of `_user`.
     fn write_user(&mut self, offset: u32, word: u32) -> io::Result<()>;
-    /// One write to `_h2c_0`, which ends a packet. It may be short.
+    /// One write to `_h2c_0`, which ends a packet, and another wherever the driver's ring of descriptors
+    /// wraps. It may be short.
     fn send(&mut self, bytes: &[u8]) -> io::Result<usize>;
-    /// One read of `_c2h_0`, which returns at the end of a packet. It may be short.
+    /// One read of `_c2h_0`, which returns at the end of a packet. It may be short, and it loses or
+    /// misplaces a second packet that is ready.
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
 }
 
@@ -130,6 +132,7 @@ impl<C: Channels> Transport for Xdma<C> {
     }
 
     fn exchange(&mut self, _: u32, mut events: &[u8], mut results: &mut [u8]) -> Result<(), Error> {
+        self.write(PACKET_RESULTS, &[(results.len() / BEAT_BYTES) as u32])?;
         while !events.is_empty() {
             events = &events[whole_beats(self.channels.send(events)?, events.len())?..];
         }
@@ -140,7 +143,8 @@ impl<C: Channels> Transport for Xdma<C> {
             filled.copy_from_slice(&buffer[..count]);
             results = rest;
         }
-        Ok(())
+        // Other software may count on the shell's default framing.
+        self.write(PACKET_RESULTS, &[0])
     }
 }
 

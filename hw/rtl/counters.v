@@ -1,79 +1,92 @@
 // 64-bit counters that latch together. At 500 MHz one would wrap after 1,169 years.
 //
-// Each has only a few bits in flip-flops. Once a sweep, all hand those over in the same cycle, and
-// one 16-bit adder then adds them to the totals in block RAM. A latch makes the next sweep also
-// copy the totals to the RAM that the host reads.
+// Each has only its lowest bits in flip-flops. Once a sweep, all of those are copied in the same
+// cycle, and one adder then brings each total in block RAM up to date with its copy. A latch makes
+// the next sweep also write the totals to the RAM that the host reads.
 module phaze_counters #(
     parameter COUNT = 16,
-    // This many counters are read from slot 0 on, and the rest from slot 32 on.
-    parameter [6:0] LOW_COUNT = 10
+    // This many counters are read from the first counter's address on, and the rest as DECISION_COUNTS.
+    parameter LOW_COUNT = 10
 ) (
     input wire clk,
     input wire [COUNT-1:0] counts,
     input wire latch,
-    output wire latching,
-    // The slot, and below it which half.
-    input wire [6:0] address,
-    output reg [31:0] value
+    output reg latching = 1'b0,
+    // A register's address, and its value two cycles later: zero unless it is a counter.
+    input wire [7:0] address,
+    output reg [31:0] value = 0
 );
-  // A sweep gives each counter four steps, one for each 16-bit limb.
-  localparam STEP_BITS = $clog2(4 * COUNT + 4);
-  localparam BITS = STEP_BITS + 1;
-  localparam [STEP_BITS-1:0] ADDER_DELAY = 3;
+  // A sweep gives each counter two steps, one for each half.
+  localparam STEP_BITS = $clog2(2 * COUNT), BITS = STEP_BITS + 1;
+  localparam [7:0] LOW_STEPS = 2 * LOW_COUNT;
+  // A step selects its copy at once, reads its total two cycles later, and writes it after six.
+  localparam READ = 2, WRITE = 6;
 
-  reg [STEP_BITS-1:0] step = 0, write_step = -ADDER_DELAY;
-  reg handing_over = 1'b0, shifting = 1'b0;
-  reg [COUNT-1:0] counts_q = 0;
-  reg [COUNT*BITS-1:0] recent = 0, queue = 0;
+  wire [STEP_BITS-1:0] step;
+  phaze_tally #(.BITS(STEP_BITS)) steps (.clk(clk), .clear(1'b0), .count(1'b1), .value(step));
 
-  integer i;
+  // The step of so many cycles ago, and whether it began a sweep. Nothing is written before the first one.
+  reg [(WRITE+1)*STEP_BITS-1:STEP_BITS] earlier = 0;
+  reg [WRITE-1:0] began = 0;
+  reg primed = 1'b0;
+  wire [STEP_BITS-1:0] read_step = earlier[READ*STEP_BITS+:STEP_BITS], write_step = earlier[WRITE*STEP_BITS+:STEP_BITS];
   always @(posedge clk) begin
-    step <= step + 1'b1;
-    // Derived, not counted, so that a glitch on the clock cannot part the two for good.
-    write_step <= step - (ADDER_DELAY - 1'b1);
-    handing_over <= &step[STEP_BITS-1:1] && !step[0];
-    shifting <= step[1:0] == 2'd2;
-    counts_q <= counts;
-    for (i = 0; i < COUNT; i = i + 1)
-      recent[i*BITS+:BITS] <= handing_over ? {{(BITS - 1) {1'b0}}, counts_q[i]}
-          : recent[i*BITS+:BITS] + {{(BITS - 1) {1'b0}}, counts_q[i]};
-    if (shifting) queue <= handing_over ? recent : queue >> BITS;
+    earlier <= {earlier[WRITE*STEP_BITS-1:STEP_BITS], step};
+    began <= {began[WRITE-2:0], &step};
+    if (began[WRITE-1]) primed <= 1'b1;
   end
 
-  wire [15:0] stored;
-  wire [31:0] latched;
-  reg [15:0] limb = 0, sum = 0, last_sum = 0;
-  reg [BITS-1:0] addend = 0, addend_q = 0;
-  reg carry = 1'b0, primed = 1'b0, wanted = 1'b0, copying = 1'b0;
-  reg [6:0] slot = 0;
-  assign latching = wanted || copying;
+  wire [COUNT*BITS-1:0] running;
+  reg [COUNT*BITS-1:0] copies = 0;
+  wire [BITS-1:0] copy;
+  genvar k;
+  generate
+    for (k = 0; k < COUNT; k = k + 1) begin : each_counter
+      phaze_tally #(.BITS(BITS)) tally (.clk(clk), .clear(1'b0), .count(counts[k]), .value(running[k*BITS+:BITS]));
+    end
+  endgenerate
+  always @(posedge clk) if (began[0]) copies <= running;
 
+  phaze_select #(.WIDTH(BITS), .BITS(COUNT * BITS), .INDEX_BITS(STEP_BITS - 1)) chosen (
+      .clk(clk), .enable(1'b1), .index(step[STEP_BITS-1:1]), .words(copies), .word(copy)
+  );
+
+  // A total's lowest bits are the last copy, so their difference is what has been counted since.
+  wire [31:0] stored, latched;
+  reg [31:0] half = 0, half_q = 0, sum = 0;
+  reg [BITS-1:0] since = 0;
+  reg carry = 1'b0;
+  // The lower half adds that, and the upper half the carry.
+  wire [BITS-1:0] addend = {since[BITS-1:1], since[0] || (carry && earlier[5*STEP_BITS])};
   always @(posedge clk) begin
-    addend <= step[1:0] == 2'd0 ? queue[BITS-1:0] : 0;
-    addend_q <= addend;
-    // The RAM's output is undefined until its first read.
-    primed <= 1'b1;
-    limb <= primed ? stored : 16'd0;
-    {carry, sum} <= {1'b0, limb} + {{(17 - BITS) {1'b0}}, addend_q} + {16'd0, carry};
-    last_sum <= sum;
+    half <= stored;
+    half_q <= half;
+    since <= earlier[4*STEP_BITS] ? 0 : copy - half[BITS-1:0];
+    {carry, sum} <= {1'b0, half_q} + {{(33 - BITS) {1'b0}}, addend};
+  end
 
-    if (&write_step) slot <= 7'd0;
-    else if (&write_step[1:0]) slot <= slot == LOW_COUNT - 7'd1 ? 7'd32 : slot + 7'd1;
-    wanted <= latch || (wanted && !handing_over);
-    if (handing_over) copying <= wanted;
+  phaze_ram #(.WIDTH(32), .ADDRESS_BITS(STEP_BITS), .PRESET_WORDS(1)) totals (
+      .clk(clk),
+      .write(primed), .write_address(write_step), .write_data(sum),
+      .read(1'b1), .read_address(read_step), .read_data(stored)
+  );
+
+  reg wanted = 1'b0, taken = 1'b0, publishing = 1'b0;
+  reg [7:0] place = 0;
+  wire [7:0] next_step = {{(8 - STEP_BITS) {1'b0}}, earlier[(WRITE-1)*STEP_BITS+:STEP_BITS]};
+  always @(posedge clk) begin
+    wanted <= latch || (wanted && !began[0]);
+    if (began[0]) taken <= wanted;
+    if (began[WRITE-1]) publishing <= taken;
+    latching <= latch || wanted || taken || publishing;
+    place <= next_step < LOW_STEPS ? @AT_CYCLES@ | next_step : next_step + (@AT_DECISION_COUNTS@ - LOW_STEPS);
     value <= latched;
   end
 
-  phaze_ram #(.WIDTH(16), .ADDRESS_BITS(STEP_BITS), .CLEARED(1)) totals (
+  // Steps past the last counter can wrap below the counters' addresses, and write nothing there.
+  phaze_ram #(.WIDTH(32), .ADDRESS_BITS(8), .PRESET_WORDS(1)) published (
       .clk(clk),
-      .write(1'b1), .write_address(write_step), .write_data(sum),
-      .read(1'b1), .read_address(step), .read_data(stored)
-  );
-
-  phaze_ram #(.WIDTH(32), .ADDRESS_BITS(7), .CLEARED(1)) copies (
-      .clk(clk),
-      .write(copying && write_step[0] && !slot[6]),
-      .write_address({slot[5:0], write_step[1]}), .write_data({sum, last_sum}),
+      .write(publishing && place[7]), .write_address(place), .write_data(sum),
       .read(1'b1), .read_address(address), .read_data(latched)
   );
 endmodule

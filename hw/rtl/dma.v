@@ -1,7 +1,8 @@
 // The shell behind a DMA engine's 128-bit streams and AXI4-Lite master, all on the engine's clock.
 //
-// An event takes whole beats, lowest first, and a result takes one. A packet may end inside an
-// event; one that ends with an event ends a packet of results.
+// An event takes whole beats, lowest first, and a result takes one. A driver may end a packet of
+// events anywhere, so set PACKET_RESULTS to frame the results by count. While it is zero, a packet
+// that ends with an event ends a packet of results.
 module phaze_dma (
     input wire clk,
     input wire rst,

@@ -22,13 +22,18 @@ module phaze_ipbus (
     output wire ipb_ack,
     output wire ipb_err
 );
-  wire start, idle, done, unused_flush;
+  wire start, idle, done, late, unused_flush;
+  wire [15:0] unused_packet;
   // The bus fabric decodes the upper bits.
   wire unused_address = ^ipb_addr[31:8];
   assign ipb_err = 1'b0;
   phaze_ipbus_slave slave (
-      .clk(ipb_clk), .reset(ipb_rst), .strobe(ipb_strobe), .ack(ipb_ack), .start(start), .idle(idle), .done(done)
+      .clk(ipb_clk), .reset(ipb_rst), .strobe(ipb_strobe), .ack(ipb_ack),
+      .start(start), .idle(idle), .done(done), .late(late)
   );
+
+  (* ASYNC_REG = "TRUE" *) reg late_sync1 = 1'b0, late_sync2 = 1'b0;
+  always @(posedge clk) {late_sync2, late_sync1} <= {late_sync1, late};
 
   wire bus_request, bus_write, bus_done;
   wire [7:0] bus_address;
@@ -42,7 +47,7 @@ module phaze_ipbus (
   phaze_unit unit (
       .clk(clk), .rst(rst), .in_valid(in_valid), .in_event(in_event), .in_tag(in_tag),
       .out_valid(out_valid), .out_tag(out_tag), .out_result(out_result),
-      .latch(latch), .stream_busy(1'b0), .flush(unused_flush),
-      @BUS@
+      .latch(latch), .stream_busy(1'b0), .flush(unused_flush), .packet_results(unused_packet),
+      @BUS@, .bus_hurry(late_sync2)
   );
 endmodule

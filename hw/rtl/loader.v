@@ -1,21 +1,25 @@
-// Owns the map: which copy answers, each copy's label, and the maintenance port, which the host
-// has during a register access and the scrubber between them. The host cannot write a copy that
-// is answering.
+// Owns the map: which copy answers, and the maintenance port, which the host has during a register
+// access and the scrubber between them. No copy is written while an event could be reading it.
+//
+// A wide word takes several accesses, lowest part first. Words of up to 16 bits go two to an access.
 module phaze_loader (
     input wire clk,
+    // An event enters the input register at the end of this cycle.
+    input wire in_valid,
     input wire bus_active,
-    input wire [5:0] bus_address,
+    // verilator lint_off UNUSEDSIGNAL
     input wire [31:0] bus_write_data,
+    // verilator lint_on UNUSEDSIGNAL
     input wire switch_map,
     input wire disable_map,
     input wire scrub,
     input wire read_running,
     input wire index_written,
+    input wire at_data,
     input wire data_written,
-    input wire data_taken,
-    output reg [31:0] data,
-    input wire label_written,
-    output reg [31:0] label,
+    input wire data_passed,
+    output wire [31:0] data,
+    output reg label_select = 1'b0,
     output reg standby_full = 1'b0,
     // Events that were sent to the old copy have not all been answered.
     output reg settling = 1'b0,
@@ -27,62 +31,97 @@ module phaze_loader (
     output reg map_write = 1'b0,
     output reg map_copy = 1'b0,
     output reg [@INDEX_BITS@-1:0] map_index = 0,
-    output reg [@WORD_BITS@-1:0] map_write_word,
+    output reg [@WORD_BITS@-1:0] map_write_word = 0,
     input wire [@WORD_BITS@-1:0] map_read_word
 );
   localparam INDEX_BITS = @INDEX_BITS@, WORD_BITS = @WORD_BITS@, COPIES = @COPIES@, LATENCY = @LATENCY@;
-  localparam LAST_PART = (WORD_BITS - 1) / 32, SETTLE_BITS = $clog2(LATENCY + 1);
+  // A row is what the host moves between two steps of the index: one word, or a pair.
+  localparam PAIRED = @WORDS_PER_ACCESS@ - 1, ROW_BITS = 16 * PAIRED + WORD_BITS, LAST_PART = (ROW_BITS - 1) / 32;
+  // So many bits count past the latency.
+  localparam DRAIN_BITS = $clog2(LATENCY + 1);
 
-  reg [INDEX_BITS-1:0] index = 0;
+  reg [INDEX_BITS-1:PAIRED] row = 0;
   reg [1:0] part = 2'd0;
-  reg [WORD_BITS-1:0] staged;
-  reg storing = 1'b0, advancing = 1'b0;
-  reg [SETTLE_BITS-1:0] settled = 0;
-  wire last_part = part == LAST_PART[1:0];
-  wire [127:0] parts = {{(128 - WORD_BITS) {1'b0}}, map_read_word};
+  reg at_end = 1'b0, advancing = 1'b0;
+  wire last_part = LAST_PART == 0 || part == LAST_PART[1:0];
 
-  integer i;
   always @(posedge clk) begin
     if (index_written) part <= 2'd0;
-    else if (data_written || data_taken) part <= last_part ? 2'd0 : part + 2'd1;
-    if (index_written) index <= bus_write_data[INDEX_BITS-1:0];
-    else if (advancing) index <= index + 1'b1;
-    advancing <= (data_written || data_taken) && last_part;
-    storing <= data_written && last_part && (COPIES == 2 || !map_enable);
-    for (i = 0; i < WORD_BITS; i = i + 1) if (data_written && part == i[6:5]) staged[i] <= bus_write_data[i%32];
-    data <= parts[{part, 5'd0}+:32];
-
-    if (storing) standby_full <= &index;
-    if (switch_map && standby_full) {map_enable, map_select, standby_full} <= {1'b1, !map_select, 1'b0};
-    if (disable_map) map_enable <= 1'b0;
-    settling <= switch_map || disable_map || (settling && !(&settled));
-    settled <= settling ? settled + 1'b1 : 0;
+    else if (data_passed) part <= last_part ? 2'd0 : part + 2'd1;
+    advancing <= data_passed && last_part;
+    if (index_written) row <= bus_write_data[INDEX_BITS-1:PAIRED];
+    else if (advancing) row <= row + 1'b1;
+    at_end <= &row;
   end
+
+  wire [INDEX_BITS-1:0] host_index;
+  wire [WORD_BITS-1:0] host_word;
+  reg [ROW_BITS-1:0] read_row = 0;
+  generate
+    if (PAIRED == 1) begin : pairs
+      // The port takes the two words in turn. Its answer comes three cycles later, in the other's turn.
+      reg upper = 1'b0;
+      reg [WORD_BITS-1:0] staged = 0;
+      assign {host_index, host_word} = {row, upper, staged};
+      always @(posedge clk) begin
+        upper <= !upper;
+        staged <= upper ? bus_write_data[0+:WORD_BITS] : bus_write_data[16+:WORD_BITS];
+        if (upper) read_row[0+:WORD_BITS] <= map_read_word;
+        else read_row[16+:WORD_BITS] <= map_read_word;
+      end
+    end else begin : parts
+      reg [WORD_BITS-1:0] staged = 0;
+      assign {host_index, host_word} = {row, staged};
+      integer i;
+      always @(posedge clk) begin
+        for (i = 0; i < WORD_BITS; i = i + 1) if (data_written && part == i[6:5]) staged[i] <= bus_write_data[i%32];
+        read_row <= map_read_word;
+      end
+    end
+  endgenerate
+
+  phaze_select #(.BITS(ROW_BITS), .INDEX_BITS(2)) read_part (
+      .clk(clk), .enable(at_data), .index(part), .words(read_row), .word(data)
+  );
+
+  // A store lasts two cycles, one for each word of a pair. `claimed` keeps the scrubber out of the
+  // standby copy from the host's first write to its switch.
+  reg store = 1'b0, storing = 1'b0, claimed = 1'b0, scrubbing = 1'b0;
+  wire swap;
+  wire [DRAIN_BITS:0] settled;
+  wire stores = data_written && last_part && !settling && (COPIES == 2 || !map_enable);
+  wire switches = switch_map && standby_full;
+  wire changes = switch_map || disable_map || swap;
+  phaze_tally #(.BITS(DRAIN_BITS + 1)) settle (.clk(clk), .clear(changes), .count(settling), .value(settled));
+
+  always @(posedge clk) begin
+    {store, storing} <= {stores, stores || store};
+    claimed <= data_written || (claimed && !switches);
+    standby_full <= store ? at_end : standby_full && !switches;
+    map_enable <= (map_enable || switches) && !disable_map;
+    map_select <= map_select ^ (switches || swap);
+    label_select <= label_select ^ switches;
+    settling <= changes || (settling && !settled[DRAIN_BITS]);
+    scrubbing <= scrub && map_enable && !settling && !swap;
+  end
+
+  wire [DRAIN_BITS:0] gap;
+  phaze_tally #(.BITS(DRAIN_BITS + 1)) idle (.clk(clk), .clear(in_valid), .count(!gap[DRAIN_BITS]), .value(gap));
 
   wire scrub_write;
   wire [INDEX_BITS-1:0] scrub_index;
   wire [WORD_BITS-1:0] scrub_word;
   phaze_scrubber scrubber (
-      .clk(clk), .run(scrub && map_enable && !settling), .granted(!bus_active),
+      .clk(clk), .run(scrubbing), .granted(!bus_active), .vacant(COPIES == 2 ? !claimed : gap[DRAIN_BITS] && !in_valid),
       .index(scrub_index), .write(scrub_write), .word(scrub_word), .read_word(map_read_word),
-      .repaired(repaired), .failed(failed)
+      .swap(swap), .repaired(repaired), .failed(failed)
   );
 
-  wire standby = bus_active && (storing || !read_running);
+  wire standby = bus_active ? storing || !read_running : scrub_write;
   always @(posedge clk) begin
-    map_write <= bus_active ? storing : scrub_write;
+    map_write <= storing || scrub_write;
     map_copy <= COPIES == 2 && (map_select ^ standby);
-    map_index <= bus_active ? index : scrub_index;
-    map_write_word <= storing ? staged : scrub_word;
+    map_index <= bus_active ? host_index : scrub_index;
+    map_write_word <= bus_active ? host_word : scrub_word;
   end
-
-  // There are two labels even with one copy, so that a label changes whole.
-  wire [5:0] label_address = {bus_address[5] ^ map_select, bus_address[4:0]};
-  wire [31:0] stored_label;
-  phaze_ram #(.WIDTH(32), .ADDRESS_BITS(6), .CLEARED(1)) labels (
-      .clk(clk),
-      .write(label_written), .write_address(label_address), .write_data(bus_write_data),
-      .read(1'b1), .read_address(label_address), .read_data(stored_label)
-  );
-  always @(posedge clk) label <= stored_label;
 endmodule

@@ -17,14 +17,16 @@ module phaze_merge (
 );
   localparam SHARDS = @SHARDS@, TAG_BITS = @TAG_BITS@;
 
-  wire [63:0] fingerprint = in_result[@FINGERPRINT_BIT@+:64];
+  wire [$clog2(SHARDS)-1:0] next_owner;
+  phaze_owner #(.BITS($clog2(SHARDS))) fold (.fingerprint(in_result[@RESULT_FINGERPRINT@+:64]), .owner(next_owner));
+
   reg [$clog2(SHARDS)-1:0] owner;
   reg [SHARDS*128-1:0] results;
   reg [TAG_BITS-1:0] tag;
   reg any = 1'b0, aligned = 1'b0;
 
   always @(posedge clk) begin
-    owner <= {@OWNER@};
+    owner <= next_owner;
     {results, tag} <= {in_result, in_tag[TAG_BITS-1:0]};
     any <= |in_valid && !rst;
     aligned <= &in_valid && in_tag == {SHARDS{in_tag[TAG_BITS-1:0]}};

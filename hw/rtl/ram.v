@@ -3,7 +3,9 @@
 module phaze_ram #(
     parameter WIDTH = 32,
     parameter ADDRESS_BITS = 9,
-    parameter CLEARED = 0
+    // Unless this is zero, so many words start as PRESET, lowest first, and the rest as zero.
+    parameter PRESET_WORDS = 0,
+    parameter [(PRESET_WORDS > 0 ? PRESET_WORDS : 1)*WIDTH-1:0] PRESET = 0
 ) (
     input wire clk,
     input wire write,
@@ -17,7 +19,11 @@ module phaze_ram #(
   reg [WIDTH-1:0] words[0:(1<<ADDRESS_BITS)-1];
 
   integer i;
-  initial if (CLEARED) for (i = 0; i < 1 << ADDRESS_BITS; i = i + 1) words[i] = 0;
+  initial
+    if (PRESET_WORDS > 0) begin
+      for (i = 0; i < PRESET_WORDS; i = i + 1) words[i] = PRESET[i*WIDTH+:WIDTH];
+      for (i = PRESET_WORDS; i < 1 << ADDRESS_BITS; i = i + 1) words[i] = 0;
+    end
 
   always @(posedge clk) begin
     if (write) words[write_address] <= write_data;

@@ -2,6 +2,7 @@
 //
 // A beat is one event or one result record, and tuser is its tag. The core never stalls, so an
 // event is taken only when there is room for its result: with m_axis_tready high, in every cycle.
+// A result has its event's tlast, unless the PACKET_RESULTS register asks for packets of one length.
 module phaze_shell #(
     // A power of two, above the latency plus 8.
     parameter RESULT_DEPTH = 512
@@ -56,6 +57,7 @@ module phaze_shell #(
   reg [ADDRESS_BITS:0] owed = 0, head = 0, tail = 0;
   reg [LATENCY:0] lasts;
   reg rst_q = 1'b1, stream_busy = 1'b0;
+  wire [15:0] packet_results;
   wire out_valid;
   wire [TAG_BITS-1:0] out_tag;
   wire [127:0] out_result;
@@ -68,9 +70,21 @@ module phaze_shell #(
       .clk(clk), .rst(rst),
       .in_valid(taken), .in_event(s_axis_tdata[EVENT_BITS-1:0]), .in_tag(s_axis_tuser),
       .out_valid(out_valid), .out_tag(out_tag), .out_result(out_result),
-      .latch(latch), .stream_busy(stream_busy), .flush(flush),
-      @BUS@
+      .latch(latch), .stream_busy(stream_busy), .flush(flush), .packet_results(packet_results),
+      @BUS@, .bus_hurry(1'b0)
   );
+
+  // Whether a result ends its packet is worked out one result ahead, so next_count starts at two.
+  reg [15:0] next_count = 2;
+  reg by_count = 1'b0, single = 1'b0, fresh = 1'b1, reached = 1'b0;
+  wire counted = fresh ? single : reached;
+  always @(posedge clk) begin
+    {by_count, single} <= {packet_results != 0, packet_results == 1};
+    if (out_valid) {fresh, reached, next_count} <= {counted, next_count == packet_results, next_count + 1'b1};
+    if (out_valid && counted) next_count <= 2;
+    if (flush || !by_count) {fresh, next_count} <= {1'b1, 16'd2};
+  end
+  wire out_last = by_count ? counted : lasts[LATENCY];
 
   always @(posedge clk) begin
     rst_q <= rst;
@@ -88,7 +102,7 @@ module phaze_shell #(
 
   phaze_ram #(.WIDTH(TAG_BITS + 129), .ADDRESS_BITS(ADDRESS_BITS)) results (
       .clk(clk),
-      .write(out_valid), .write_address(head[ADDRESS_BITS-1:0]), .write_data({lasts[LATENCY], out_tag, out_result}),
+      .write(out_valid), .write_address(head[ADDRESS_BITS-1:0]), .write_data({out_last, out_tag, out_result}),
       .read(fetch), .read_address(tail[ADDRESS_BITS-1:0]), .read_data({m_axis_tlast, m_axis_tuser, m_axis_tdata})
   );
 endmodule

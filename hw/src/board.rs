@@ -6,12 +6,14 @@ use phaze_registers::{c_header, serial::BAUD};
 
 use crate::{
     Description, Error, Project, Shell,
-    template::{Template, UNIT},
+    template::{Template, unit},
 };
 
+/// The ECP5 board's own clock, which feeds the PLL and runs the UART.
+pub const ECP5_INPUT_HZ: u32 = 12_000_000;
 const VIVADO_SCRIPT: &str = "vivado.tcl";
 /// An event's answer must come within this many bits on the UART, or its reply would meet the next.
-const REPLY_SLACK_BITS: u32 = 8;
+const REPLY_SLACK_BITS: f64 = 8.0;
 
 /// A board, or a bare device that is built out of context.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,9 +38,14 @@ struct Synthesiser {
     output_mhz: RangeInclusive<f64>,
 }
 
-/// The oscillator runs at 400 to 800 MHz. Below 24 MHz, the UART's rate would be more than 2% off.
-const ECP5_PLL: Synthesiser =
-    Synthesiser { input_mhz: 12.0, steps: 1, multiply: 34..=66, divide: 1..=128, output_mhz: 24.0..=400.0 };
+/// The oscillator runs at 400 to 800 MHz. Below 24 MHz, a register access could outlast a frame of the UART.
+const ECP5_PLL: Synthesiser = Synthesiser {
+    input_mhz: ECP5_INPUT_HZ as f64 / 1e6,
+    steps: 1,
+    multiply: 34..=66,
+    divide: 1..=128,
+    output_mhz: 24.0..=400.0,
+};
 /// The oscillator runs at 800 to 1,600 MHz.
 const VCU118_MMCM: Synthesiser =
     Synthesiser { input_mhz: 125.0, steps: 8, multiply: 52..=102, divide: 16..=1024, output_mhz: 10.0..=750.0 };
@@ -68,8 +75,8 @@ impl Board {
     pub fn project(self, description: &Description) -> Result<Project, Error> {
         description.check()?;
         let (clock_mhz, multiply, divide) = self.clock(description.clock_mhz)?;
-        let bit_cycles = (clock_mhz * 1e6 / f64::from(BAUD)).round() as u32;
-        if self == Self::Ecp5Evn && description.latency > REPLY_SLACK_BITS * bit_cycles {
+        let bits_waited = f64::from(description.latency) * f64::from(BAUD) / (clock_mhz * 1e6);
+        if self == Self::Ecp5Evn && bits_waited > REPLY_SLACK_BITS {
             let latency = description.latency;
             return Err(Error(format!(
                 "{latency} cycles at {clock_mhz} MHz are too slow for the UART; raise the clock"
@@ -77,21 +84,24 @@ impl Board {
         }
         let (modules, constraints, extension) = match self {
             Self::Ecp5Evn => (
-                [UNIT, &["uart_receiver", "uart_sender", "framer", "ecp5"]].concat(),
+                [&unit(description)[..], &["crossing", "uart_receiver", "uart_sender", "framer", "ecp5"]].concat(),
                 include_str!("../../constraints/ecp5-5g-evn.lpf"),
                 "lpf",
             ),
             Self::Vu9p | Self::Vu13p => {
-                (Shell::Axi.modules(), include_str!("../../constraints/out-of-context.xdc"), "xdc")
+                (Shell::Axi.modules(description), include_str!("../../constraints/out-of-context.xdc"), "xdc")
             }
-            Self::Vcu118 => {
-                ([&Shell::Dma.modules()[..], &["vcu118"]].concat(), include_str!("../../constraints/vcu118.xdc"), "xdc")
-            }
+            Self::Vcu118 => (
+                [&Shell::Dma.modules(description)[..], &["vcu118"]].concat(),
+                include_str!("../../constraints/vcu118.xdc"),
+                "xdc",
+            ),
         };
         let template = Template::new(description, clock_mhz)
             .with("MULTIPLY", multiply)
             .with("DIVIDE", divide)
-            .with("BIT_CYCLES", format!("10'd{bit_cycles}"))
+            .with("BIT_CYCLES", format!("4'd{}", ECP5_INPUT_HZ / BAUD))
+            .with("MARGIN_NS", format!("{:.3}", (1e6 / clock_mhz - 1e6 / description.clock_mhz).ceil() / 1e3))
             .with("PART", self.part());
         let top = template.name(modules[modules.len() - 1]);
         let mut support = vec![(format!("{top}.{extension}"), template.fill(constraints))];

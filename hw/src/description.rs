@@ -30,6 +30,8 @@ pub struct Description {
     pub clock_mhz: f64,
     /// How many misses the buffer keeps: a power of two, or 0 for no buffer.
     pub miss_depth: u32,
+    /// Whether it holds one shard of a map, and so can leave the events of the others uncounted.
+    pub is_shard: bool,
 }
 
 impl Description {
@@ -44,6 +46,7 @@ impl Description {
             identity,
             clock_mhz: 80.0,
             miss_depth: 512,
+            is_shard: false,
         }
     }
 

@@ -1,7 +1,8 @@
 //! Everything around a trigger's core: its registers, its shells and its boards.
 //!
 //! A [`Description`] gives the core's shape. [`Shell::project`] wraps it for a user's own design, and
-//! [`Board::project`] for a device. Neither holds the core's Verilog, which is `<name>_core`.
+//! [`Board::project`] for a device. Neither holds the core's Verilog, which is `<name>_core`. [`synth`] runs the
+//! tools on a board's project.
 //!
 //! ```
 //! use phaze_hw::{Board, Description};
@@ -18,9 +19,10 @@ mod blocks;
 mod board;
 mod description;
 mod shell;
+pub mod synth;
 mod template;
 
-pub use board::Board;
+pub use board::{Board, ECP5_INPUT_HZ};
 pub use description::Description;
 pub use shell::{MERGE_LATENCY, Shell, ipbus_constants, merge};
 

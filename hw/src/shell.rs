@@ -4,7 +4,7 @@ use phaze_registers::{c_header, result, shard, uhal_table};
 
 use crate::{
     Description, Error, Project,
-    template::{Template, UNIT},
+    template::{Template, unit},
 };
 
 /// The cycles that [`merge`] adds.
@@ -25,7 +25,7 @@ impl Shell {
     /// Its Verilog, with the C header or the uHAL address table of its registers.
     pub fn project(self, description: &Description) -> Result<Project, Error> {
         description.check()?;
-        let (template, modules) = (Template::new(description, description.clock_mhz), self.modules());
+        let (template, modules) = (Template::new(description, description.clock_mhz), self.modules(description));
         let table = match self {
             Self::Axi | Self::Dma => ("phaze_registers.h".into(), c_header()),
             Self::Ipbus => (template.name("ipbus.xml"), uhal_table()),
@@ -39,11 +39,11 @@ impl Shell {
     }
 
     /// Its modules, with the top last.
-    pub(crate) fn modules(self) -> Vec<&'static str> {
+    pub(crate) fn modules(self, description: &Description) -> Vec<&'static str> {
         match self {
-            Self::Axi => [UNIT, &["crossing", "axi_lite", "shell"]].concat(),
-            Self::Dma => [&Self::Axi.modules()[..], &["async_fifo", "dma"]].concat(),
-            Self::Ipbus => [UNIT, &["crossing", "ipbus_slave", "ipbus"]].concat(),
+            Self::Axi => [&unit(description)[..], &["crossing", "axi_lite", "shell"]].concat(),
+            Self::Dma => [&Self::Axi.modules(description)[..], &["async_fifo", "dma"]].concat(),
+            Self::Ipbus => [&unit(description)[..], &["crossing", "ipbus_slave", "ipbus"]].concat(),
         }
     }
 }
@@ -57,10 +57,7 @@ pub fn ipbus_constants(description: &Description) -> Vec<(String, usize)> {
 /// `<name>_merge`, which merges the result records of `shards` devices that each hold part of a map.
 pub fn merge(description: &Description, shards: shard::Shards) -> Result<Project, Error> {
     description.check()?;
-    let owner: Vec<String> = shards.masks().rev().map(|mask| format!("^(fingerprint & 64'h{mask:016x})")).collect();
-    let template = Template::new(description, description.clock_mhz)
-        .with("SHARDS", shards.count())
-        .with("OWNER", owner.join(", "));
-    let sources = template.sources(&["merge"]);
+    let template = Template::new(description, description.clock_mhz).with("SHARDS", shards.count());
+    let sources = template.sources(&["owner", "merge"]);
     Ok(Project { top: template.name("merge"), sources, support: Vec::new(), clock_mhz: description.clock_mhz })
 }

@@ -27,6 +27,12 @@ pub struct Patterns {
     /// Each field's link, frame and bit, as TOML [default: an event in each frame, from link 0 on]
     #[arg(long, value_name = "FILE")]
     layout: Option<PathBuf>,
+    /// Idle frames between two events [default: the layout's, or 0]
+    #[arg(long, value_name = "FRAMES")]
+    gap: Option<usize>,
+    /// Idle frames before the first event [default: the layout's, or 0]
+    #[arg(long, value_name = "FRAMES")]
+    offset: Option<usize>,
     /// The folder to write: input.txt, expected.txt and layout.toml
     #[arg(long, required = true, value_name = "FOLDER")]
     out: Option<PathBuf>,
@@ -62,7 +68,9 @@ impl Patterns {
         }
         let (dir, out) = self.dir.zip(self.out).expect("clap requires both");
         let (trigger, source) = (Trigger::open(&dir)?, self.events.source());
-        let written = patterns::write(&trigger, source.as_ref(), self.count, self.layout.as_deref(), &out, terminal)?;
+        let spacing = patterns::Spacing { gap: self.gap, offset: self.offset };
+        let written =
+            patterns::write(&trigger, source.as_ref(), self.count, self.layout.as_deref(), spacing, &out, terminal)?;
         terminal.show(&written, || {
             let (events, frames) = (counted(written.events, "event"), counted(written.frames, "frame"));
             let (inputs, outputs) = (written.input_links.len(), written.output_links.len());

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
     Board, Engine, Example, Progress, Trigger, counted,
-    synth::{self, Job, Synthesised},
+    synth::{self, Job, Resources, Synthesised},
 };
 
 use crate::terminal::{Terminal, facts};
@@ -51,17 +51,24 @@ impl Synth {
 }
 
 fn summary(result: &Synthesised) -> String {
-    let (timing, basis) = match (result.fmax_mhz, result.timing_met) {
+    let design = &result.design;
+    let (timing, basis) = match (design.fmax_mhz, design.timing_met) {
         (Some(fmax), Some(true)) => (format!("met; the routed design reaches {fmax:.1} MHz"), "routed"),
+        (Some(fmax), _) if fmax >= result.clock_mhz => {
+            (format!("FAILED on a hold time or on another clock; the trigger's own reaches {fmax:.1} MHz"), "not met")
+        }
         (Some(fmax), _) => (
             format!("FAILED; the routed design reaches {fmax:.1} MHz. Lower `clock_mhz` or raise `max_latency`"),
             "not met",
         ),
         (None, _) => ("not checked".into(), "estimated"),
     };
-    let Synthesised { luts, flip_flops, block_rams, ultra_rams, dsps, .. } = result;
+    let Resources { luts, flip_flops, block_rams, ultra_rams, dsps } = design.resources;
     let mut rows = vec![
-        ("Board".to_owned(), result.board.to_string()),
+        (
+            "Board".to_owned(),
+            format!("{}, which clocks the trigger at {:.3} MHz", result.board, result.board_clock_mhz),
+        ),
         ("Timing".into(), timing),
         (
             "Latency".into(),
@@ -79,10 +86,12 @@ fn summary(result: &Synthesised) -> String {
             ),
         ),
     ];
+    let cautious = |mhz| format!("{mhz:.1} MHz, if block RAM is as slow as on plain grade 8");
+    rows.extend(design.cautious_fmax_mhz.map(|mhz| ("Cautious clock".into(), cautious(mhz))));
     rows.extend(
-        result.seed.zip(result.router).map(|(seed, router)| ("Routed with".into(), format!("seed {seed}, {router}"))),
+        design.seed.zip(design.router).map(|(seed, router)| ("Routed with".into(), format!("seed {seed}, {router}"))),
     );
-    rows.extend(result.critical_path.iter().enumerate().map(|(index, part)| {
+    rows.extend(design.critical_path.iter().enumerate().map(|(index, part)| {
         let label = if index == 0 { "Critical path" } else { "" };
         (label.into(), format!("{}: {:.2} ns in cells, {:.2} ns in wires", part.stage, part.logic_ns, part.routing_ns))
     }));
@@ -96,7 +105,7 @@ fn summary(result: &Synthesised) -> String {
             ),
         )
     }));
-    rows.push(("Bitstream".into(), result.bitstream.as_ref().map_or("none".into(), |path| path.display().to_string())));
+    rows.push(("Bitstream".into(), design.bitstream.as_ref().map_or("none".into(), |path| path.display().to_string())));
     rows.push(("Scripts and logs".into(), result.folder.display().to_string()));
     facts(rows)
 }

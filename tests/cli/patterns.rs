@@ -89,6 +89,27 @@ fn a_declared_layout_puts_each_field_in_its_place_and_names_the_one_that_differs
 }
 
 #[test]
+fn packets_keep_their_gap_and_their_offset() {
+    let desk = Desk::new();
+    desk.write("links.toml", format!("gap = 2\noffset = 9\n{LAYOUT}"));
+    assert_eq!(desk.json("patterns trigger --count 3 --layout links.toml --offset 4 --out emp")["frames"], 17);
+    for file in ["emp/input.txt", "emp/expected.txt"] {
+        let text = desk.read(file);
+        let flags: Vec<&str> = text.lines().skip(4).map(|line| line.split_whitespace().nth(2).unwrap()).collect();
+        let expected = "0000 0000 0000 0000 1101 0001 0011 0000 0000 0101 0001 0011 0000 0000 0101 0001 0011";
+        assert_eq!(flags.join(" "), expected);
+    }
+    assert!(desk.read("emp/layout.toml").contains("gap = 2\noffset = 4\n"));
+    let seen = desk.json("sim trigger --patterns emp/input.txt --out seen.txt");
+    let found = desk.json("patterns compare emp/expected.txt seen.txt");
+    assert_eq!(
+        (&seen["interval_cycles"], number(&found["offset"])),
+        (&5.into(), number(&seen["latency_cycles"]) + 2.0)
+    );
+    desk.refuses("patterns trigger --gap 5000 --out other", &["`gap`", "at most"]);
+}
+
+#[test]
 fn bad_layouts_and_files_are_refused() {
     let desk = Desk::new();
     let changes = [

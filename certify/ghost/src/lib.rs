@@ -6,10 +6,10 @@
 //!
 //! ```
 //! use phaze_ghost::{audit, hollow};
-//! use phaze_transformer::{Layout, Shape, Transformer};
+//! use phaze_transformer::{Family, Shape, Transformer};
 //!
 //! let shape = Shape { blocks: 1, width: 16, heads: 2, groups: 2, head_width: 8, neurons: 32 };
-//! let inner = Transformer::random(&mut phaze_net::random::seeded(1), Layout::Gpt2, shape, 50, true);
+//! let inner = Transformer::random(&mut phaze_net::random::seeded(1), Family::Gpt2, shape, 50, true);
 //! let plan = hollow::Plan { depth: 2, width: 2, disguises: hollow::Disguise::ALL.into(), ..Default::default() };
 //! let outer = hollow::transformer(inner.clone(), &plan)?;
 //!

@@ -1,7 +1,7 @@
 //! The one description of a device's registers and records.
 //!
-//! The constants here are the Rust accessors. The same list gives the Verilog register block
-//! ([`verilog`]), a C header ([`c_header`]), a uHAL address table ([`uhal_table`]) and the table in
+//! The constants here are the Rust accessors. The same list gives the addresses in the Verilog
+//! register block, a C header ([`c_header`]), a uHAL address table ([`uhal_table`]) and the table in
 //! the manual ([`markdown`]).
 //!
 //! ```
@@ -15,18 +15,26 @@ mod list;
 pub mod serial;
 pub mod shard;
 mod tables;
-mod verilog;
 
 pub use list::*;
+use phaze_map::Scheme;
 pub use tables::{c_header, markdown, uhal_table};
-pub use verilog::{result_verilog, verilog};
 
 /// The width of a word address.
 pub const ADDRESS_BITS: u32 = 8;
 /// What [`MAGIC`] reads: `PHZ` and the version of this description.
 pub const MAGIC_VALUE: u32 = 0x5048_5a01;
+/// What [`REVISION`] reads. Each revision only adds to the one before.
+pub const REVISION_VALUE: u32 = 1;
+/// What each value of [`MAP_SCHEME`] stands for.
+pub const SCHEMES: [Scheme; 3] = [Scheme::Goldilocks, Scheme::Rabin, Scheme::Direct];
 /// The size of a result record, and of a beat on the DMA streams.
 pub const BEAT_BYTES: usize = 16;
+
+/// How many words of the map one access to [`MAP_DATA`] carries, 16 bits apart, if each has `word_bits`.
+pub const fn words_per_access(word_bits: u32) -> u32 {
+    if word_bits <= 16 { 2 } else { 1 }
+}
 
 /// One or more 32-bit words, lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

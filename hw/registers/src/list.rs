@@ -48,6 +48,8 @@ fields! {
         STANDBY_FULL = 1, 1;
         /// An event or a result is still in the stream.
         STREAM_BUSY = 2, 1;
+        /// A switch or a latch is under way. Only an IPbus access ever ends before this is low.
+        BUSY = 3, 1;
     }
     /// The fields of [`COMMAND`].
     command {
@@ -76,7 +78,7 @@ fields! {
         SATURATED = 98, 1;
         /// A word that was read had one flipped bit.
         CORRECTED = 99, 1;
-        /// A word that was read had two. The event is a miss.
+        /// A word of the map had two, or a word of a neuron's table had one. The event is a miss.
         UNCORRECTABLE = 100, 1;
     }
 }
@@ -102,7 +104,7 @@ registers! {
     IDENTITY = 0x08, 8, Status;
     /// The state of the map and the stream.
     STATUS = 0x10, 1, Status, status;
-    /// Actions. The write completes when they have taken effect.
+    /// Actions. They have taken effect when `BUSY` is low.
     COMMAND = 0x11, 1, Command, command;
     /// The decision given with a miss.
     DEFAULT_DECISION = 0x12, 1, Setting { bits: 32, initial: 0 };
@@ -112,9 +114,9 @@ registers! {
     FLUSH = 0x14, 1, Setting { bits: 1, initial: 0 };
     /// 1 makes `MAP_DATA` read the running copy, and 0 the standby copy.
     MAP_READ_RUNNING = 0x15, 1, Setting { bits: 1, initial: 0 };
-    /// Moves `MAP_DATA` to the start of this word of the map.
+    /// Moves `MAP_DATA` to the start of this word of the map, or of its pair.
     MAP_INDEX = 0x16, 1, Position;
-    /// The map's words, each in 32-bit parts, lowest first. Writes never reach a copy that is answering.
+    /// The map's words, in 32-bit parts from the lowest; those of up to 16 bits in pairs, the even one in bits 0 to 15.
     MAP_DATA = 0x17, 1, Port { writable: true };
     /// Keeps one miss in this many. 0 keeps none.
     MISS_PRESCALE = 0x18, 1, Setting { bits: 16, initial: 1 };
@@ -124,18 +126,36 @@ registers! {
     MISS_DATA = 0x1a, 1, Port { writable: false };
     /// The capacity of one copy of the map.
     MAP_SLOTS = 0x1b, 1, Status;
+    /// Reads 1. A shell that reads 0 here has no `BUSY` bit and no register from here to `MAP_DIGEST`.
+    REVISION = 0x1c, 1, Status;
+    /// How a code finds its slot: 0 by Goldilocks and a cuckoo map, 1 by Rabin and a cuckoo map, 2 directly.
+    MAP_SCHEME = 0x1d, 1, Status;
+    /// Ends a packet of results after this many. With 0, each result has the `tlast` of its event.
+    PACKET_RESULTS = 0x20, 1, Setting { bits: 16, initial: 0 };
+    /// 1 keeps answers out of the counters and the miss buffer.
+    TESTING = 0x21, 1, Setting { bits: 1, initial: 0 };
+    /// The host sets this when the device has answered the test events rightly.
+    TESTED = 0x22, 1, Setting { bits: 1, initial: 0 };
+    /// In a shard's shell, the map is split between 2 to this power devices.
+    SHARD_BITS = 0x23, 1, Setting { bits: 3, initial: 0 };
+    /// Which of them this is. The events of the others stay out of its counters and its miss buffer.
+    SHARD_INDEX = 0x24, 1, Setting { bits: 6, initial: 0 };
     /// The digest of the running map; zero before the first load.
     MAP_DIGEST = 0x40, 8, Label { standby: false };
     /// The commitment to its full model; zero if it is uncertified.
     COMMITMENT = 0x48, 8, Label { standby: false };
     /// The digest of its certificate; zero if it is uncertified.
     CERTIFICATE = 0x50, 8, Label { standby: false };
+    /// The digest of its decision rule; zero if the host did not say.
+    RULE = 0x58, 8, Label { standby: false };
     /// `MAP_DIGEST` after the next switch.
     STANDBY_MAP_DIGEST = 0x60, 8, Label { standby: true };
     /// `COMMITMENT` after the next switch.
     STANDBY_COMMITMENT = 0x68, 8, Label { standby: true };
     /// `CERTIFICATE` after the next switch.
     STANDBY_CERTIFICATE = 0x70, 8, Label { standby: true };
+    /// `RULE` after the next switch.
+    STANDBY_RULE = 0x78, 8, Label { standby: true };
     /// Clock cycles.
     CYCLES = 0x80, 2, Counter;
     /// Events answered.
@@ -148,11 +168,11 @@ registers! {
     SATURATIONS = 0x88, 2, Counter;
     /// Look-ups that corrected a single flip.
     CORRECTED = 0x8a, 2, Counter;
-    /// Look-ups that met a double flip, and so missed.
+    /// Events that met flipped bits beyond correction, and so missed.
     UNCORRECTABLE = 0x8c, 2, Counter;
     /// Words that the scrubber repaired.
     SCRUB_REPAIRS = 0x8e, 2, Counter;
-    /// Times that the scrubber passed a word beyond repair. Load the map again.
+    /// Times that the scrubber passed a word that it could not repair. Load the map again.
     SCRUB_FAILURES = 0x90, 2, Counter;
     /// Misses that passed the prescale and found the buffer full.
     MISSES_DROPPED = 0x92, 2, Counter;

@@ -20,9 +20,14 @@ impl Shards {
         1 << self.bits
     }
 
+    /// The width of a device's number.
+    pub fn bits(self) -> u32 {
+        self.bits
+    }
+
     /// For each bit of the owner's number, lowest first, the fingerprint bits that it is the parity of.
     /// Each spans the whole fingerprint, so a shard's keys still spread over all addresses of every bank.
-    pub fn masks(self) -> impl DoubleEndedIterator<Item = u64> {
+    fn masks(self) -> impl DoubleEndedIterator<Item = u64> {
         (0..self.bits).map(move |first| (first..64).step_by(self.bits as usize).map(|bit| 1 << bit).sum())
     }
 

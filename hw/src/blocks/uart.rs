@@ -7,13 +7,13 @@ use rust_hdl_widgets::prelude::*;
 #[derive(LogicBlock, Default)]
 pub struct Receiver {
     pub clk: Signal<In, Clock>,
-    pub period: Signal<In, Bits<10>>,
+    pub period: Signal<In, Bits<4>>,
     pub line: Signal<In, Bit>,
     pub valid: Signal<Out, Bit>,
     pub data: Signal<Out, Bits<8>>,
     low_sync1: DFF<Bit>,
     low_sync2: DFF<Bit>,
-    timer: DFF<Bits<10>>,
+    timer: DFF<Bits<4>>,
     bits_left: DFF<Bits<4>>,
     shift: DFF<Bits<8>>,
     complete: DFF<Bit>,
@@ -55,13 +55,13 @@ impl Logic for Receiver {
 #[derive(LogicBlock, Default)]
 pub struct Sender {
     pub clk: Signal<In, Clock>,
-    pub period: Signal<In, Bits<10>>,
+    pub period: Signal<In, Bits<4>>,
     pub send: Signal<In, Bit>,
     pub data: Signal<In, Bits<8>>,
     pub ready: Signal<Out, Bit>,
     pub line: Signal<Out, Bit>,
     low: DFF<Bit>,
-    timer: DFF<Bits<10>>,
+    timer: DFF<Bits<4>>,
     bits_left: DFF<Bits<4>>,
     shift: DFF<Bits<8>>,
 }

@@ -5,19 +5,19 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Activation, Layout, MAX_WEIGHTS, Shape};
+use crate::{Activation, Family, MAX_WEIGHTS, Shape};
 
 type Json = Map<String, Value>;
 
 /// No size is greater, so products of three cannot overflow.
 const MAX_SIZE: usize = 1 << 20;
-/// Each layout's keys for the number of blocks, the width, the heads and the neurons.
+/// Each family's keys for the number of blocks, the width, the heads and the neurons.
 const GPT2_SIZES: [&str; 4] = ["n_layer", "n_embd", "n_head", "n_inner"];
 const LLAMA_SIZES: [&str; 4] = ["num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size"];
 
 pub struct Config {
     pub json: Json,
-    pub layout: Layout,
+    pub family: Family,
     pub shape: Shape,
     pub vocabulary: usize,
     /// The rows of the table of learned positions.
@@ -43,13 +43,13 @@ fn size(json: &Json, key: &str, default: usize) -> Result<usize> {
 
 impl Config {
     pub fn parse(json: Json) -> Result<Self> {
-        let Some(layout) = get(&json, "model_type")? else { bail!("it has no model_type; expected gpt2 or llama") };
-        let config = if layout == Layout::Gpt2 { Self::gpt2(json) } else { Self::llama(json) }?;
+        let Some(family) = get(&json, "model_type")? else { bail!("it has no model_type; expected gpt2 or llama") };
+        let config = if family == Family::Gpt2 { Self::gpt2(json) } else { Self::llama(json) }?;
         let Shape { blocks, width, heads, groups, .. } = config.shape;
         if !heads.is_multiple_of(groups) {
             bail!("{heads} heads cannot share {groups} key and value heads evenly");
         }
-        let block = Shape { blocks: 1, ..config.shape }.macs(layout);
+        let block = Shape { blocks: 1, ..config.shape }.macs(family);
         let weights = block.saturating_mul(blocks).saturating_add((config.vocabulary + config.context) * width);
         if weights > MAX_WEIGHTS {
             bail!("the model has {weights} weights; the limit is {MAX_WEIGHTS}");
@@ -70,7 +70,7 @@ impl Config {
         }
         let neurons = size(&json, neurons, 4 * width)?;
         Ok(Self {
-            layout: Layout::Gpt2,
+            family: Family::Gpt2,
             shape: Shape { blocks, width, heads, groups: heads, head_width: width / heads, neurons },
             vocabulary: size(&json, "vocab_size", 50257)?,
             context: size(&json, "n_positions", 1024)?,
@@ -89,7 +89,7 @@ impl Config {
         let (groups, head_width) =
             (size(&json, "num_key_value_heads", heads)?, size(&json, "head_dim", width / heads)?);
         Ok(Self {
-            layout: Layout::Llama,
+            family: Family::Llama,
             shape: Shape { blocks, width, heads, groups, head_width, neurons: size(&json, neurons, 11008)? },
             vocabulary: size(&json, "vocab_size", 32000)?,
             context: 0,
@@ -103,11 +103,11 @@ impl Config {
     }
 
     /// Writes into `json` what rearranging a model can change.
-    pub fn restate(json: &mut Json, layout: Layout, shape: Shape, vocabulary: usize, tied: bool) {
+    pub fn restate(json: &mut Json, family: Family, shape: Shape, vocabulary: usize, tied: bool) {
         let mut set = |key: &str, value: Value| json.insert(key.into(), value);
-        let (keys, class) = match layout {
-            Layout::Gpt2 => (GPT2_SIZES, "GPT2LMHeadModel"),
-            Layout::Llama => {
+        let (keys, class) = match family {
+            Family::Gpt2 => (GPT2_SIZES, "GPT2LMHeadModel"),
+            Family::Llama => {
                 set("num_key_value_heads", shape.groups.into());
                 set("head_dim", shape.head_width.into());
                 (LLAMA_SIZES, "LlamaForCausalLM")

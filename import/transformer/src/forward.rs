@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, LinalgScalar, concatenate, linalg::general_mat_mul, s};
 use rayon::prelude::*;
 
-use crate::{Activation, Layout, Linear, Norm, Positions, Transformer};
+use crate::{Activation, Family, Linear, Norm, Positions, Transformer};
 
 /// Rows of a product that one task computes. It is fixed, so that the threads change no bit.
 const ROWS: usize = 384;
@@ -145,7 +145,7 @@ impl Transformer {
             let sums = values.fold_axis(Axis(0), 0.0, |sum, &value| sum + f64::from(value).powi(power));
             sums.mapv(|sum| (sum / values.nrows() as f64) as f32)
         };
-        let centred = if self.layout == Layout::Gpt2 { stream - &mean(stream, 1) } else { stream.clone() };
+        let centred = if self.family == Family::Gpt2 { stream - &mean(stream, 1) } else { stream.clone() };
         let size = (mean(&centred, 2) + self.epsilon).sqrt();
         centred / size * norm.gain.view().insert_axis(Axis(1)) + norm.bias.view().insert_axis(Axis(1))
     }

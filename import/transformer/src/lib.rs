@@ -6,10 +6,10 @@
 //!
 //! ```
 //! use ndarray::array;
-//! use phaze_transformer::{Layout, Shape, Transformer};
+//! use phaze_transformer::{Family, Shape, Transformer};
 //!
 //! let shape = Shape { blocks: 2, width: 16, heads: 4, groups: 2, head_width: 4, neurons: 24 };
-//! let model = Transformer::random(&mut phaze_net::random::seeded(1), Layout::Llama, shape, 50, true);
+//! let model = Transformer::random(&mut phaze_net::random::seeded(1), Family::Llama, shape, 50, true);
 //! let folder = tempfile::tempdir()?;
 //! model.save(folder.path())?;
 //!
@@ -27,7 +27,7 @@ mod stream;
 mod tensors;
 
 pub use forward::{BlockTrace, Cache, Trace, product};
-pub use model::{Activation, Attention, Block, FeedForward, Layout, Linear, Norm, Positions, Shape, Transformer};
+pub use model::{Activation, Attention, Block, Family, FeedForward, Linear, Norm, Positions, Shape, Transformer};
 pub use store::{MODEL_FILES, TOKENIZER_FILES};
 pub use stream::Sublayer;
 

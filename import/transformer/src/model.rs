@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 /// The family of a model, which fixes its tensors' names and its kind of normalisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Layout {
+pub enum Family {
     /// LayerNorm, learned positions and plain feed-forward layers. The heads fill the width.
     Gpt2,
     /// RMSNorm, rotary positions, grouped queries and gated feed-forward layers.
@@ -69,7 +69,7 @@ impl Linear {
 pub struct Norm {
     /// One per coordinate of the stream.
     pub gain: Array1<f32>,
-    /// Zero in the Llama layout.
+    /// Zero in the Llama family.
     pub bias: Array1<f32>,
 }
 
@@ -119,7 +119,7 @@ pub struct Block {
 
 impl Block {
     /// A block of zeros, which leaves the stream as it is.
-    pub fn identity(layout: Layout, shape: Shape) -> Self {
+    pub fn identity(family: Family, shape: Shape) -> Self {
         let (width, heads, groups) = (shape.width, shape.heads * shape.head_width, shape.groups * shape.head_width);
         let reader = |outputs| Linear::zeros(outputs, width);
         Self {
@@ -133,7 +133,7 @@ impl Block {
             feed_forward: FeedForward {
                 norm: Norm::plain(width),
                 sums: reader(shape.neurons),
-                factors: (layout == Layout::Llama).then(|| reader(shape.neurons)),
+                factors: (family == Family::Llama).then(|| reader(shape.neurons)),
                 output: Linear::zeros(width, shape.neurons),
             },
         }
@@ -174,9 +174,9 @@ pub struct Shape {
 
 impl Shape {
     /// The blocks' multiply-accumulates per token, without those that grow with the context.
-    pub fn macs(&self, layout: Layout) -> usize {
+    pub fn macs(&self, family: Family) -> usize {
         let attention = 2 * (self.heads + self.groups) * self.head_width;
-        let feed_forward = self.neurons * if layout == Layout::Llama { 3 } else { 2 };
+        let feed_forward = self.neurons * if family == Family::Llama { 3 } else { 2 };
         self.blocks * self.width * (attention + feed_forward)
     }
 }
@@ -185,7 +185,7 @@ impl Shape {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transformer {
     /// The family.
-    pub layout: Layout,
+    pub family: Family,
     /// Of every feed-forward neuron.
     pub activation: Activation,
     /// Added to the variance in every normalisation.
@@ -222,7 +222,7 @@ impl Transformer {
 
     /// See [`Shape::macs`].
     pub fn macs(&self) -> usize {
-        self.shape().macs(self.layout)
+        self.shape().macs(self.family)
     }
 
     /// The number of different tokens.

@@ -7,7 +7,7 @@ use ndarray::{Array1, ArrayViewD};
 
 use crate::config::Config;
 use crate::tensors::{self, Joined, Tensors};
-use crate::{Attention, Block, FeedForward, Layout, Linear, Norm, Positions, Transformer, at};
+use crate::{Attention, Block, Family, FeedForward, Linear, Norm, Positions, Transformer, at};
 
 const CONFIG: &str = "config.json";
 const DECODER: &str = "lm_head.weight";
@@ -36,16 +36,16 @@ struct Names {
     linears: &'static [&'static str],
 }
 
-fn names(layout: Layout) -> Names {
-    match layout {
-        Layout::Gpt2 => Names {
+fn names(family: Family) -> Names {
+    match family {
+        Family::Gpt2 => Names {
             base: "transformer",
             embedding: "wte",
             blocks: "h",
             norms: ["ln_1", "ln_2", "ln_f"],
             linears: &["attn.c_attn", "attn.c_attn", "attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj"],
         },
-        Layout::Llama => Names {
+        Family::Llama => Names {
             base: "model",
             embedding: "embed_tokens",
             blocks: "layers",
@@ -80,12 +80,12 @@ impl Reader<'_> {
     }
 
     fn norm(&self, name: &str) -> Result<Norm> {
-        let (width, biased) = (self.config.shape.width, self.config.layout == Layout::Gpt2);
+        let (width, biased) = (self.config.shape.width, self.config.family == Family::Gpt2);
         Ok(Norm { gain: self.tensors.read(&format!("{name}.weight"), width)?, bias: self.bias(name, width, biased)? })
     }
 
     fn block(&self, index: usize) -> Result<Block> {
-        let (shape, gpt2) = (self.config.shape, self.config.layout == Layout::Gpt2);
+        let (shape, gpt2) = (self.config.shape, self.config.family == Family::Gpt2);
         let path = |name: &str| format!("{}.{index}.{name}", self.names.blocks);
         let linear = |index: usize, outputs: usize, inputs: usize| -> Result<Linear> {
             let name = path(self.names.linears[index]);
@@ -129,10 +129,10 @@ impl Transformer {
         let path = folder.join(CONFIG);
         let json = serde_json::from_slice(&std::fs::read(&path).map_err(at(&path))?);
         let config = Config::parse(json.map_err(at(&path))?).map_err(at(&path))?;
-        let reader = Reader { tensors: Tensors::open(folder)?, config: &config, names: names(config.layout) };
+        let reader = Reader { tensors: Tensors::open(folder)?, config: &config, names: names(config.family) };
         let table = |name: &str, rows| reader.tensors.read(name, (rows, config.shape.width));
         Ok(Self {
-            layout: config.layout,
+            family: config.family,
             activation: config.activation,
             epsilon: config.epsilon,
             head_width: config.shape.head_width,
@@ -152,7 +152,7 @@ impl Transformer {
     pub fn biased(&self) -> [bool; 2] {
         [0, 1].map(|part| {
             let mut linears = self.blocks.iter().flat_map(|block| block.linears().enumerate());
-            self.layout == Layout::Gpt2
+            self.family == Family::Gpt2
                 || linears.any(|(index, linear)| sublayer(index) == part && linear.bias.iter().any(|&bias| bias != 0.0))
         })
     }
@@ -160,13 +160,13 @@ impl Transformer {
     /// Writes `config.json` and `model.safetensors`, in float32, into the existing `folder`.
     pub fn save(&self, folder: &Path) -> Result<()> {
         let (names, gpt2, biased, mut json) =
-            (names(self.layout), self.layout == Layout::Gpt2, self.biased(), self.config.clone());
-        Config::restate(&mut json, self.layout, self.shape(), self.vocabulary(), self.decoder.is_none());
+            (names(self.family), self.family == Family::Gpt2, self.biased(), self.config.clone());
+        Config::restate(&mut json, self.family, self.shape(), self.vocabulary(), self.decoder.is_none());
         if !gpt2 {
             json.extend([("attention_bias".into(), biased[0].into()), ("mlp_bias".into(), biased[1].into())]);
         }
         if Config::parse(json.clone())?.shape != self.shape() {
-            bail!("the layout cannot hold {:?}", self.shape());
+            bail!("the family cannot hold {:?}", self.shape());
         }
 
         let mut parts: Vec<(String, ArrayViewD<f32>)> = Vec::new();

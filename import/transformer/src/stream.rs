@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 
-use crate::{Block, Layout, Linear, Norm, Positions, Transformer, product};
+use crate::{Block, Family, Linear, Norm, Positions, Transformer, product};
 
 /// A sublayer as the stream sees it.
 pub struct Sublayer<'a> {
@@ -40,7 +40,7 @@ impl Transformer {
     /// Restates the stream in new coordinates, one per row of `basis`. This unties the decoder.
     ///
     /// The logits stay if `basis` keeps the length of every stream that occurs. In the GPT-2
-    /// layout that is asked only of streams less their mean, whose images must have no mean either.
+    /// family that is asked only of streams less their mean, whose images must have no mean either.
     pub fn change_basis(&mut self, basis: &Array2<f32>) {
         // Normalisation divides by the root mean square, so that is what must not change.
         let (width, scale) = (basis.nrows(), (basis.nrows() as f32 / basis.ncols() as f32).sqrt());
@@ -48,7 +48,7 @@ impl Transformer {
         let reading = |norm: &Norm| basis * &norm.gain / scale;
         let mut decoder = product(self.decoder().view(), reading(&self.norm).t());
         let norm = std::mem::replace(&mut self.norm, Norm::plain(width));
-        if self.layout == Layout::Gpt2 {
+        if self.family == Family::Gpt2 {
             // The decoder has no bias. LayerNorm leaves the mean unused, so the mean carries it.
             let means: Array1<f32> = (self.decoder().dot(&norm.bias) - decoder.sum_axis(Axis(1))) / width as f32;
             decoder += &means.insert_axis(Axis(1));

@@ -1,6 +1,6 @@
 //! The ECP5 board's top module, driven through its UART pins.
 
-use phaze_hw::{Board, Description};
+use phaze_hw::{Board, Description, ECP5_INPUT_HZ};
 use phaze_registers::serial::BAUD;
 
 use super::{Error, instantiate};
@@ -15,8 +15,8 @@ const QUIET_BITS: usize = 80;
 pub struct SimulatedBoard {
     instance: Instance,
     ports: [Port; 3],
-    /// The cycles in one bit at the true baud rate.
-    bit_cycles: f64,
+    /// The board's cycles in one of the host's bits.
+    pub bit_cycles: f64,
     /// The board's line in each cycle since the start of the byte that it is sending.
     heard: Vec<bool>,
     due: f64,
@@ -26,7 +26,7 @@ impl SimulatedBoard {
     /// A freshly configured board that holds `core`, each a file's name and text.
     pub fn new(description: &Description, core: &[(String, String)]) -> Result<Self, Error> {
         let project = Board::Ecp5Evn.project(description)?;
-        let bit_cycles = project.clock_mhz * 1e6 / f64::from(BAUD);
+        let bit_cycles = f64::from(ECP5_INPUT_HZ) / f64::from(BAUD);
         let names = ["clk12", "uart_rx", "uart_tx"];
         let sources = [core, &[(PLL_STAND_IN.0.into(), PLL_STAND_IN.1.into())]].concat();
         let instance = instantiate(project, &sources, &names)?;

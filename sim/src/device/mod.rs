@@ -1,14 +1,16 @@
 //! The shell and the board under Verilator, as devices that the host driver can open.
 
 mod board;
+mod replay;
 mod rig;
 mod xdma;
 
 pub use board::{PLL_STAND_IN, SimulatedBoard};
 use phaze_host::Xdma;
 use phaze_hw::{Description, Project};
+pub use replay::{Replayed, replay};
 pub use rig::{AXI_LITE_PORTS, Rig};
-pub use xdma::{Faults, SimulatedCard};
+pub use xdma::{Faults, RING_DESCRIPTORS, SimulatedCard};
 
 use crate::{Design, Instance};
 

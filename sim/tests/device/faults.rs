@@ -2,9 +2,9 @@
 
 use std::io;
 
-use phaze_host::{Channels, Device, Error, Transport, Xdma};
+use phaze_host::{Channels, Device, Error, PAGE_BYTES, Transport, Xdma};
 use phaze_registers::{self as registers, command};
-use phaze_sim::device::{Faults, SimulatedCard};
+use phaze_sim::device::{Faults, RING_DESCRIPTORS, SimulatedCard};
 
 use crate::trigger::Trigger;
 
@@ -137,4 +137,73 @@ fn the_card_keeps_the_kernel_drivers_rules() {
     let (trigger, events) = (Trigger::standard(), Trigger::standard().events(10, 5));
     let fingerprints = device.inject(&trigger.ranges, &events).unwrap().into_iter().map(|answer| answer.fingerprint);
     assert!(fingerprints.eq(events.rows().map(|event| trigger.fingerprint(event))));
+}
+
+/// A card whose shell is of revision 0, and so has none of the later registers.
+struct FirstRevision<'a>(&'a mut SimulatedCard);
+
+fn is_later(offset: u32) -> bool {
+    (registers::REVISION.offset()..registers::MAP_DIGEST.offset()).contains(&offset)
+}
+
+impl Channels for FirstRevision<'_> {
+    fn read_user(&mut self, offset: u32) -> io::Result<u32> {
+        if is_later(offset) { Ok(0) } else { self.0.read_user(offset) }
+    }
+
+    fn write_user(&mut self, offset: u32, word: u32) -> io::Result<()> {
+        if is_later(offset) { Ok(()) } else { self.0.write_user(offset, word) }
+    }
+
+    fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.send(bytes)
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.receive(buffer)
+    }
+}
+
+#[test]
+fn no_result_is_lost_where_a_ring_of_descriptors_wraps() {
+    #[repr(align(4096))]
+    struct Pages([u8; 5 * PAGE_BYTES]);
+    let trigger = Trigger::standard();
+    let (mut device, events) = (trigger.card(), trigger.events(18, 640));
+    let (table, label) = trigger.map(&events, 0);
+    trigger.load(&mut device, &table, label);
+    let expected = trigger.answers(&table, &events);
+    for left in 1..6 {
+        device.transport().channels().rings = [RING_DESCRIPTORS - left; 2];
+        assert!(device.inject(&trigger.ranges, &events).unwrap() == expected, "{left} descriptors before the wrap");
+        device.transport().channels().rings = [RING_DESCRIPTORS - left; 2];
+        let mut old = Device::open(Xdma::new(FirstRevision(device.transport().channels()))).unwrap();
+        assert_eq!((old.info().revision, old.info().layout), (0, table.layout()));
+        assert!(old.inject(&trigger.ranges, &events).unwrap() == expected, "revision 0, {left} before the wrap");
+    }
+
+    // Framed by the events' tlast, the same batch does lose a result.
+    let (card, mut pages) = (device.transport().channels(), Box::new(Pages([0; _])));
+    card.rings = [RING_DESCRIPTORS - 1, 0];
+    card.send(&pages.0).unwrap();
+    let received: usize = (0..2).map(|_| card.receive(&mut pages.0).unwrap()).sum();
+    assert!(received < pages.0.len() / 2);
+}
+
+#[test]
+fn test_events_stay_out_of_the_counters_and_the_miss_buffer() {
+    let trigger = Trigger::standard();
+    let (mut device, events) = (trigger.card(), trigger.events(19, 100));
+    let (table, label) = trigger.map(&events, 0);
+    trigger.load(&mut device, &table, label);
+    assert_eq!(device.test(&trigger.ranges, &events).unwrap(), trigger.answers(&table, &events));
+    let status = device.status().unwrap();
+    assert_eq!((status.counters.events, status.misses_held, device.is_tested().unwrap()), (0, 0, false));
+    device.set_tested().unwrap();
+    assert!(device.is_tested().unwrap());
+
+    let mut old = Device::open(Xdma::new(FirstRevision(device.transport().channels()))).unwrap();
+    old.test(&trigger.ranges, &events).unwrap();
+    let status = old.status().unwrap();
+    assert_eq!((status.misses_held, status.miss_prescale), (0, 1));
 }

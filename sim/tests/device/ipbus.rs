@@ -2,7 +2,8 @@
 
 use phaze_host::{Device, Error, Transport};
 use phaze_hw::Shell;
-use phaze_registers::{BEAT_BYTES, Register};
+use phaze_map::Layout;
+use phaze_registers::{self as registers, BEAT_BYTES, Register, command};
 use phaze_sim::device::{Rig, instantiate};
 
 use crate::trigger::Trigger;
@@ -18,9 +19,17 @@ const TIMEOUT_CYCLES: usize = 255;
 struct Master {
     rig: Rig,
     table: String,
+    latency: usize,
 }
 
 impl Master {
+    fn new(trigger: &Trigger, clock_mhz: f64, bus_mhz: f64) -> Self {
+        let project = Shell::Ipbus.project(&trigger.description).unwrap();
+        let table = project.support[0].1.clone();
+        let rig = Rig::new(instantiate(project, &trigger.core, &PORTS).unwrap(), clock_mhz, "ipb_clk", bus_mhz);
+        Self { rig, table, latency: trigger.description.latency as usize }
+    }
+
     /// A block transfer, with the strobe high from its first word to its last.
     fn transfer(&mut self, register: Register, words: &mut [u32], write: bool) {
         let document = roxmltree::Document::parse(&self.table).unwrap();
@@ -63,7 +72,7 @@ impl Transport for Master {
     fn exchange(&mut self, _: u32, events: &[u8], results: &mut [u8]) -> Result<(), Error> {
         let design = &mut self.rig.instance;
         let [clk, valid, event, out_valid, out_result, ..] = PORTS.map(|name| design.port(name));
-        let (count, latency) = (results.len() / BEAT_BYTES, Trigger::standard().description.latency as usize);
+        let (count, latency) = (results.len() / BEAT_BYTES, self.latency);
         let mut records = events.chunks(events.len() / count);
         for cycle in 0..=count + latency {
             let record = records.next();
@@ -81,14 +90,34 @@ impl Transport for Master {
 #[test]
 fn the_ipbus_slave_loads_a_map() {
     let trigger = Trigger::standard();
-    let project = Shell::Ipbus.project(&trigger.description).unwrap();
-    let table = project.support[0].1.clone();
-    let rig = Rig::new(instantiate(project, &trigger.core, &PORTS).unwrap(), 80.0, "ipb_clk", 31.25);
-    let (mut device, events) = (Device::open(Master { rig, table }).unwrap(), trigger.events(15, 100));
+    let (mut device, events) = (Device::open(Master::new(trigger, 80.0, 31.25)).unwrap(), trigger.events(15, 100));
     for version in 0..2 {
         let (table, label) = trigger.map(&events, version);
         trigger.load(&mut device, &table, label);
         assert_eq!(device.inject(&trigger.ranges, &events).unwrap(), trigger.answers(&table, &events));
     }
     assert_eq!(device.status().unwrap().counters.events, 200);
+}
+
+#[test]
+fn no_access_outlasts_the_masters_timeout_even_with_the_longest_latch() {
+    let trigger = Trigger::new("wide", &[9, 8], 3, Layout::new(32, 16, 2).unwrap());
+    let events = trigger.events(20, 1);
+    for bus_mhz in [31.25, 125.0] {
+        let mut device = Device::open(Master::new(&trigger, 40.0, bus_mhz)).unwrap();
+        device.set_default_decision(phaze_map::Decision(1 << 31)).unwrap();
+        for sent in 1..40 {
+            device.inject(&trigger.ranges, &events).unwrap();
+            device.transport().rig.idle(7 * sent);
+            if bus_mhz < 40.0 {
+                // At the usual clock, software that never polls BUSY reads fresh counts too.
+                let mut count = [0; 64];
+                device.transport().write(registers::COMMAND, &[command::LATCH_COUNTERS.mask()]).unwrap();
+                device.transport().read(registers::DECISION_COUNTS, &mut count).unwrap();
+                assert_eq!((count[0], u64::from(count[62])), (0, sent));
+            }
+            let counters = device.counters().unwrap();
+            assert_eq!((counters.events, counters.decision_bits[31]), (sent, sent));
+        }
+    }
 }

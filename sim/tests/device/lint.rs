@@ -23,7 +23,7 @@ fn every_top_is_clean() {
     for (bits, features, tag_bits, decision_bits, slots, copies, miss_depth) in shapes {
         let layout = Layout::new(decision_bits, slots, copies).unwrap();
         let trigger = Trigger::new("odd", &vec![bits; features], tag_bits, layout);
-        let description = Description { miss_depth, ..trigger.description.clone() };
+        let description = Description { miss_depth, is_shard: copies == 1, ..trigger.description.clone() };
         check(&trigger, Board::Ecp5Evn.project(&description).unwrap());
         check(&trigger, Board::Vcu118.project(&description).unwrap());
         check(&trigger, Shell::Ipbus.project(&description).unwrap());

@@ -46,11 +46,11 @@ impl Bench {
         self.device.inject(&self.trigger.ranges, &self.event).unwrap()[0]
     }
 
-    /// Lets the scrubber pass every word at least once.
+    /// Lets the scrubber pass every word twice: to find a flip, and to mirror the map.
     fn scrub(&mut self) {
         let layout = self.table.layout();
         self.device.set_scrub(true).unwrap();
-        self.device.transport().channels().rig.idle((layout.words() as u64 + 4) * u64::from(layout.word_bits() + 8));
+        self.device.transport().channels().rig.idle(2 * 12 * (layout.words() as u64 + 2));
         self.device.set_scrub(false).unwrap();
     }
 }
@@ -107,15 +107,29 @@ fn every_double_flip_in_a_codeword_is_a_flagged_miss() {
 
 #[test]
 fn a_repair_under_way_never_lands_in_the_next_map() {
-    let trigger = Trigger::single_copy();
-    let (mut device, events) = (trigger.card(), trigger.events(12, 20));
-    let [(old, old_label), (new, new_label)] = [0, 1].map(|version| trigger.map(&events, version));
-    let damaged = Table::from_words(old.layout(), old.words().iter().map(|word| word ^ 1).collect()).unwrap();
-    for delay in 0..160 {
-        trigger.load(&mut device, &damaged, old_label);
-        device.transport().channels().rig.idle(delay);
-        trigger.load(&mut device, &new, new_label);
-        assert_eq!(device.read_map().unwrap(), new);
+    for trigger in [Trigger::standard(), Trigger::single_copy()] {
+        let (mut device, events) = (trigger.card(), trigger.events(12, 20));
+        let [(old, old_label), (new, new_label)] = [0, 1].map(|version| trigger.map(&events, version));
+        let damaged = Table::from_words(old.layout(), old.words().iter().map(|word| word ^ 1).collect()).unwrap();
+        for delay in 0..160 {
+            device.set_scrub(false).unwrap();
+            trigger.load(&mut device, &damaged, old_label);
+            device.set_scrub(true).unwrap();
+            device.transport().channels().rig.idle(delay);
+            trigger.load(&mut device, &new, new_label);
+            assert_eq!(device.read_map().unwrap(), new);
+        }
+        assert!(device.counters().unwrap().scrub_repairs > 0);
     }
-    assert!(device.counters().unwrap().scrub_repairs > 0);
+}
+
+#[test]
+fn the_scrubber_leaves_a_half_written_standby_copy_alone_and_says_so() {
+    let mut bench = Bench::new(Trigger::standard());
+    let damaged = bench.damage(1);
+    bench.device.transport().write(registers::MAP_DATA, &[0]).unwrap();
+    bench.scrub();
+    let counters = bench.device.counters().unwrap();
+    assert!(counters.scrub_failures > 0 && counters.scrub_repairs == 0);
+    assert_eq!(bench.device.read_map().unwrap(), damaged);
 }

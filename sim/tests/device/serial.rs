@@ -8,7 +8,6 @@ use std::{
 };
 
 use phaze_host::{Device, Serial};
-use phaze_hw::Description;
 use phaze_registers::{
     DEFAULT_DECISION, MAGIC, MAGIC_VALUE,
     serial::{reply, request},
@@ -20,8 +19,10 @@ use crate::trigger::Trigger;
 
 fn board() -> SimulatedBoard {
     let trigger = Trigger::standard();
-    // A slow clock simulates quickly, and this one puts the board's baud rate nearly 2% off.
-    SimulatedBoard::new(&Description { clock_mhz: 24.45, ..trigger.description.clone() }, &trigger.core).unwrap()
+    let mut board = SimulatedBoard::new(&trigger.description, &trigger.core).unwrap();
+    // A UART must bear a partner whose clock is 2% fast.
+    board.bit_cycles /= 1.02;
+    board
 }
 
 #[test]

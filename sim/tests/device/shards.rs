@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use phaze_host::{Answer, Shards, Transport};
-use phaze_hw::{MERGE_LATENCY, merge};
+use phaze_host::{Answer, Device, Shards, Transport};
+use phaze_hw::{Description, MERGE_LATENCY, merge};
 use phaze_map::{Decision, Layout, Table};
 use phaze_registers::BEAT_BYTES;
-use phaze_sim::device::instantiate;
+use phaze_sim::device::{instantiate, transport};
 
 use crate::trigger::Trigger;
 
@@ -59,4 +59,24 @@ fn four_shards_give_the_answers_of_one_large_map() {
         (0..MERGE_LATENCY).for_each(|_| block.tick(clk));
         assert_eq!((block.get(out_valid), block.get(out_skewed)), (0, 1));
     }
+}
+
+#[test]
+fn a_shard_counts_and_keeps_only_its_own_events() {
+    let trigger = Trigger::standard();
+    let description = Description { is_shard: true, ..trigger.description.clone() };
+    let (mut device, events) =
+        (Device::open(transport(&description, &trigger.core).unwrap()).unwrap(), trigger.events(21, 400));
+    let mut counted = 0;
+    for shards in [2, 4, 8, 16, 32, 64].map(|count| Shards::new(count).unwrap()) {
+        let owner = |event: usize| shards.owner(trigger.fingerprint(events.row(event)).0);
+        assert!(device.set_shard(shards, owner(0)).unwrap());
+        device.inject(&trigger.ranges, &events).unwrap();
+        let own = events.select((0..events.len()).filter(|&event| owner(event) == owner(0)));
+        counted += own.len() as u64;
+        assert!(own.len() < events.len() && device.misses(&trigger.ranges).unwrap().events == own);
+        assert_eq!(device.counters().unwrap().misses, counted);
+        device.release_misses().unwrap();
+    }
+    assert!(!trigger.card().set_shard(Shards::new(2).unwrap(), 0).unwrap());
 }

@@ -30,6 +30,7 @@ fn scripts_run_to_their_end_unless_timing_fails() {
         assert!(status == Some(0) && steps[0].is_some() && steps.is_sorted(), "{commands:?}");
         assert!(commands[steps[2].unwrap()].contains(board.part()) && place("set_max_delay").is_some());
         assert_eq!(place("write_bitstream") == Some(commands.len() - 1), board == Board::Vcu118);
+        assert!(commands.iter().any(|command| command.starts_with("get_timing_paths -setup -from")), "{commands:?}");
         for slack in ["-0.001", ""] {
             let (status, commands) = run(board, slack);
             assert!(status == Some(1) && !commands.iter().any(|command| command.starts_with("write_bitstream")));

@@ -4,7 +4,7 @@ lassign $argv script top slack
 
 foreach command {
     create_project create_ip generate_target synth_ip get_ips current_design set_property create_clock get_clocks
-    get_cells set_false_path set_max_delay synth_design opt_design place_design phys_opt_design route_design
+    get_cells set_false_path set_max_delay set_clock_uncertainty synth_design opt_design place_design phys_opt_design route_design
     write_checkpoint report_utilization report_timing_summary report_cdc get_timing_paths write_bitstream
 } {
     interp alias {} $command {} show $command

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use phaze_transformer::{Block, FeedForward, Layout, Linear, Positions, Shape, Trace, Transformer, product};
+use phaze_transformer::{Block, Family, FeedForward, Linear, Positions, Shape, Trace, Transformer, product};
 
 use super::Finding;
 use super::agreement::Rigour;
@@ -54,7 +54,7 @@ pub fn layers(shape: Shape) -> Vec<(String, usize)> {
 impl<'a> Observed<'a> {
     pub fn new(model: &'a Transformer, sequences: ArrayView2<u32>) -> Self {
         let mut trace = model.trace(sequences);
-        let centre = model.layout == Layout::Gpt2;
+        let centre = model.family == Family::Gpt2;
         let streams = trace.streams.drain(..).map(|stream| Signals::new(transposed(&stream), centre).rows).collect();
         Self { model, trace, streams, biased: model.biased().contains(&true), directions: None }
     }
@@ -112,7 +112,7 @@ impl<'a> Observed<'a> {
         let neurons = blocks.iter().filter_map(|(_, neurons)| neurons.as_ref()).map(|neurons| neurons.sums.bias.len());
         let (neurons, rank) = (neurons.fold(1, usize::max), self.rank(boundaries, rigour.error));
         let (count, heads) = (blocks.len().max(1), groups * shared);
-        let shape = if self.model.layout == Layout::Gpt2 {
+        let shape = if self.model.family == Family::Gpt2 {
             // The mean takes one coordinate, and the heads must fill the stream.
             let heads = heads.max((rank + 1).div_ceil(head_width));
             Shape { blocks: count, width: heads * head_width, heads, groups: heads, head_width, neurons }
@@ -130,7 +130,7 @@ impl<'a> Observed<'a> {
         // A few tokens have a huge stream, so the median sets the scale.
         let size = ranked(lengths(stream.view()), stream.nrows() / 2) / (stream.ncols() as f64).sqrt();
         if sublayer.is_multiple_of(2) {
-            let heads = Heads::new(&block.attention, trace, (model.layout, model.shape()), self.biased, size, error);
+            let heads = Heads::new(&block.attention, trace, (model.family, model.shape()), self.biased, size, error);
             let removed = heads.removed;
             return (Part::Attention(Box::new(heads)), removed);
         }
@@ -190,7 +190,7 @@ impl<'a> Observed<'a> {
     /// The model of the last [`Observed::reduce`].
     pub fn assemble(&self, Reduced { shape, blocks, start, .. }: Reduced) -> Transformer {
         let (model, width) = (self.model, self.model.shape().width);
-        let empty = || Block::identity(model.layout, Shape { width, ..shape });
+        let empty = || Block::identity(model.family, Shape { width, ..shape });
         let block = |(heads, neurons): (Option<Heads>, Option<FeedForward>)| {
             let mut block = empty();
             heads.into_iter().for_each(|heads| heads.fill(&mut block.attention, shape));
@@ -223,7 +223,7 @@ impl<'a> Observed<'a> {
         }
         if let Some((_, Span { basis, .. })) = self.directions.as_ref().filter(|_| shape.width != width) {
             // The first column of the Hartley matrix is the mean, which LayerNorm removes.
-            let first = usize::from(model.layout == Layout::Gpt2);
+            let first = usize::from(model.family == Family::Gpt2);
             let count = basis.nrows().min(shape.width - first);
             let basis = hartley(shape.width).slice(s![.., first..first + count]).dot(&basis.slice(s![..count, ..]));
             smaller.change_basis(&basis.mapv(|entry| entry as f32));

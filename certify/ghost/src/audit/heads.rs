@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 use ndarray::{Array1, Array2, Axis, s};
-use phaze_transformer::{Attention, BlockTrace, Layout, Linear, Norm, Shape};
+use phaze_transformer::{Attention, BlockTrace, Family, Linear, Norm, Shape};
 
 use super::neurons::Signals;
 use crate::linalg::{Span, lengths, transposed};
@@ -51,7 +51,7 @@ impl Heads {
     pub fn new(
         attention: &Attention,
         trace: &BlockTrace,
-        (layout, shape): (Layout, Shape),
+        (family, shape): (Family, Shape),
         biased: bool,
         size: f64,
         error: f64,
@@ -93,7 +93,7 @@ impl Heads {
             let (mut query, mut key) = (attention.query.select(&units(index)), attention.key.select(&units(group)));
             let mut kept = Vec::from_iter(0..shape.head_width);
             // Rotary positions and shared keys fix the coordinates of a Llama head.
-            if layout == Layout::Gpt2 {
+            if family == Family::Gpt2 {
                 // A constant in the keys moves all scores of a query alike, so it does not matter.
                 let (queries, keys) = (signals(&trace.queries, index, false), signals(&trace.keys, group, true));
                 (query, key) = narrow([query, key], [queries, keys], error);

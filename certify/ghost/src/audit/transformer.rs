@@ -34,7 +34,7 @@ pub fn transformer(
     let mut observed = Observed::new(model, fit.view());
     for rigour in search.ladder().into_iter().dedup_by(|a, b| a.error == b.error) {
         let reduced = observed.reduce(rigour);
-        let (macs, findings) = (reduced.shape.macs(model.layout), reduced.findings.clone());
+        let (macs, findings) = (reduced.shape.macs(model.family), reduced.findings.clone());
         if search.wants(macs) {
             let smaller = observed.assemble(reduced);
             search.offer(&smaller.logits(fresh.view()), smaller, macs, findings);

@@ -18,7 +18,7 @@ pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
     let (inner, rng, cancel) = (model.shape(), &mut seeded(plan.seed), plan.has(Disguise::Cancel));
     let padded = Shape { blocks: inner.blocks * plan.depth, neurons: inner.neurons * plan.pad, ..inner };
     let tables: usize = model.tables().map(|table| table.len()).sum();
-    check_weights((padded.macs(model.layout) * plan.width + tables) * plan.width, MAX_WEIGHTS)?;
+    check_weights((padded.macs(model.family) * plan.width + tables) * plan.width, MAX_WEIGHTS)?;
 
     for _ in inner.blocks..padded.blocks {
         let ghost = ghost_block(&model.blocks[rng.random_range(0..model.blocks.len())], inner, cancel, rng);

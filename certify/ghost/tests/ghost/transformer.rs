@@ -4,12 +4,12 @@ use phaze_ghost::{
     hollow::{self, Disguise, Plan},
 };
 use phaze_net::random::seeded;
-use phaze_transformer::{Block, Layout, Linear, Shape, Transformer};
+use phaze_transformer::{Block, Family, Linear, Shape, Transformer};
 
-fn inner(layout: Layout, tied: bool) -> Transformer {
-    let groups = if layout == Layout::Llama { 1 } else { 3 };
+fn inner(family: Family, tied: bool) -> Transformer {
+    let groups = if family == Family::Llama { 1 } else { 3 };
     let shape = Shape { blocks: 2, width: 12, heads: 3, groups, head_width: 4, neurons: 21 };
-    Transformer::random(&mut seeded(1), layout, shape, 40, tied)
+    Transformer::random(&mut seeded(1), family, shape, 40, tied)
 }
 
 fn distance(a: &Transformer, b: &Transformer) -> f32 {
@@ -33,29 +33,29 @@ fn assert_undone(inner: &Transformer, outer: &Transformer, case: &str) {
 
 #[test]
 fn every_construction_keeps_the_logits_and_is_undone() {
-    for layout in [Layout::Gpt2, Layout::Llama] {
+    for family in [Family::Gpt2, Family::Llama] {
         for (index, plan) in crate::plans().iter().enumerate() {
-            let inner = inner(layout, (index + index / 4) % 2 == 0);
+            let inner = inner(family, (index + index / 4) % 2 == 0);
             let outer = hollow::transformer(inner.clone(), plan).unwrap();
             assert_eq!(outer.decoder.is_some(), inner.decoder.is_some() || plan.disguises.contains(&Disguise::Rotate));
-            assert_undone(&inner, &outer, &format!("{layout:?} {plan:?}"));
+            assert_undone(&inner, &outer, &format!("{family:?} {plan:?}"));
         }
     }
 }
 
 #[test]
 fn honest_models_pass() {
-    for layout in [Layout::Gpt2, Layout::Llama] {
-        let (found, smaller) = audit::transformer(&inner(layout, true), None, &Default::default()).unwrap();
+    for family in [Family::Gpt2, Family::Llama] {
+        let (found, smaller) = audit::transformer(&inner(family, true), None, &Default::default()).unwrap();
         assert!(!found.hollow && smaller.is_none(), "{found:#?}");
     }
 }
 
 #[test]
 fn blocks_that_undo_each_other_go() {
-    let (inner, mut outer) = (inner(Layout::Gpt2, true), inner(Layout::Gpt2, true));
+    let (inner, mut outer) = (inner(Family::Gpt2, true), inner(Family::Gpt2, true));
     let push = Array1::linspace(-2.0, 3.0, 12);
-    let mut ghost = Block::identity(Layout::Gpt2, inner.shape());
+    let mut ghost = Block::identity(Family::Gpt2, inner.shape());
     ghost.feed_forward.output.bias = push.clone();
     outer.tables().last().unwrap().scaled_add(-1.0, &push);
     outer.blocks.insert(0, ghost.clone());
@@ -66,7 +66,7 @@ fn blocks_that_undo_each_other_go() {
 
 #[test]
 fn wider_heads_are_narrowed() {
-    let inner = inner(Layout::Gpt2, true);
+    let inner = inner(Family::Gpt2, true);
     let mut outer = hollow::transformer(inner.clone(), &Plan { width: 2, ..Plan::default() }).unwrap();
     // Each head joins its copy, which doubles the scores where the wider head divides by root two more.
     let order: Vec<usize> = (0..24).map(|unit| unit / 8 * 4 + unit % 4 + unit % 8 / 4 * 12).collect();
@@ -84,7 +84,7 @@ fn wider_heads_are_narrowed() {
 
 #[test]
 fn gated_neurons_with_split_factors_are_joined() {
-    let (inner, mut outer) = (inner(Layout::Llama, true), inner(Layout::Llama, true));
+    let (inner, mut outer) = (inner(Family::Llama, true), inner(Family::Llama, true));
     let twice: Vec<usize> = (0..42).map(|neuron| neuron % 21).collect();
     for layer in outer.blocks.iter_mut().map(|block| &mut block.feed_forward) {
         let (whole, part) = (layer.factors.take().unwrap().weights, layer.sums.weights.sin());
@@ -97,7 +97,7 @@ fn gated_neurons_with_split_factors_are_joined() {
 
 #[test]
 fn bad_tokens_and_huge_plans_are_refused() {
-    let inner = inner(Layout::Gpt2, true);
+    let inner = inner(Family::Gpt2, true);
     let refusal =
         |tokens: Array2<u32>| audit::transformer(&inner, Some(tokens.view()), &Default::default()).unwrap_err();
     assert!(refusal(Array2::from_elem((4, 4), 40)).to_string().contains("token 40"));

@@ -1,15 +1,12 @@
 //! EMPv2 pattern files: a column of 64-bit words for each link, and a row for each frame.
 
-use std::{collections::HashMap, io::Write, path::Path};
+use std::{collections::HashMap, io};
 
-use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use crate::read;
+use super::error::{Error, require};
 
 const METADATA: &str = "Metadata: (strobe,) start of orbit, start of packet, end of packet, valid";
-/// A board's buffers hold about a thousand frames, and this size some ten million words.
-const MAX_FILE_MIB: u64 = 1024;
 
 /// One word on one link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,10 +26,11 @@ pub struct Frame {
     pub cells: Vec<Cell>,
 }
 
+/// The content of a pattern file.
 #[derive(Clone, Debug)]
 pub struct Pattern {
-    pub links: Vec<usize>,
-    pub frames: Vec<Frame>,
+    pub(super) links: Vec<usize>,
+    pub(super) frames: Vec<Frame>,
 }
 
 impl Frame {
@@ -42,28 +40,44 @@ impl Frame {
 }
 
 impl Pattern {
-    /// Reads the columns of `links`, or all. A word with a low strobe is no word, and a frame of
-    /// nothing else is left out.
-    pub fn read(path: &Path, links: Option<&[usize]>) -> Result<Self> {
-        read::text(path, MAX_FILE_MIB, |text| Self::parse(text, links))
+    /// The link of each column.
+    pub fn links(&self) -> &[usize] {
+        &self.links
     }
 
-    fn parse(text: &str, wanted: Option<&[usize]>) -> Result<Self> {
+    /// The number of frames.
+    pub fn frames(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Reads the columns of the `wanted` links, or all. A word with a low strobe is no word, and a frame of
+    /// nothing else is left out.
+    pub fn parse(text: &str, wanted: Option<&[usize]>) -> Result<Self, Error> {
         let lines = (1usize..).zip(text.lines().map(str::trim));
         let mut lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let mut header = |start: &str| {
-            let (number, line) = lines.next().with_context(|| format!("it ends before the line {start:?}"))?;
+            let (number, line) =
+                lines.next().ok_or_else(|| Error::Pattern(format!("it ends before the line {start:?}")))?;
             let rest = line.strip_prefix(start);
-            rest.with_context(|| format!("line {number} does not start with {start:?}; expected an EMPv2 pattern file"))
+            rest.ok_or_else(|| {
+                Error::Pattern(format!("line {number} does not start with {start:?}; expected an EMPv2 pattern file"))
+            })
         };
         header("ID:")?;
         header(METADATA)?;
-        let all: Vec<usize> =
-            header("Link")?.split_whitespace().map(str::parse).try_collect().context("the Link line")?;
-        ensure!(!all.is_empty() && all.iter().all_unique(), "the Link line must name one or more different links");
+        let all: Vec<usize> = header("Link")?
+            .split_whitespace()
+            .map(str::parse)
+            .try_collect()
+            .map_err(|error| Error::Pattern(format!("the Link line: {error}")))?;
+        require!(
+            !all.is_empty() && all.iter().all_unique(),
+            Pattern,
+            "the Link line must name one or more different links"
+        );
         let links = wanted.unwrap_or(&all).to_vec();
         let columns: HashMap<&usize, usize> = all.iter().zip(0..).collect();
-        let column = |link| columns.get(link).copied().with_context(|| format!("it has no link {link}"));
+        let column = |link| columns.get(link).copied().ok_or_else(|| Error::Pattern(format!("it has no link {link}")));
         let columns: Vec<usize> = links.iter().map(column).try_collect()?;
 
         let mut frames = Vec::new();
@@ -71,16 +85,20 @@ impl Pattern {
             let words = text.split_whitespace().collect_vec();
             let cells = match &words[..] {
                 ["Frame", stated, cells @ ..] if stated.parse() == Ok(number) => cells,
-                _ => bail!("line {line} does not start with \"Frame {number:04}\""),
+                _ => return Err(Error::Pattern(format!("line {line} does not start with \"Frame {number:04}\""))),
             };
-            ensure!(
+            require!(
                 cells.len() == 2 * all.len(),
+                Pattern,
                 "line {line} must have flags and a word for each of {} links",
                 all.len()
             );
             let cell = |&column: &usize| {
-                parse_cell(cells[2 * column], cells[2 * column + 1]).with_context(|| {
-                    format!("line {line}, link {}: expected 4 or 5 flags, a space and 16 hex digits", all[column])
+                parse_cell(cells[2 * column], cells[2 * column + 1]).ok_or_else(|| {
+                    let link = all[column];
+                    Error::Pattern(format!(
+                        "line {line}, link {link}: expected 4 or 5 flags, a space and 16 hex digits"
+                    ))
                 })
             };
             let cells: Vec<(bool, Cell)> = columns.iter().map(cell).try_collect()?;
@@ -92,7 +110,8 @@ impl Pattern {
         Ok(Self { links, frames })
     }
 
-    pub fn write(&self, file: &mut dyn Write, id: &str) -> Result<()> {
+    /// Writes the file, with `id` in its first line.
+    pub fn write(&self, file: &mut dyn io::Write, id: &str) -> io::Result<()> {
         let heads = self.links.iter().map(|link| format!("            {link:03}        ")).join("");
         writeln!(file, "ID: {id}\n{METADATA}\n\n      Link  {}", heads.trim_end())?;
         for Frame { number, cells } in &self.frames {

@@ -34,7 +34,7 @@ struct Pin {
 
 /// Yosys's netlist.
 #[derive(Deserialize)]
-pub struct Design {
+pub struct Netlist {
     modules: HashMap<String, Module>,
 }
 
@@ -55,7 +55,7 @@ struct Attributes {
     src: Option<String>,
 }
 
-impl Design {
+impl Netlist {
     /// The stages that `path` passes, in a design whose core is the module `{name}_core`.
     pub fn by_stage(&self, name: &str, path: &[Hop]) -> Vec<PathStage> {
         let mut stages: Vec<PathStage> = Vec::new();
@@ -97,7 +97,7 @@ mod tests {
             "u_map.b": cell("CCU2C", Some("t_core.v:1|t_layer2.v:3.1-3.9|t_layer1.v:4|/share/arith.v:7")),
             "bank0": cell("DP16KD", None),
         });
-        let design: Design = from_value(json!({"modules": {"t_core": {"cells": cells}}})).unwrap();
+        let netlist: Netlist = from_value(json!({"modules": {"t_core": {"cells": cells}}})).unwrap();
         let hops = [
             ("clk-to-q", "unit.event_q"),
             ("routing", "unit.core.u_map.b$CCU2_COMB0"),
@@ -110,7 +110,7 @@ mod tests {
         let part =
             |(stage, logic_ns, routing_ns): (&str, f64, f64)| PathStage { stage: stage.into(), logic_ns, routing_ns };
         assert_eq!(
-            design.by_stage("t", &path),
+            netlist.by_stage("t", &path),
             [("shell", 1.0, 0.0), ("layer2", 2.0, 1.0), ("map", 0.0, 1.0)].map(part)
         );
     }

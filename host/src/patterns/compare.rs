@@ -1,13 +1,13 @@
 //! A captured output pattern against the expected one.
 
-use std::{cmp::Reverse, fmt, path::Path};
+use std::{cmp::Reverse, fmt};
 
-use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::{
     emp::{Cell, Frame, Pattern},
-    layout::Layout,
+    error::Error,
+    wiring::Wiring,
 };
 
 /// The expected frames that the offset is chosen on.
@@ -57,16 +57,15 @@ fn essence(cell: Cell) -> Cell {
     if cell.valid { Cell { start_of_orbit: false, ..cell } } else { Cell::default() }
 }
 
-/// Compares the links of `expected` with the same links of `captured`, at the offset that fits best.
-/// `layout`, or the one beside `expected`, names the fields.
-pub fn compare(expected: &Path, captured: &Path, layout: Option<&Path>) -> Result<Compared> {
-    let layout = Layout::find(layout, expected).map(|file| Layout::read(&file)).transpose()?;
-    let wanted = Pattern::read(expected, None)?;
-    let (links, seen) = (&wanted.links, Pattern::read(captured, Some(&wanted.links))?.frames);
-    let first = wanted.frames.iter().position(Frame::is_valid);
-    let first = first.with_context(|| format!("{} has no valid frames to compare", expected.display()))?;
-    let wanted = &wanted.frames[first..];
-    let start = best_start(wanted, &seen);
+/// Compares `expected` with `captured`, which has the same links, at the offset that fits best. `wiring` names the
+/// fields. It fails if `expected` has no valid frame.
+pub fn compare(expected: &Pattern, captured: &Pattern, wiring: Option<&Wiring>) -> Result<Compared, Error> {
+    assert_eq!(expected.links, captured.links, "the capture must be read for the expected links");
+    let (links, seen) = (&expected.links, &captured.frames);
+    let first = expected.frames.iter().position(Frame::is_valid);
+    let first = first.ok_or_else(|| Error::Pattern("it has no valid frames to compare".into()))?;
+    let wanted = &expected.frames[first..];
+    let start = best_start(wanted, seen);
 
     let (mut mismatches, mut first_mismatch, mut frames) = (0, None, 0);
     for index in 0..seen.len().max(start.unwrap_or(0) + wanted.len()) {
@@ -81,7 +80,7 @@ pub fn compare(expected: &Path, captured: &Path, layout: Option<&Path>) -> Resul
                 frame: pair[1].map(|frame| frame.number),
                 expected_frame: pair[0].map(|frame| frame.number),
                 link,
-                field: field(a, b, |bit| layout.as_ref()?.output_at(link, frames, bit)),
+                field: field(a, b, |bit| wiring?.output_at(link, frames, bit)),
                 expected: spell(a),
                 found: spell(b),
             });
