@@ -18,7 +18,7 @@ sim: setup
 	$(PHAZE) sim $(if $(DIR),"$(DIR)")
 
 test: setup $(PEERS)
-	@scripts/install tclsh=tcl $(if $(PHAZE_DATA),ghdl chromium)
+	@scripts/install tclsh=tcl iverilog $(if $(PHAZE_DATA),ghdl chromium)
 	$(CARGO) test --workspace $(if $(PHAZE_DATA),-- --include-ignored)
 
 synth: setup python
@@ -34,16 +34,17 @@ bench: setup $(BENCH_VENV)/installed
 
 # A release archive runs on any x86-64 processor with AVX2.
 dist:
+	@scripts/install make g++ cmake
 	scripts/dist
 
 setup:
-	@scripts/install verilator make g++
+	@scripts/install verilator make g++ cmake
 
 python:
 	@scripts/install python3
 	@python3 -c 'import ensurepip' 2>/dev/null || scripts/install venv-module=python3-venv
 
-lint: $(VENV)/installed
+lint: setup $(VENV)/installed
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- --deny warnings
 	$(VENV)/bin/ruff check .

@@ -79,8 +79,8 @@ fn nothing_of_the_users_is_replaced() {
 fn a_trigger_of_a_later_format_or_none_is_refused() {
     let desk = Desk::new();
     desk.refuses("sim .", &["not a trigger"]);
-    desk.edit("trigger/trigger.json", |text| text.replacen("\"format\": 1", "\"format\": 2", 1));
-    desk.refuses("run trigger --events test.csv --out out.csv", &["has format 2"]);
+    desk.edit("trigger/trigger.json", |text| text.replacen("\"format\": 2", "\"format\": 3", 1));
+    desk.refuses("run trigger --events test.csv --out out.csv", &["has format 3"]);
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn a_trigger_built_from_scores_takes_the_new_events_scores() {
 fn changed_votes_are_not_carried_into_a_new_certificate() {
     let desk = Desk::new();
     let mut votes: serde_json::Value = serde_json::from_str(&desk.read("proved/votes.json")).unwrap();
-    votes["tallies"]["1"] = votes["tallies"].as_object().unwrap().values().next().unwrap().clone();
+    votes["tallies"].as_object_mut().unwrap().values_mut().next().unwrap()["events"] = 1_000_000.into();
     desk.write("proved/votes.json", votes.to_string());
     desk.refuses("update proved --events test.csv --out new", &["not the votes behind the map"]);
 }
