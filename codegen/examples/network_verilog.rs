@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 endmodule\n"
     );
     for (name, text) in
-        Pipeline::of_network(&network, &options)?.verilog("net", &[]).into_iter().chain([("top.v".into(), top)])
+        Pipeline::of_graph(network.graph(), &options)?.verilog("net", &[]).into_iter().chain([("top.v".into(), top)])
     {
         fs::write(Path::new(&folder).join(name), text)?;
     }

@@ -1,13 +1,16 @@
 //! A compiled core, and what is known about it without running a tool.
 
-use phaze_map::Layout;
-use phaze_net::{Chain, Digest, EarlyExit, Feature, Format, Layer, packing};
+use phaze_map::{Fingerprinter, Layout, Scheme};
+use phaze_net::{Digest, EarlyExit, Feature, Graph, packing};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Options, lower,
-    netlist::{Netlist, Op, StageId},
+    Delays, Error, Options, Placement,
+    header::header,
+    lower,
+    netlist::{Netlist, Op, Part, StageId},
     passes::{self, Schedule},
+    program::Program,
     verilog,
 };
 
@@ -16,6 +19,8 @@ use crate::{
 pub struct Pipeline {
     /// The netlist, registers included.
     pub netlist: Netlist,
+    /// How the delay model expects it to be placed.
+    pub placement: Placement,
     /// The cycles from the inputs to the results.
     pub latency: usize,
     /// The longest path of each cycle that has logic, in nanoseconds.
@@ -39,33 +44,32 @@ pub struct StageEstimate {
 
 impl Pipeline {
     /// Runs every pass on `netlist`.
-    fn new(netlist: &Netlist, options: &Options) -> Result<Self, Error> {
-        options.check()?;
-        let (delays, shared) = (crate::Delays::of(options.family), passes::share_adders(&passes::prune(netlist)));
-        let flat = passes::prune(&passes::split_adders(&shared, delays.widest_adder(options.period())));
-        let schedule = Schedule::new(&flat, &delays, options.period(), options.max_latency)?;
-        // The first stage only carries flags beside the event.
-        let stages = (1..flat.stages.len()).map(StageId).filter_map(|stage| {
-            let (cycle, time) = schedule.end_of(&flat, stage)?;
-            let adders = || flat.nodes.iter().filter(|node| node.stage == stage && matches!(node.op, Op::Add { .. }));
-            let (name, end_ns) = (flat.stages[stage.0].clone(), cycle as f64 * options.period() + time);
+    fn new(netlist: &Netlist, placement: Placement, options: &Options) -> Result<Self, Error> {
+        let (delays, period) = (Delays::of(options.family, placement), options.period());
+        let added = passes::share_adders(&passes::plant_trees(&passes::prune(netlist)));
+        let flat = passes::prune(&passes::split_adders(&added, delays.widest_adder(period)));
+        let schedule = Schedule::new(&flat, &delays, period, options.max_latency)?;
+        let on_the_way = flat.stages.iter().zip((0..).map(StageId)).filter(|(stage, _)| stage.part != Part::Beside);
+        let stages = on_the_way.filter_map(|(stage, id)| {
+            let (cycle, time) = schedule.end_of(&flat, id)?;
+            let adders = || flat.nodes.iter().filter(|node| node.stage == id && matches!(node.op, Op::Add { .. }));
             Some(StageEstimate {
-                name,
-                end_ns,
+                name: stage.name.clone(),
+                end_ns: cycle as f64 * period + time,
                 adders: adders().count(),
                 adder_bits: adders().map(|node| node.width).sum(),
             })
         });
-        let netlist = passes::pipeline(&flat, &schedule);
-        netlist.validate().map_err(Error::Internal)?;
-        Ok(Self { netlist, latency: schedule.latency, paths: schedule.paths.clone(), stages: stages.collect() })
+        let (stages, netlist) = (stages.collect(), passes::pipeline(&flat, &schedule));
+        netlist.validate()?;
+        Ok(Self { netlist, placement, latency: schedule.latency, paths: schedule.paths().into(), stages })
     }
 
-    /// One network alone, with the ports `in_valid`, `in_event`, `out_valid` and `out_code`. This is
+    /// One graph alone, with the ports `in_valid`, `in_event`, `out_valid` and `out_code`. This is
     /// the part of a trigger that other compilers also make.
-    pub fn of_network(network: &Chain, options: &Options) -> Result<Self, Error> {
-        check_size(network.layers())?;
-        Self::new(&lower::bare_network(network), options)
+    pub fn of_graph(graph: &Graph, options: &Options) -> Result<Self, Error> {
+        options.check()?;
+        Self::new(&lower::bare(graph, &Program::new(graph, &[])?), Placement::Free, options)
     }
 
     /// Each Verilog file's name and text. The top module is `{name}_core`.
@@ -113,69 +117,22 @@ impl Core {
 
 /// Generates the core for an early exit that takes `features`, and a map shaped as `layout`.
 pub fn compile(features: &[Feature], early_exit: &EarlyExit, layout: Layout, options: &Options) -> Result<Core, Error> {
+    let (graph, code_bits) = (&early_exit.graph, packing::width(early_exit.graph.outputs()));
     options.check()?;
-    check_size(Chain::of(&early_exit.graph)?.layers())?;
-    let pipeline = Pipeline::new(&lower::core(early_exit, layout, options), options)?;
+    layout.check(code_bits)?;
+    let (program, keys) = (Program::new(graph, features)?, Fingerprinter::new(early_exit, layout.scheme()));
+    let netlist = lower::core(graph, &program, &keys, layout, options);
+    let has_tables = netlist.nodes.iter().any(|node| netlist.reads_table(node));
+    let placement = if has_tables && layout.scheme() == Scheme::Direct { Placement::Pinned } else { Placement::Free };
+    let pipeline = Pipeline::new(&netlist, placement, options)?;
     Ok(Core {
         name: options.name.clone(),
-        event_bits: packing::width(early_exit.graph.inputs()),
+        event_bits: packing::width(graph.inputs()),
         tag_bits: options.tag_bits,
-        code_bits: packing::width(early_exit.graph.outputs()),
+        code_bits,
         layout,
         latency: pipeline.latency,
         sources: pipeline.verilog(&options.name, &header(features, early_exit, layout, options, pipeline.latency)),
         pipeline,
     })
-}
-
-/// Refuses layers that no FPGA could hold.
-pub fn check_size(layers: &[Layer]) -> Result<(), Error> {
-    let weights = layers.iter().flat_map(|layer| &layer.weights).filter(|&&weight| weight != 0).count();
-    if weights > crate::MAX_WEIGHTS { Err(Error::TooLarge { weights }) } else { Ok(()) }
-}
-
-fn header(
-    features: &[Feature],
-    early_exit: &EarlyExit,
-    layout: Layout,
-    options: &Options,
-    latency: usize,
-) -> Vec<String> {
-    let text = format!(
-        "\
-Trigger core, generated by phaze; do not edit.
-
-One event per clock. Results leave registers {latency} cycles after the inputs: {:.1} ns at {} MHz.
-Drive every input from a register. rst is synchronous, and clears only the valid bits.
-Early exit {}
-Fingerprint engine: {}. Map: {} slots. Copies of it: {}.
-
-in_valid, in_event, in_tag     an event, and a tag that comes back as out_tag
-map_enable, map_select         whether the map answers, and from which copy; sampled with each event
-default_decision               the decision of a miss; sampled with each event
-out_valid, out_hit, out_miss   out_decision is the map's on a hit, and zero without an event
-out_saturated                  a feature sat at a limit of its format
-out_corrected                  a word that was read had one flipped bit
-out_uncorrectable              a word that was read had two; the event is a miss
-map_write ... map_read_word    writes a word, or reads it {} cycles later
-code, fingerprint              unregistered taps for simulation, each with a valid bit; leave them open
-
-in_event holds these integers; each stands for offset + step * integer:",
-        latency as f64 * options.period(),
-        options.clock_mhz,
-        early_exit.digest(),
-        options.engine,
-        layout.slots(),
-        layout.copies(),
-        lower::READ_BACK_CYCLES,
-    );
-    let fields =
-        features.iter().zip(packing::offsets(early_exit.graph.inputs())).enumerate().map(|(index, (feature, low))| {
-            let Format { range, step, offset, .. } = feature.format;
-            let bits = format!("[{}:{low}]", low + range.bits() as usize - 1);
-            let name =
-                feature.name.as_ref().map_or(String::new(), |name| format!(", \"{}\"", crate::comment_text(name)));
-            format!("  {bits:<12} feature {index}: {} to {}, step {step}, offset {offset}{name}", range.lo, range.hi)
-        });
-    text.lines().map(String::from).chain(fields).collect()
 }

@@ -1,8 +1,8 @@
 //! Compiles a trigger to pipelined Verilog.
 //!
-//! A trigger is lowered to a [`netlist`] whose every number has a range. [`passes`] turn its weights
-//! into shared adders and place registers for the clock, and one printer writes the Verilog. The
-//! crate starts no process.
+//! The early exit's graph is flattened to a program of steps on single integers. The C++ emulator is printed
+//! from that program, and so is a [`netlist`] whose every number has a range. [`passes`] turn its sums into
+//! adders and place registers for the clock, and one printer writes the Verilog. The crate starts no process.
 //!
 //! ```
 //! use phaze_codegen::{Options, compile};
@@ -19,21 +19,23 @@
 mod core;
 mod delay;
 mod emulator;
+mod header;
 mod lower;
 pub mod netlist;
 pub mod passes;
+mod program;
+mod text;
 mod verilog;
 mod vhdl;
 
-pub use core::{Core, Pipeline, StageEstimate, check_size, compile};
-pub use delay::Delays;
+pub use core::{Core, Pipeline, StageEstimate, compile};
+pub use delay::{Delays, Placement};
 pub use emulator::emulator;
 pub use lower::READ_BACK_CYCLES;
 pub use phaze_settings::{Engine, Family, Options};
+pub use program::{MAX_TABLE_VALUES, MAX_VALUES, MAX_WEIGHTS, check, check_size};
+pub use text::comment_text;
 pub use vhdl::vhdl;
-
-/// The most non-zero weights that a network may have; the largest FPGAs hold fewer.
-pub const MAX_WEIGHTS: usize = 200_000;
 
 /// Why a core cannot be generated.
 #[derive(Debug, thiserror::Error)]
@@ -41,9 +43,19 @@ pub enum Error {
     /// A setting is out of its limits.
     #[error(transparent)]
     Setting(#[from] phaze_settings::Error),
-    /// The early exit has an operator that the hardware lacks.
+    /// The map cannot hold the early exit's codes.
     #[error(transparent)]
-    Graph(#[from] phaze_net::Error),
+    Map(#[from] phaze_map::Error),
+    /// The early exit has an operator that the hardware lacks.
+    #[error(
+        "the early exit's node {node:?} is a {operator}, for which there is no hardware; an early exit can have sums, products, comparisons, requantisations and tables"
+    )]
+    Unsupported {
+        /// The node's name.
+        node: String,
+        /// The operator's name.
+        operator: String,
+    },
     /// One step does not fit a clock cycle.
     #[error(
         "the clock is too fast: {node} alone needs an estimated {needs:.2} ns, and a cycle has {period:.2} ns; lower `clock_mhz`, or set `family` if the FPGA is a faster one"
@@ -68,20 +80,17 @@ pub enum Error {
         /// The clock's period in nanoseconds.
         period: f64,
     },
-    /// The network cannot fit an FPGA.
-    #[error("the early exit has {weights} non-zero weights; the limit is {MAX_WEIGHTS}")]
+    /// The early exit cannot fit an FPGA.
+    #[error("the early exit has {count} {what}; the limit is {limit}")]
     TooLarge {
-        /// Its non-zero weights.
-        weights: usize,
+        /// How many it has.
+        count: usize,
+        /// How many it may have.
+        limit: usize,
+        /// What it has too many of.
+        what: &'static str,
     },
     /// A pass broke a rule of the netlist.
     #[error("the code generator has a fault: {0}")]
-    Internal(String),
-}
-
-/// A user's text, made safe for a one-line comment in Verilog, VHDL or C++: it cannot end the
-/// comment, continue it or hold a tool's directive.
-pub fn comment_text(text: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_.+-=()[]<>,".contains(c);
-    text.chars().take(80).map(|c| if plain(c) { c } else { '_' }).collect()
+    Internal(#[from] netlist::Violation),
 }

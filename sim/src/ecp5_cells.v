@@ -1,5 +1,6 @@
 // Models of the ECP5 cells that Yosys maps a core to, so that its netlist can be simulated.
-// Block RAM is modelled as a core uses it: one clock, equal port widths, no output register.
+// Block RAM is modelled as a core uses it: one clock and no output register. Both ports are equally wide, unless
+// the memory is a table of 36-bit words, which port B reads through the outputs of both.
 
 module LUT4 #(parameter [15:0] INIT = 0) (input A, B, C, D, output Z);
   assign Z = INIT[{D, C, B, A}];
@@ -42,6 +43,8 @@ endmodule
 `define PINS14(p) p``13, p``12, p``11, p``10, p``9, p``8, p``7, p``6, p``5, p``4, p``3, p``2, p``1, p``0
 `define PINS18(p) p``17, p``16, p``15, p``14, `PINS14(p)
 `define INIT4(n, a, b, c, d) INITVAL_``n``a = 0, INITVAL_``n``b = 0, INITVAL_``n``c = 0, INITVAL_``n``d = 0
+`define ROWS4(n, a, b, c, d) 320'(INITVAL_``n``d), 320'(INITVAL_``n``c), 320'(INITVAL_``n``b), 320'(INITVAL_``n``a)
+`define ROWS16(n) `ROWS4(n, C, D, E, F), `ROWS4(n, 8, 9, A, B), `ROWS4(n, 4, 5, 6, 7), `ROWS4(n, 0, 1, 2, 3)
 `define INIT16(n) `INIT4(n, 0, 1, 2, 3), `INIT4(n, 4, 5, 6, 7), `INIT4(n, 8, 9, A, B), `INIT4(n, C, D, E, F)
 
 module DP16KD #(
@@ -55,8 +58,8 @@ module DP16KD #(
     output `PINS18(DOA), `PINS18(DOB)
 );
   // Wider words leave out low address bits. At 18 bits, the lowest two enable each half.
-  localparam SKIPPED = $clog2(DATA_WIDTH_A + 1) - 1;
-  localparam [17:0] USED = ~(18'h3ffff << DATA_WIDTH_A);
+  localparam WIDTH = DATA_WIDTH_B == 36 ? 18 : DATA_WIDTH_A, SKIPPED = $clog2(WIDTH + 1) - 1;
+  localparam [17:0] USED = ~(18'h3ffff << WIDTH);
   reg [17:0] words[0:16383];
   reg [17:0] out_a, out_b;
   wire [13:0] pins_a = {`PINS14(ADA)}, pins_b = {`PINS14(ADB)};
@@ -66,7 +69,16 @@ module DP16KD #(
   assign {`PINS18(DOA)} = out_a;
   assign {`PINS18(DOB)} = out_b;
 
-  always @(posedge CLKA) begin
+  // Each 20 bits of the contents hold two bytes of nine bits. Narrower words leave the ninth bits out.
+  reg [64*320-1:0] contents = {`ROWS16(3), `ROWS16(2), `ROWS16(1), `ROWS16(0)};
+  integer first;
+  initial
+    for (first = 0; first < 16384; first = first + (1 << SKIPPED))
+      words[first>>SKIPPED] = contents[first/16*20+first%16/8*9+first%8+:18] & USED;
+
+  always @(posedge CLKA) if (DATA_WIDTH_B == 36) begin
+    if (CEB) {out_b, out_a} <= RSTB ? 36'b0 : {words[b|1], words[b&~1]};
+  end else begin
     if (CEA && WEA) words[a] <= words[a] & ~mask_a | {`PINS18(DIA)} & mask_a;
     else if (CEA) out_a <= RSTA ? 18'b0 : words[a];
     if (CEB && WEB) words[b] <= words[b] & ~mask_b | {`PINS18(DIB)} & mask_b;

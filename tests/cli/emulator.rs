@@ -91,7 +91,9 @@ impl Case {
     fn write(&self, desk: &Desk, folder: &str, name: &str) {
         fs::create_dir(desk.path(folder)).unwrap();
         let digest = self.table.digest(&Rule::highest_logit(1));
-        for (file, text) in phaze_codegen::emulator(name, &self.features, &self.early_exit, &self.table, digest) {
+        for (file, text) in
+            phaze_codegen::emulator(name, &self.features, &self.early_exit, &self.table, digest).unwrap()
+        {
             desk.write(&format!("{folder}/{file}"), text);
         }
         desk.write(&format!("{folder}/events.txt"), lines(&self.values, self.features.len()));

@@ -2,13 +2,19 @@
 //
 //   c++ -std=c++17 -O2 -shared -fPIC -I <hls4mlEmulatorExtras>/include/hls4ml cmssw.cpp -o @NAME@.so
 //
-// prepare_input takes a pointer to @FEATURES@ floats or doubles in the user's units, or to as many
-// std::int32_t, which are the hardware's integers. read_result takes a pointer to two std::uint32_t,
-// and writes hit and decision.
+// prepare_input takes a pointer to @FEATURES@ values. Floats and doubles are in the user's units, and
+// std::int32_t are the hardware's integers. With ap_fixed.h on the include path it also takes fixed-point
+// values in the user's units: the types in FixedPoint below, and any that -DPHAZE_INPUT_TYPE names.
+// read_result takes a pointer to two std::uint32_t, and writes hit and decision.
 #include <any>
 
 #include "@NAME@.hpp"
 #include "emulator.h"
+#if defined(PHAZE_INPUT_TYPE) || __has_include("ap_fixed.h")
+#include "ap_fixed.h"
+#include "ap_int.h"
+#define PHAZE_FIXED_POINT
+#endif
 
 namespace {
 
@@ -21,18 +27,42 @@ const Value *pointer_in(const std::any &input) {
   return held ? *held : nullptr;
 }
 
+// Reads a pointer to any of these types, whose values are in the user's units.
+template <class... Values>
+struct Reader {
+  static bool read([[maybe_unused]] const std::any &input, [[maybe_unused]] trigger::Event &event) {
+    return (convert(pointer_in<Values>(input), event) || ...);
+  }
+
+  template <class Value>
+  static bool convert(const Value *values, trigger::Event &event) {
+    for (std::size_t i = 0; values && i < trigger::feature_count; ++i) {
+      event[i] = trigger::quantise(static_cast<float>(static_cast<double>(values[i])), trigger::formats[i]);
+    }
+    return values != nullptr;
+  }
+};
+
+#ifdef PHAZE_FIXED_POINT
+// The inputs of AXOL1TL and of both versions of CICADA, hls4ml's default type, and the types of this trigger's features.
+using FixedPoint = Reader<
+#ifdef PHAZE_INPUT_TYPE
+    PHAZE_INPUT_TYPE,
+#endif
+    ap_fixed<18, 13>, ap_ufixed<10, 10>, ap_uint<10>, ap_fixed<16, 6>@FIXED_TYPES@>;
+#else
+using FixedPoint = Reader<>;
+#endif
+
 class Adapter final : public hls4mlEmulator::Model {
  public:
   void prepare_input(std::any input) override {
-    const auto *floats = pointer_in<float>(input);
-    const auto *doubles = pointer_in<double>(input);
-    const auto *integers = pointer_in<std::int32_t>(input);
-    if (!floats && !doubles && !integers) {
-      throw std::invalid_argument("prepare_input expects a pointer to float, double or std::int32_t");
-    }
-    for (std::size_t i = 0; i < trigger::feature_count; ++i) {
-      event_[i] = integers ? integers[i]
-                           : trigger::quantise(floats ? floats[i] : static_cast<float>(doubles[i]), trigger::formats[i]);
+    if (const auto *integers = pointer_in<std::int32_t>(input)) {
+      for (std::size_t i = 0; i < trigger::feature_count; ++i) event_[i] = integers[i];
+    } else if (!Reader<float, double>::read(input, event_) && !FixedPoint::read(input, event_)) {
+      throw std::invalid_argument(
+          "prepare_input expects a pointer to float, double, std::int32_t or a fixed-point type that it knows; "
+          "compile cmssw.cpp with ap_fixed.h on the include path, and -DPHAZE_INPUT_TYPE='ap_fixed<W,I>'");
     }
   }
 

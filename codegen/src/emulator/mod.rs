@@ -1,12 +1,13 @@
 //! The C++ emulator: a header, an example program, the CMSSW adapter, and the map as a file.
 
-mod network;
+mod exit;
+mod fingerprint;
 
 use itertools::Itertools;
-use phaze_map::{Layout, MODULUS, Table};
+use phaze_map::{Fingerprinter, Layout, Scheme, Table};
 use phaze_net::{Digest, EarlyExit, Feature, Format, Rounding};
 
-use crate::comment_text;
+use crate::{Error, comment_text, program::Program};
 
 /// Mixes the check sum of a map file. It is odd, so no change to one number goes unseen.
 const CHECK_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -18,11 +19,12 @@ pub fn emulator(
     early_exit: &EarlyExit,
     table: &Table,
     map: Digest,
-) -> Vec<(String, String)> {
-    let layout = table.layout();
+) -> Result<Vec<(String, String)>, Error> {
+    let (layout, program) = (table.layout(), Program::new(&early_exit.graph, features)?);
+    let code = program.outputs.iter().map(|&id| exit::value(&program, id)).collect_vec();
     let fit = match (early_exit.as_chain(), layout.scheme()) {
         // An emulator that was compiled from a trigger of format 1 must still load the maps of its updates.
-        (Some(chain), phaze_map::Scheme::Goldilocks) => {
+        (Some(chain), Scheme::Goldilocks) => {
             let shape = (layout.decision_bits(), layout.slots(), layout.copies());
             Digest::of("phaze emulator 1", &(features, chain, early_exit.trunk, shape))
         }
@@ -43,7 +45,7 @@ pub fn emulator(
         ("ID", format!("{:.16}", Digest::of("phaze emulator 1", &(name, fit, map, table.words())))),
         ("FEATURES", features.len().to_string()),
         ("DECISION_BITS", layout.decision_bits().to_string()),
-        ("MODULUS", format!("{MODULUS:#x}")),
+        ("STEPS", program.steps.len().to_string()),
         ("ADDRESS_BITS", layout.address_bits().to_string()),
         ("TAG_BITS", layout.tag_bits().to_string()),
         ("SLOTS_PER_WORD", layout.slots_per_word().to_string()),
@@ -52,25 +54,34 @@ pub fn emulator(
         ("MAP_DIGEST", map.to_string()),
         ("MAP_HEADER", header),
         ("CHECK_FACTOR", format!("{CHECK_FACTOR:#x}")),
+        ("FIXED_TYPES", features.iter().filter_map(|feature| fixed_type(feature.format)).unique().join("")),
         ("FORMATS", features.iter().map(format).join("\n")),
-        ("FINGERPRINT", network::fingerprint(early_exit)),
-        ("LAYERS", network::layers(&phaze_net::Chain::of(&early_exit.graph).expect("it was checked"))),
+        ("FINGERPRINT", fingerprint::body(&Fingerprinter::new(early_exit, layout.scheme()), &code)),
+        ("EARLY_EXIT", exit::functions(&program)),
         ("MAP", rows(built_in, 5)),
     ];
     let fill =
         |text: &str| values.iter().fold(text.to_owned(), |text, (key, value)| text.replace(&format!("@{key}@"), value));
-    vec![
+    Ok(vec![
         (format!("{name}.hpp"), fill(include_str!("trigger.hpp"))),
         ("example.cpp".into(), fill(include_str!("example.cpp"))),
         ("cmssw.cpp".into(), fill(include_str!("cmssw.cpp"))),
         ("map.txt".into(), map_file),
-    ]
+    ])
 }
 
 fn format(feature: &Feature) -> String {
     let Format { range, step, offset, rounding } = feature.format;
     let name = feature.name.as_ref().map_or(String::new(), |name| format!("  // \"{}\"", comment_text(name)));
     format!("    {{{}, {}, {step:?}, {offset:?}, {}}},{name}", range.lo, range.hi, rounding == Rounding::HalfEven)
+}
+
+/// A comma and the `ap_fixed` type whose values are those of `format`, if there is one.
+fn fixed_type(format: Format) -> Option<String> {
+    let (bits, signed) = (format.range.bits(), format.range.signed());
+    let whole = bits as i32 + libm::ilogb(format.step);
+    let same = Format { rounding: format.rounding, ..Format::fixed(bits, whole, signed).ok()? } == format;
+    same.then(|| format!(", ap_{}fixed<{bits}, {whole}>", if signed { "" } else { "u" }))
 }
 
 /// The elements of an array, a few to a line.

@@ -61,55 +61,85 @@ inline std::int32_t quantise(float value, const Format &format) {
 
 namespace detail {
 
+using Value = std::int64_t;
 // Sums are unsigned, in two's complement. Their bounds are known, so none overflows as a signed number.
 using Sum = std::uint64_t;
 
-// With its length in its type, a sanitizer need not check each access.
-template <std::size_t length>
-using Values = std::int32_t[length];
+// The features, and then each value of the early exit. With its length in its type, a sanitizer need not check
+// each access.
+using Values = Value[@STEPS@];
 
-template <bool half_even, bool clamps>
-inline std::int32_t activate(Sum sum, std::int64_t bias, std::int64_t multiplier, unsigned shift, std::int64_t lo,
-                             std::int64_t hi) {
-  Sum scaled = (sum + static_cast<Sum>(bias)) * static_cast<Sum>(multiplier);
-  if (half_even && shift > 0) scaled += (Sum{1} << (shift - 1)) - 1 + ((scaled >> shift) & 1);
-  // Masks clamp it, since a compiler may turn comparisons into branches that no processor can predict.
-  Sum value = static_cast<Sum>(static_cast<std::int64_t>(scaled) >> shift);
-  const Sum from_lo = value - static_cast<Sum>(lo), to_hi = static_cast<Sum>(hi) - value;
-  if (clamps) value += (to_hi & (0 - (to_hi >> 63))) - (from_lo & (0 - (from_lo >> 63)));
-  return static_cast<std::int32_t>(value);
+// Choices are made with masks, since a compiler may turn them into branches that no processor can predict.
+inline Value at_least(Value a, Value b) { return Value(~(Sum(a) - Sum(b)) >> 63); }
+
+inline Value choose(Value condition, Value a, Value b) { return b ^ ((a ^ b) & -condition); }
+
+struct Greatest {
+  Value value, position;
+};
+
+template <std::size_t length>
+inline Greatest greatest(const Value (&values)[length]) {
+  Greatest best{values[0], 0};
+  for (std::size_t i = 1; i < length; ++i) {
+    const Value stays = at_least(best.value, values[i]);
+    best = {choose(stays, best.value, values[i]), choose(stays, best.position, Value(i))};
+  }
+  return best;
 }
 
-struct Term {
-  std::uint16_t input;
-  std::int16_t weight;
-};
-
-struct Row {
-  unsigned terms;
-  std::int64_t bias, multiplier;
+// A division by a power of two, and the bounds of its result.
+struct Narrowing {
   unsigned shift;
-  std::int64_t lo, hi;
+  bool half_even;
+  Value lo, hi;
 };
 
-// A large layer is a table of its non-zero weights, which compiles faster than code does.
-template <bool half_even, std::size_t width>
-inline void sparse_layer(const Row (&rows)[width], const Term *term, const std::int32_t *in, std::int32_t *out) {
-  for (const Row &row : rows) {
-    Sum sum = 0;
-    for (const Term *end = term + row.terms; term != end; ++term) {
-      sum += static_cast<Sum>(term->weight) * static_cast<Sum>(in[term->input]);
-    }
-    *out++ = activate<half_even, true>(sum, row.bias, row.multiplier, row.shift, row.lo, row.hi);
+template <bool clamps>
+inline Value narrow(Value wide, Narrowing to) {
+  Sum sum = Sum(wide);
+  if (to.half_even && to.shift > 0) sum += (Sum{1} << (to.shift - 1)) - 1 + ((sum >> to.shift) & 1);
+  Sum value = Sum(Value(sum) >> to.shift);
+  const Sum from_lo = value - Sum(to.lo), to_hi = Sum(to.hi) - value;
+  if (clamps) value += (to_hi & (0 - (to_hi >> 63))) - (from_lo & (0 - (from_lo >> 63)));
+  return Value(value);
+}
+
+// The steps of a large layer are tables, which compile faster than code does.
+struct NarrowingStep {
+  std::uint32_t result, operand;
+  Narrowing to;
+};
+
+template <std::size_t count>
+inline void narrow_each(const NarrowingStep (&steps)[count], Value *v) {
+  for (const NarrowingStep &step : steps) v[step.result] = narrow<true>(v[step.operand], step.to);
+}
+
+struct SumStep {
+  std::uint32_t result, terms;
+  Value constant;
+};
+
+template <class Weight>
+struct Term {
+  std::uint32_t operand;
+  Weight weight;
+};
+
+template <std::size_t count, class Weight>
+inline void sum_each(const SumStep (&steps)[count], const Term<Weight> *term, Value *v) {
+  for (const SumStep &step : steps) {
+    Sum sum = Sum(step.constant);
+    for (const auto *end = term + step.terms; term != end; ++term) sum += Sum(term->weight) * Sum(v[term->operand]);
+    v[step.result] = Value(sum);
   }
 }
 
-@LAYERS@
-// The early exit, then the polynomial through its code, over the Goldilocks field.
-inline std::uint64_t fingerprint(const Values<feature_count> &values0) {
-  __extension__ typedef unsigned __int128 Wide;
+@EARLY_EXIT@
+// The fingerprint of the code that early_exit left in v.
+inline std::uint64_t fingerprint([[maybe_unused]] const Values &v) {
 @FINGERPRINT@
-  return static_cast<std::uint64_t>(sum % @MODULUS@u);
 }
 
 inline constexpr unsigned address_bits = @ADDRESS_BITS@, tag_bits = @TAG_BITS@, slots_per_word = @SLOTS_PER_WORD@;
@@ -161,14 +191,14 @@ class Emulator {
   // The answer for feature_count values in the user's units. Each goes through float, as in phaze.
   template <class Value>
   Result run(const Value *values) const {
-    std::int32_t event[feature_count];
+    detail::Values event;
     for (std::size_t i = 0; i < feature_count; ++i) event[i] = quantise(static_cast<float>(values[i]), formats[i]);
     return answer(event);
   }
 
   // The answer for the hardware's integers. Those outside their formats saturate.
   Result run_raw(Event raw) const {
-    std::int32_t event[feature_count];
+    detail::Values event;
     for (std::size_t i = 0; i < feature_count; ++i) {
       event[i] = raw[i] < formats[i].lo ? formats[i].lo : raw[i] > formats[i].hi ? formats[i].hi : raw[i];
     }
@@ -176,8 +206,9 @@ class Emulator {
   }
 
  private:
-  Result answer(const detail::Values<feature_count> &event) const {
+  Result answer(detail::Values &event) const {
     using namespace detail;
+    early_exit(event);
     Result result{false, 0, detail::fingerprint(event), false};
     for (std::size_t i = 0; i < feature_count; ++i) {
       result.saturated |= (event[i] != 0) & ((event[i] == formats[i].lo) | (event[i] == formats[i].hi));

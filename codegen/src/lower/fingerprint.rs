@@ -1,16 +1,26 @@
-//! The two fingerprint engines. They give the same value, bit for bit.
+//! The fingerprint engines. The two for Goldilocks give the same value, bit for bit.
 
 use ark_ff::Field as _;
-use phaze_map::{Field, Goldilocks};
+use phaze_map::{Field, Goldilocks, Rabin};
 
 use super::field::LinearForm;
 use crate::{
     Engine,
-    netlist::{Bit, Builder, Signal},
+    netlist::{Bit, Builder, Gate, Signal},
 };
 
-/// The 64 bits of the fingerprint of `code`.
-pub fn fingerprint(builder: &mut Builder, engine: Engine, constants: &Goldilocks, code: &[Signal]) -> Vec<Bit> {
+/// The 64 bits of the remainder of the packed `code`. Those of a code that is its own remainder are wires.
+pub fn rabin(builder: &mut Builder, constants: &Rabin, code: &[Bit]) -> Vec<Bit> {
+    let coefficient = |power: usize| {
+        builder.label(format_args!("bit{power}"));
+        let reaching = code.iter().zip(constants.columns()).filter(|(_, column)| (*column >> power) & 1 == 1);
+        builder.gate(Gate::Xor, reaching.map(|(&bit, _)| bit))
+    };
+    (0..Rabin::DEGREE).map(coefficient).collect()
+}
+
+/// The 64 bits of the polynomial through `code`.
+pub fn goldilocks(builder: &mut Builder, engine: Engine, constants: &Goldilocks, code: &[Signal]) -> Vec<Bit> {
     let form = match engine {
         Engine::Estrin if code.len() > 1 => estrin(builder, constants, code),
         _ => barycentric(constants, code),

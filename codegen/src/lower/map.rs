@@ -1,18 +1,16 @@
-//! The decision map: four block RAMs, error correction and the tag comparison.
-//!
-//! Correcting a word and then comparing its tag would take two long steps, so both happen at once.
-//! Put the key's tag in the slot and take the syndrome. Codewords differ in four bits or more, so
-//! with at most one flip the slot holds the key exactly if
-//!
-//! - the stored tag is the key's, and the syndrome does not point into the tag; or
-//! - the syndrome is zero, and the two tags differ within one pair of bits.
+//! The decision map: its block RAMs, and the answer that their words give.
 
-use phaze_map::{Layout, Secded};
+use itertools::Itertools;
+use phaze_map::{Layout, Scheme};
 
-use crate::netlist::{Bit, Builder, Gate, Memory, Op};
+use super::slot;
+use crate::netlist::{Bit, Block, Builder, Gate, Memory, Op};
 
-/// The tag and the bit that marks a slot as used.
-const MARKED_TAG: usize = 24;
+const BANK: &str = "One bank of the map, with every copy of it. A word comes a cycle after its address. One port looks \
+                    events up, and the other writes words and reads them back.";
+const CHECK: &str = "Says whether a codeword of the map has one flipped bit, or two.";
+const SLOT: &str = "Says whether a slot of a codeword holds the tag, and gives its decision if it does, and else \
+                    zeros. One flipped bit changes neither.";
 
 /// The map's second port, which writes and reads raw words.
 pub struct Maintenance {
@@ -26,7 +24,7 @@ pub struct Maintenance {
 pub struct Answer {
     /// Whether a slot holds the key.
     pub found: Bit,
-    /// The decision in that slot, or zeros.
+    /// The decision in that slot. If there is none, a cuckoo map gives zeros.
     pub decision: Vec<Bit>,
     pub corrected: Bit,
     pub uncorrectable: Bit,
@@ -36,108 +34,77 @@ pub struct Answer {
 
 /// Looks `key` up in the copy that `select` names.
 pub fn map(builder: &mut Builder, layout: Layout, key: &[Bit], select: Bit, port: &Maintenance) -> Answer {
-    let (secded, address_bits, width) = (layout.secded(), layout.address_bits() as usize, layout.word_bits() as usize);
-    let in_copy = |address: &[Bit], copy: Bit| [address, &[copy][..layout.copies() - 1]].concat();
-    let (port_address, port_bank) = port.index.split_at(address_bits);
+    let (secded, address_bits) = (layout.secded(), layout.address_bits() as usize);
     let (mut slots, mut errors, mut read_words) = (Vec::new(), Vec::new(), Vec::new());
     for bank in 0..layout.banks() {
         let mut rotated = key.to_vec();
         rotated.rotate_left(Layout::rotation(bank) as usize);
-        let address = in_copy(&rotated[..address_bits], select);
-        let tag = [&rotated[address_bits..][..MARKED_TAG - 1], &[Bit::ONE]].concat();
-        let memory = builder.memory(Memory { name: format!("bank{bank}"), address_bits: address.len(), width });
-
-        builder.label(format_args!("bank{bank}_port"));
-        let chosen = builder.equals(port_bank, bank as i128);
-        let write = Some((builder.gate(Gate::And, [chosen, port.write]), port.word.clone()));
-        read_words.push(builder.push(
-            Op::Memory { memory, address: in_copy(port_address, port.copy), write },
-            width,
-            None,
-        ));
-
-        builder.label(format_args!("bank{bank}_word"));
-        let word = builder.push(Op::Memory { memory, address, write: None }, width, None);
-        builder.label(format_args!("bank{bank}_error"));
-        let codewords: Vec<&[Bit]> = word.chunks(secded.bits() as usize).collect();
-        errors.extend(codewords.iter().map(|codeword| error_flags(builder, &secded, codeword)));
-        for slot in 0..layout.slots_per_word() {
-            builder.label(format_args!("bank{bank}_slot{slot}"));
-            let (start, data_bits) = (slot * layout.slot_bits() as usize, secded.data_bits() as usize);
-            slots.push(read_slot(builder, layout, &secded, codewords[start / data_bits], start % data_bits, &tag));
+        let (word, read_word) = memory(builder, layout, bank, (&rotated[..address_bits], select), port);
+        read_words.push(read_word);
+        if layout.scheme() == Scheme::Direct {
+            errors.push(slot::error_flags(builder, &secded, &word));
+            let data = slot::correct(builder, &secded, &word);
+            slots.push((data[0], data[1..].to_vec()));
+            continue;
+        }
+        let codewords = word.chunks(secded.bits() as usize).collect_vec();
+        for (index, codeword) in codewords.iter().enumerate() {
+            errors.push(builder.block(block(format!("bank{bank}_check{index}"), "map_check", CHECK), |builder| {
+                let codeword = builder.port("codeword", codeword);
+                slot::error_flags(builder, &secded, &codeword)
+            }));
+        }
+        let (tag, data_bits) = (&rotated[address_bits..][..layout.tag_bits() as usize], secded.data_bits() as usize);
+        for index in 0..layout.slots_per_word() {
+            let start = index * layout.slot_bits() as usize;
+            let (codeword, start) = (codewords[start / data_bits], start % data_bits);
+            let block =
+                block(format!("bank{bank}_slot{index}"), if start == 0 { "map_slot" } else { "map_upper" }, SLOT);
+            slots.push(builder.block(block, |builder| slot::read_slot(builder, layout, &secded, codeword, start, tag)));
         }
     }
-    builder.label("read_word");
-    for &bit in port_bank {
+    builder.label("read_back");
+    for &bit in &port.index[address_bits..] {
         read_words = read_words.chunks(2).map(|pair| builder.mux(bit, pair[1].clone(), pair[0].clone())).collect();
     }
-    builder.label("answer");
-    let offered = |(found, decision): &(Bit, Vec<Bit>)| {
-        builder.bitwise(Gate::And, vec![decision.clone(), vec![*found; decision.len()]])
-    };
-    let offers = slots.iter().map(offered).collect();
-    Answer {
-        found: builder.gate(Gate::Or, slots.iter().map(|slot| slot.0)),
-        decision: builder.bitwise(Gate::Or, offers),
-        corrected: builder.gate(Gate::Or, errors.iter().map(|flags| flags.0)),
-        uncorrectable: builder.gate(Gate::Or, errors.iter().map(|flags| flags.1)),
-        read_word: read_words.swap_remove(0),
-    }
+    let (found, offers): (Vec<Bit>, _) = slots.into_iter().unzip();
+    let (single, double): (Vec<Bit>, Vec<Bit>) = errors.into_iter().unzip();
+    let [found, corrected, uncorrectable] =
+        [("found", found), ("one_flip", single), ("two_flips", double)].map(|(name, bits)| {
+            builder.label(name);
+            builder.gate(Gate::Or, bits)
+        });
+    builder.label("stored");
+    let decision = builder.bitwise(Gate::Or, offers);
+    Answer { found, decision, corrected, uncorrectable, read_word: read_words.swap_remove(0) }
 }
 
-/// The bits of `codeword` that `mask` selects.
-fn masked(codeword: &[Bit], mask: u128) -> impl Iterator<Item = Bit> {
-    codeword.iter().enumerate().filter(move |(index, _)| (mask >> index) & 1 == 1).map(|(_, &bit)| bit)
+fn block(name: String, kind: &str, note: &str) -> Block {
+    Block { name, kind: kind.into(), note: note.into() }
 }
 
-/// Whether the codeword has one flip, and whether it has two.
-fn error_flags(builder: &mut Builder, secded: &Secded, codeword: &[Bit]) -> (Bit, Bit) {
-    let syndrome: Vec<Bit> = secded.rows().iter().map(|&row| builder.gate(Gate::Xor, masked(codeword, row))).collect();
-    let odd = builder.gate(Gate::Xor, codeword.iter().copied());
-    let any = builder.gate(Gate::Or, syndrome);
-    (odd, builder.gate(Gate::And, [any, !odd]))
-}
-
-/// Whether the slot that starts at bit `start` of `codeword` holds `tag`, and its corrected decision.
-fn read_slot(
+/// The words of `bank` at `address` in the copy `select`, and at the maintenance port's address.
+fn memory(
     builder: &mut Builder,
     layout: Layout,
-    secded: &Secded,
-    codeword: &[Bit],
-    start: usize,
-    tag: &[Bit],
-) -> (Bit, Vec<Bit>) {
-    let tag_mask = ((1 << MARKED_TAG) - 1) << start;
-    let syndrome = secded.rows().iter().map(|&row| {
-        // The key's share is ready before the word arrives.
-        let key_share = builder.gate(Gate::Xor, masked(tag, row >> start));
-        builder.gate(Gate::Xor, masked(codeword, row & !tag_mask).chain([key_share]))
-    });
-    let syndrome: Vec<Bit> = syndrome.collect();
-    let columns = &secded.columns()[start..][..layout.slot_bits() as usize];
-
-    let differences = builder.bitwise(Gate::Xor, vec![codeword[start..][..MARKED_TAG].to_vec(), tag.to_vec()]);
-    let pairs: Vec<Bit> = differences.chunks(2).map(|pair| builder.gate(Gate::Or, pair.iter().copied())).collect();
-    let (some, several) = count_to_two(builder, &pairs);
-    let in_tag = builder.predicate(&syndrome, |value| columns[..MARKED_TAG].contains(&(value as u32)));
-    let nonzero = builder.gate(Gate::Or, syndrome.iter().copied());
-    let found = [[!some, !in_tag], [!nonzero, !several]].map(|case| builder.gate(Gate::And, case));
-
-    let decision = (MARKED_TAG..columns.len()).map(|bit| {
-        let flipped = builder.equals(&syndrome, columns[bit].into());
-        builder.gate(Gate::Xor, [codeword[start + bit], flipped])
-    });
-    let decision = decision.collect();
-    (builder.gate(Gate::Or, found), decision)
-}
-
-/// Whether at least one, and at least two, of up to 16 `bits` are set.
-fn count_to_two(builder: &mut Builder, bits: &[Bit]) -> (Bit, Bit) {
-    let mut count = |group: &[Bit]| {
-        (builder.gate(Gate::Or, group.iter().copied()), builder.predicate(group, |set| set.count_ones() > 1))
-    };
-    let (some, mut several): (Vec<Bit>, Vec<Bit>) = bits.chunks(4).map(&mut count).unzip();
-    let (any, across) = count(&some);
-    several.push(across);
-    (any, builder.gate(Gate::Or, several))
+    bank: usize,
+    (address, select): (&[Bit], Bit),
+    port: &Maintenance,
+) -> (Vec<Bit>, Vec<Bit>) {
+    let in_copy = |address: &[Bit], copy: Bit| [address, &[copy][..layout.copies() - 1]].concat();
+    let (port_address, port_bank) = port.index.split_at(address.len());
+    builder.label(format_args!("write{bank}"));
+    let chosen = builder.equals(port_bank, bank as i128);
+    let write = builder.gate(Gate::And, [chosen, port.write]);
+    builder.block(block(format!("bank{bank}"), "map_bank", BANK), |builder| {
+        let address = builder.port("address", &in_copy(address, select));
+        let port_address = builder.port("port_address", &in_copy(port_address, port.copy));
+        let write = Some((builder.port("write", &[write])[0], builder.port("write_word", &port.word)));
+        let width = port.word.len();
+        let memory = builder.memory(Memory { address_bits: address.len(), width, contents: None });
+        builder.label("read_word");
+        let read_word = builder.push(Op::Memory { memory, address: port_address, write }, width, None);
+        builder.label("word");
+        (builder.push(Op::Memory { memory, address, write: None }, width, None), read_word)
+    })
 }

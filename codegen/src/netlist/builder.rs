@@ -1,25 +1,24 @@
-//! Adds nodes to a netlist, folding constants and reusing equal logic on the way.
+//! Adds nodes to a netlist, and gives each its place and its name.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt::Display};
 
-use itertools::Itertools;
-
-use super::{Bit, Gate, Memory, MemoryId, Netlist, Node, NodeId, Op, Output, Signal, Span, StageId, Timing};
-
-/// The inputs of a gate that fits one look-up table of the smallest FPGA.
-const GATE_INPUTS: usize = 4;
+use super::{
+    Bit, Block, BlockId, Memory, MemoryId, Netlist, Node, NodeId, Op, Output, Part, Signal, Span, Stage, StageId,
+    Timing,
+};
 
 /// A netlist under construction.
 pub struct Builder {
     netlist: Netlist,
     stage: StageId,
+    block: Option<BlockId>,
     label: String,
     /// How many nodes have each label.
     labels: HashMap<String, usize>,
     /// The output of each gate so far.
-    gates: HashMap<Op, Vec<Bit>>,
+    pub(super) gates: HashMap<Op, Vec<Bit>>,
     /// The output of each multiplexer so far, bit by bit, for its select, high and low input.
-    choices: HashMap<[Bit; 3], Bit>,
+    pub(super) choices: HashMap<[Bit; 3], Bit>,
 }
 
 impl Builder {
@@ -28,12 +27,13 @@ impl Builder {
         Self::like(&Netlist::default())
     }
 
-    /// A netlist with the stages and memories of `original`, and no nodes yet.
+    /// A netlist with the stages, blocks and memories of `original`, and no nodes yet.
     pub fn like(original: &Netlist) -> Self {
-        let netlist =
-            Netlist { stages: original.stages.clone(), memories: original.memories.clone(), ..Netlist::default() };
-        let (labels, gates, choices) = Default::default();
-        Self { netlist, stage: StageId(0), label: String::new(), labels, gates, choices }
+        let Netlist { stages, blocks, memories, .. } = original;
+        let (stages, blocks, memories) = (stages.clone(), blocks.clone(), memories.clone());
+        let (label, labels, gates, choices) = Default::default();
+        let netlist = Netlist { stages, blocks, memories, ..Netlist::default() };
+        Self { netlist, stage: StageId(0), block: None, label, labels, gates, choices }
     }
 
     /// The finished netlist.
@@ -46,34 +46,82 @@ impl Builder {
         &self.netlist
     }
 
-    /// Starts a stage, which takes the nodes that follow.
-    pub fn stage(&mut self, name: &str) -> StageId {
-        self.netlist.stages.push(name.into());
-        self.place(StageId(self.netlist.stages.len() - 1), name);
+    /// Starts a stage, which takes the nodes that follow. `note` says what it does.
+    pub fn stage(&mut self, name: &str, part: Part, note: &str) -> StageId {
+        self.netlist.stages.push(Stage { name: name.into(), part, notes: vec![note.into()] });
+        self.resume(StageId(self.netlist.stages.len() - 1));
         self.stage
     }
 
-    /// Puts the nodes that follow in `stage`, and names them after `name`.
-    pub fn place(&mut self, stage: StageId, name: &str) {
-        (self.stage, self.label) = (stage, name.into());
+    /// Puts the nodes that follow in `stage`.
+    pub fn resume(&mut self, stage: StageId) {
+        (self.stage, self.block, self.label) = (stage, None, self.netlist.stages[stage.0].name.clone());
     }
 
-    /// Names the nodes that follow after their stage and `part`.
-    pub fn label(&mut self, part: impl std::fmt::Display) {
-        self.label = format!("{}_{part}", self.netlist.stages[self.stage.0]);
+    /// Adds a paragraph to the stage's opening comment.
+    pub fn note(&mut self, text: String) {
+        self.netlist.stages[self.stage.0].notes.push(text);
     }
 
-    /// Adds a node as it is, and returns its bits.
-    pub fn push(&mut self, op: Op, width: usize, span: Option<Span>) -> Vec<Bit> {
-        let mut name = self.label.clone();
+    /// Puts the nodes that follow where `node` of another netlist lies, and names them `name`.
+    pub fn place(&mut self, node: &Node, name: impl Display) {
+        (self.stage, self.block, self.label) = (node.stage, node.block, name.to_string());
+    }
+
+    /// Names the nodes that follow after their block, or else their stage, and `part`.
+    pub fn label(&mut self, part: impl Display) {
+        let stage = &self.netlist.stages[self.stage.0].name;
+        self.label = format!("{}_{part}", self.block.map_or(stage, |block| &self.netlist.blocks[block.0].name));
+    }
+
+    /// Puts the nodes that `build` adds in `block`.
+    pub fn block<T>(&mut self, block: Block, build: impl FnOnce(&mut Self) -> T) -> T {
+        let label = std::mem::replace(&mut self.label, block.name.clone());
+        self.block = Some(BlockId(self.netlist.blocks.len()));
+        self.netlist.blocks.push(block);
+        let built = build(self);
+        (self.block, self.label) = (None, label);
+        built
+    }
+
+    /// Adds an input of the block.
+    pub fn port(&mut self, name: &str, bits: &[Bit]) -> Vec<Bit> {
+        self.label(name);
+        self.push(Op::Alias { input: bits.to_vec() }, bits.len(), None)
+    }
+
+    /// Names the nodes that `build` adds `{name}_part`. The last is called `name` if it is the whole value, and
+    /// `{name}_from{n}` if it is the bits from n up.
+    pub fn define(&mut self, name: &str, build: impl FnOnce(&mut Self) -> Signal) -> Signal {
+        let first = self.netlist.nodes.len();
+        self.label = format!("{name}_part");
+        let value = build(self);
+        if let Some(last) = self.netlist.nodes.len().checked_sub(1).filter(|&last| last >= first) {
+            let bits = self.netlist.nodes[last].width;
+            if value.bits().ends_with(&wires(NodeId(last), bits)) {
+                self.netlist.nodes[last].name = match value.bits().len() - bits {
+                    0 => self.unique(name.into()),
+                    low => self.unique(format!("{name}_from{low}")),
+                };
+            }
+        }
+        value
+    }
+
+    fn unique(&mut self, mut name: String) -> String {
         while let Some(count) = self.labels.get_mut(&name) {
             *count += 1;
             name = format!("{name}_{count}");
         }
         self.labels.insert(name.clone(), 0);
-        let node = NodeId(self.netlist.nodes.len());
-        self.netlist.nodes.push(Node { op, width, span, stage: self.stage, name });
-        (0..width).map(|index| Bit::Wire { node, index, inverted: false }).collect()
+        name
+    }
+
+    /// Adds a node as it is, and returns its bits.
+    pub fn push(&mut self, op: Op, width: usize, span: Option<Span>) -> Vec<Bit> {
+        let name = self.unique(self.label.clone());
+        self.netlist.nodes.push(Node { op, width, span, stage: self.stage, block: self.block, name });
+        wires(NodeId(self.netlist.nodes.len() - 1), width)
     }
 
     /// Adds an input port.
@@ -98,122 +146,14 @@ impl Builder {
         self.netlist.memories.push(memory);
         MemoryId(self.netlist.memories.len() - 1)
     }
-
-    /// `constant + sum(weight * value)`.
-    pub fn sum<'a>(&mut self, terms: impl IntoIterator<Item = (&'a Signal, i128)>, mut constant: i128) -> Signal {
-        let mut varying = Vec::new();
-        for (signal, weight) in terms {
-            if weight == 0 || signal.span().lo == signal.span().hi {
-                constant += weight * signal.span().lo;
-            } else {
-                varying.push((signal.clone(), weight));
-            }
-        }
-        match varying.as_slice() {
-            [] => Signal::constant(constant),
-            [(signal, 1)] if constant == 0 => signal.clone(),
-            _ => {
-                let span = Span::of_sum(varying.iter().map(|(signal, weight)| (signal.span(), *weight)), constant);
-                Signal::new(&self.push(Op::Sum { terms: varying, constant }, span.width(), Some(span)), span)
-            }
-        }
-    }
-
-    /// One adder whose result the caller knows to lie in `span`. Low bits that meet only zeros
-    /// pass by it.
-    pub fn add(&mut self, left: &Signal, right: &Signal, subtract: bool, span: Span) -> Signal {
-        let (left, right) = (left.low_bits(span.width()), right.low_bits(span.width()));
-        let passes = |(&left, &right): (&Bit, &Bit)| match (left, right) {
-            (bit, Bit::ZERO) => Some(bit),
-            (Bit::ZERO, bit) if !subtract => Some(bit),
-            _ => None,
-        };
-        let mut bits: Vec<Bit> = left.iter().zip(&right).map_while(passes).collect();
-        let low = bits.len();
-        if low < span.width() && span.lo < span.hi {
-            let op = Op::Add { left: left[low..].to_vec(), right: right[low..].to_vec(), subtract };
-            bits.extend(self.push(op, span.width() - low, Some(span.shift_right(low))));
-        }
-        Signal::new(&bits, span)
-    }
-
-    /// `gate` over any number of bits, as a tree of small gates.
-    pub fn gate(&mut self, gate: Gate, bits: impl IntoIterator<Item = Bit>) -> Bit {
-        let (constants, wires): (Vec<Bit>, Vec<Bit>) = bits.into_iter().partition(|bit| bit.driver().is_none());
-        let constant = gate.apply(constants.into_iter().map(|bit| bit == Bit::ONE));
-        if wires.is_empty() || (gate, constant) == (Gate::And, false) || (gate, constant) == (Gate::Or, true) {
-            return Bit::Const(constant);
-        }
-        let operands = wires.into_iter().map(|bit| vec![bit]).collect();
-        self.bitwise(gate, operands)[0].invert_if(gate == Gate::Xor && constant)
-    }
-
-    /// Whether `bits` are the low bits of `value`.
-    pub fn equals(&mut self, bits: &[Bit], value: i128) -> Bit {
-        self.gate(Gate::And, bits.iter().enumerate().map(|(index, bit)| bit.invert_if((value >> index) & 1 == 0)))
-    }
-
-    /// `gate`, bit by bit, over one or more words of equal width.
-    pub fn bitwise(&mut self, gate: Gate, mut operands: Vec<Vec<Bit>>) -> Vec<Bit> {
-        while operands.len() > 1 {
-            let size = operands.len().div_ceil(operands.len().div_ceil(GATE_INPUTS));
-            let join = |group: &[Vec<Bit>]| match group {
-                [only] => only.clone(),
-                _ => {
-                    let op = Op::Gate { gate, operands: group.to_vec() };
-                    let known = self.gates.get(&op).cloned();
-                    let bits = known.unwrap_or_else(|| self.push(op.clone(), group[0].len(), None));
-                    self.gates.insert(op, bits.clone());
-                    bits
-                }
-            };
-            operands = operands.chunks(size).map(join).collect();
-        }
-        operands.swap_remove(0)
-    }
-
-    /// `high` if `select` is set, else `low`.
-    pub fn mux(&mut self, select: Bit, high: Vec<Bit>, low: Vec<Bit>) -> Vec<Bit> {
-        match select {
-            Bit::ONE => high,
-            _ if select == Bit::ZERO || high == low => low,
-            _ => {
-                let inputs: Vec<[Bit; 3]> = high.iter().zip(&low).map(|(&high, &low)| [select, high, low]).collect();
-                let known: Option<Vec<Bit>> = inputs.iter().map(|inputs| self.choices.get(inputs).copied()).collect();
-                let bits = known.unwrap_or_else(|| self.push(Op::Mux { select, high, low }, inputs.len(), None));
-                self.choices.extend(inputs.into_iter().zip(bits.iter().copied()));
-                bits
-            }
-        }
-    }
-
-    /// The constant `row(i)`, where `i` is the unsigned value of the few bits in `select`.
-    pub fn table(&mut self, select: &[Bit], row: impl FnMut(usize) -> i128) -> Signal {
-        let rows: Vec<i128> = (0..1 << select.len()).map(row).collect();
-        let span = rows
-            .iter()
-            .fold(Span { lo: rows[0], hi: rows[0] }, |s, &row| Span { lo: s.lo.min(row), hi: s.hi.max(row) });
-        // A table whose every column is a constant or one of its inputs is only wiring.
-        let wire = |column: usize| {
-            let inputs = select.iter().copied().enumerate().map(|(index, bit)| (bit, 1 << index));
-            inputs.chain([(Bit::ZERO, 0)]).find_map(|(bit, mask)| {
-                let differs = |(index, row): (usize, &i128)| (index & mask != 0) != ((row >> column) & 1 == 1);
-                Some(bit.invert_if(rows.iter().enumerate().map(differs).all_equal_value().ok()?))
-            })
-        };
-        let wires: Option<Vec<Bit>> = (0..span.width()).map(wire).collect();
-        let table = || self.push(Op::Table { select: select.to_vec(), rows }, span.width(), Some(span));
-        Signal::new(&wires.unwrap_or_else(table), span)
-    }
-
-    /// Any yes-or-no function of a few bits.
-    pub fn predicate(&mut self, select: &[Bit], holds: impl Fn(usize) -> bool) -> Bit {
-        self.table(select, |row| holds(row).into()).bit(0)
-    }
 }
 
 impl Default for Builder {
     fn default() -> Self {
         Self::new()
     }
+}
+
+fn wires(node: NodeId, width: usize) -> Vec<Bit> {
+    (0..width).map(|index| Bit::Wire { node, index, inverted: false }).collect()
 }

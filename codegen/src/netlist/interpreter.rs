@@ -1,8 +1,8 @@
 //! Runs a netlist cycle by cycle. It is the meaning of each operation, and slow.
 
-use super::{Bit, Netlist, Op};
+use super::{Bit, Memory, Netlist, Op, Start};
 
-/// A netlist with its state. Registers and memories start as zeros.
+/// A netlist with its state. Registers start as zeros.
 pub struct Interpreter<'a> {
     netlist: &'a Netlist,
     values: Vec<Vec<bool>>,
@@ -13,8 +13,8 @@ impl<'a> Interpreter<'a> {
     /// The netlist with every input low.
     pub fn new(netlist: &'a Netlist) -> Self {
         let values = netlist.nodes.iter().map(|node| vec![false; node.width]).collect();
-        let memories = netlist.memories.iter().map(|memory| vec![0; 1 << memory.address_bits]).collect();
-        Self { netlist, values, memories }
+        let words = |memory: &Memory| memory.contents.clone().unwrap_or_else(|| vec![0; 1 << memory.address_bits]);
+        Self { netlist, values, memories: netlist.memories.iter().map(words).collect() }
     }
 
     /// Drives the input `name` with little-endian `bytes`; missing bytes are zero.
@@ -42,6 +42,7 @@ impl<'a> Interpreter<'a> {
         for (id, node) in self.netlist.iter() {
             let value = match &node.op {
                 Op::Input { .. } | Op::Register { .. } | Op::Memory { .. } => continue,
+                Op::Alias { input } => self.bits(input),
                 Op::Sum { terms, constant } => {
                     let value = |signal: &super::Signal| self.unsigned(&signal.low_bits(128)) as i128;
                     word(terms.iter().fold(*constant, |sum, (signal, weight)| sum + weight * value(signal)), node.width)
@@ -66,7 +67,7 @@ impl<'a> Interpreter<'a> {
         let mut writes = Vec::new();
         for (id, node) in self.netlist.iter().rev() {
             self.values[id.0] = match &node.op {
-                Op::Register { reset: true, .. } if in_reset => vec![false; node.width],
+                Op::Register { start: Start::Reset, .. } if in_reset => vec![false; node.width],
                 Op::Register { input, .. } => self.bits(input),
                 Op::Memory { memory, address, write: Some((enable, data)) } if self.bit(*enable) => {
                     writes.push((memory.0, self.unsigned(address) as usize, self.unsigned(data)));

@@ -2,12 +2,14 @@
 
 mod builder;
 mod interpreter;
+mod logic;
 mod signal;
 mod validate;
 
 pub use builder::Builder;
 pub use interpreter::Interpreter;
 pub use signal::{Bit, Signal, Span};
+pub use validate::{Rule, Violation};
 
 /// A node's position in [`Netlist::nodes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,6 +18,10 @@ pub struct NodeId(pub usize);
 /// A stage's position in [`Netlist::stages`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StageId(pub usize);
+
+/// A block's position in [`Netlist::blocks`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub usize);
 
 /// A memory's position in [`Netlist::memories`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +36,8 @@ pub enum Gate {
     Or,
     /// An odd number of operands is set.
     Xor,
+    /// At least two of three operands are set.
+    Majority,
 }
 
 impl Gate {
@@ -38,8 +46,20 @@ impl Gate {
             Self::And => operands.all(|bit| bit),
             Self::Or => operands.any(|bit| bit),
             Self::Xor => operands.fold(false, |parity, bit| parity ^ bit),
+            Self::Majority => operands.filter(|&bit| bit).count() >= 2,
         }
     }
+}
+
+/// What a register holds before its first clock edge, and while `rst` is high.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Start {
+    /// Anything: it carries data that count only beside a valid bit.
+    Unknown,
+    /// Zero at first: it carries something that is computed from a valid bit.
+    Zero,
+    /// Zero at first and after `rst`: it carries a valid bit.
+    Reset,
 }
 
 /// What a node computes. Lists of bits start with the lowest.
@@ -48,7 +68,9 @@ impl Gate {
 pub enum Op {
     /// An input port. If it is a `valid` bit, the registers that delay it have a reset.
     Input { valid: bool },
-    /// `constant + sum(weight * value)`. Adder sharing turns it into [`Op::Add`]s.
+    /// `input` under a name of its own, with no delay. It is how a block reads what lies outside it.
+    Alias { input: Vec<Bit> },
+    /// `constant + sum(weight * value)`. The passes turn it into [`Op::Add`]s.
     Sum { terms: Vec<(Signal, i128)>, constant: i128 },
     /// `left + right` or `left - right`; all three are equally wide.
     Add { left: Vec<Bit>, right: Vec<Bit>, subtract: bool },
@@ -58,8 +80,8 @@ pub enum Op {
     Mux { select: Bit, high: Vec<Bit>, low: Vec<Bit> },
     /// `rows[select]`, in two's complement.
     Table { select: Vec<Bit>, rows: Vec<i128> },
-    /// `input`, a cycle later; zero after `rst` if it has a `reset`.
-    Register { input: Vec<Bit>, reset: bool },
+    /// `input`, a cycle later. `start` says what it holds before that.
+    Register { input: Vec<Bit>, start: Start },
     /// The word of `memory` at `address`, a cycle later. While `write`'s bit is set, the port stores
     /// its word there instead.
     Memory { memory: MemoryId, address: Vec<Bit>, write: Option<(Bit, Vec<Bit>)> },
@@ -74,7 +96,9 @@ impl Op {
             Self::Add { left, right, .. } => left.iter_mut().chain(right).for_each(visit),
             Self::Gate { operands, .. } => operands.iter_mut().flatten().for_each(visit),
             Self::Mux { select, high, low } => high.iter_mut().chain(low).chain([select]).for_each(visit),
-            Self::Table { select: bits, .. } | Self::Register { input: bits, .. } => bits.iter_mut().for_each(visit),
+            Self::Alias { input: bits } | Self::Table { select: bits, .. } | Self::Register { input: bits, .. } => {
+                bits.iter_mut().for_each(visit);
+            }
             Self::Memory { address, write, .. } => {
                 let written = write.iter_mut().flat_map(|(enable, word)| word.iter_mut().chain([enable]));
                 address.iter_mut().chain(written).for_each(visit);
@@ -106,7 +130,9 @@ pub struct Node {
     pub span: Option<Span>,
     /// The part of the trigger that it belongs to.
     pub stage: StageId,
-    /// Its name in the Verilog, unique in the netlist.
+    /// The block within that stage that it belongs to, if any.
+    pub block: Option<BlockId>,
+    /// Its name in the Verilog, unique in the netlist. In a block, it starts with the block's name.
     pub name: String,
 }
 
@@ -115,8 +141,8 @@ pub struct Node {
 pub enum Timing {
     /// From a register, together with every other result, after the design's latency.
     Result,
-    /// Unregistered, in the cycle in which this stage finishes.
-    Tap(StageId),
+    /// Unregistered, in the first cycle in which every tap of this name is there.
+    Tap(&'static str),
     /// From a register, after this many cycles.
     After(usize),
 }
@@ -132,22 +158,58 @@ pub struct Output {
     pub timing: Timing,
 }
 
-/// A block RAM that starts as zeros.
+/// A block RAM. It is the only one of its block, and is called `words` there.
 #[derive(Clone, Debug)]
 pub struct Memory {
-    /// Its name in the Verilog.
-    pub name: String,
     /// The width of an address.
     pub address_bits: usize,
     /// The width of a word.
     pub width: usize,
+    /// The word at each address, if it is a table. Any other memory starts as zeros.
+    pub contents: Option<Vec<u128>>,
+}
+
+/// Where a stage lies in a trigger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// In the early exit.
+    Exit,
+    /// Between the code and the decision.
+    Lookup,
+    /// Beside the event's way to the decision.
+    Beside,
+}
+
+/// A part of a design, which becomes a Verilog module.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// Starts the names of its nodes.
+    pub name: String,
+    /// Where it lies.
+    pub part: Part,
+    /// What it computes, in paragraphs for the module's opening comment.
+    pub notes: Vec<String>,
+}
+
+/// Neighbouring nodes of one stage that become an instance of a module. They read other nodes only through
+/// their own [`Op::Alias`]es, which are the module's inputs. Equal blocks share one module.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The instance's name, unique in the netlist.
+    pub name: String,
+    /// The module's name.
+    pub kind: String,
+    /// What it computes, for the module's opening comment.
+    pub note: String,
 }
 
 /// A design.
 #[derive(Clone, Debug, Default)]
 pub struct Netlist {
-    /// The names of its parts. Each becomes a Verilog module.
-    pub stages: Vec<String>,
+    /// Its parts.
+    pub stages: Vec<Stage>,
+    /// Its blocks.
+    pub blocks: Vec<Block>,
     /// Its memories.
     pub memories: Vec<Memory>,
     /// Its nodes.
@@ -165,6 +227,11 @@ impl Netlist {
     /// Every node, with its position.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> {
         self.nodes.iter().enumerate().map(|(index, node)| (NodeId(index), node))
+    }
+
+    /// Whether `node` is a word of a table in block RAM.
+    pub fn reads_table(&self, node: &Node) -> bool {
+        matches!(node.op, Op::Memory { memory, .. } if self.memories[memory.0].contents.is_some())
     }
 
     /// Every input port.

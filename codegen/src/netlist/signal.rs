@@ -90,6 +90,21 @@ impl Span {
         })
     }
 
+    /// The least span that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { lo: self.lo.min(other.lo), hi: self.hi.max(other.hi) }
+    }
+
+    /// The values that lie in both, of which there must be one.
+    pub fn meet(self, other: Self) -> Self {
+        Self { lo: self.lo.max(other.lo), hi: self.hi.min(other.hi) }
+    }
+
+    /// The span after `offset` is added.
+    pub fn plus(self, offset: i128) -> Self {
+        Self { lo: self.lo + offset, hi: self.hi + offset }
+    }
+
     /// The span after a division by `2^shift` that rounds down.
     pub fn shift_right(self, shift: usize) -> Self {
         Self { lo: self.lo >> shift, hi: self.hi >> shift }
@@ -110,9 +125,12 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// The integer in `span` whose low bits are `bits`. There must be enough of them.
+    /// The integer in `span` whose low bits are `bits`. There must be enough of them. High bits that all its
+    /// values share become constants.
     pub fn new(bits: &[Bit], span: Span) -> Self {
-        if span.lo == span.hi { Self::constant(span.lo) } else { Self { bits: bits[..span.width()].to_vec(), span } }
+        let varying = 128 - (span.lo ^ span.hi).leading_zeros() as usize;
+        let bit = |index: usize| if index < varying { bits[index] } else { Bit::Const((span.lo >> index) & 1 == 1) };
+        Self { bits: (0..span.width()).map(bit).collect(), span }
     }
 
     /// Any unsigned value of `bits`.
@@ -122,13 +140,17 @@ impl Signal {
 
     /// A constant.
     pub fn constant(value: i128) -> Self {
-        let span = Span { lo: value, hi: value };
-        Self { bits: (0..span.width()).map(|bit| Bit::Const((value >> bit) & 1 == 1)).collect(), span }
+        Self::new(&[], Span { lo: value, hi: value })
     }
 
     /// The values that it can take.
     pub fn span(&self) -> Span {
         self.span
+    }
+
+    /// Its value, if it has only one.
+    pub fn known(&self) -> Option<i128> {
+        (self.span.lo == self.span.hi).then_some(self.span.lo)
     }
 
     /// Its bits.
@@ -157,8 +179,9 @@ impl Signal {
         (0..width).map(|index| self.bit(index)).collect()
     }
 
-    /// The same value, which the caller knows to lie in `span`.
+    /// The same value, which the caller knows to lie in `span` too.
     pub fn narrowed(&self, span: Span) -> Self {
+        let span = self.span.meet(span);
         Self::new(&self.low_bits(span.width()), span)
     }
 

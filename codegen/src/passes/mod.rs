@@ -1,18 +1,22 @@
 //! Passes, each from a netlist to a netlist. They run in this order:
 //!
 //! 1. [`prune`], so that no adder is shared with a neuron that nothing reads;
-//! 2. [`share_adders`], since only single adders have a delay;
-//! 3. [`split_adders`], so that each fits a cycle;
-//! 4. [`pipeline`].
+//! 2. [`plant_trees`], which takes the sums around tables out of what follows;
+//! 3. [`share_adders`], since only single adders have a delay;
+//! 4. [`split_adders`], so that each fits a cycle;
+//! 5. [`pipeline`].
 
 mod adder_graph;
 mod pipeline;
+mod plant_trees;
 mod prune;
 mod schedule;
+mod scheduler;
 mod share_adders;
 mod split_adders;
 
 pub use pipeline::pipeline;
+pub use plant_trees::plant_trees;
 pub use prune::prune;
 pub use schedule::Schedule;
 pub use share_adders::share_adders;
@@ -45,7 +49,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn copy(&mut self, node: &Node) {
-        self.new.place(node.stage, &node.name);
+        self.new.place(node, &node.name);
         let bits = self.new.push(self.redirected(node), node.width, node.span);
         self.replacements.push(bits);
     }

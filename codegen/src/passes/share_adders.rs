@@ -12,7 +12,7 @@ pub fn share_adders(netlist: &Netlist) -> Netlist {
         let start = rewriter.replacements.len();
         let joins = |node: &&Node| {
             let independent = || node.op.drivers().iter().all(|(driver, _)| driver.0 < start);
-            matches!(node.op, Op::Sum { .. }) && node.stage == first.stage && independent()
+            matches!(node.op, Op::Sum { .. }) && (node.stage, node.block) == (first.stage, first.block) && independent()
         };
         let group: Vec<&Node> = netlist.nodes[start..].iter().take_while(joins).collect();
         if group.is_empty() {
@@ -36,12 +36,11 @@ fn lower_group(rewriter: &mut Rewriter, group: &[&Node], levels: &[u32]) {
         _ => None,
     });
     let mut graph = AdderGraph::new(sums.collect(), level);
-    let stage = group[0].stage;
-    rewriter.new.place(stage, &format!("{}_shared", rewriter.old.stages[stage.0]));
+    rewriter.new.place(group[0], "");
+    rewriter.new.label("shared");
     graph.share(&mut rewriter.new);
     for (index, node) in group.iter().enumerate() {
-        rewriter.new.place(stage, &node.name);
-        let sum = graph.finish_sum(&mut rewriter.new, index);
+        let sum = rewriter.new.define(&node.name, |builder| graph.finish_sum(builder, index));
         rewriter.replacements.push(sum.low_bits(node.width));
     }
 }

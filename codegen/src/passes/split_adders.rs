@@ -11,7 +11,7 @@ pub fn split_adders(netlist: &Netlist, widest: usize) -> Netlist {
             rewriter.copy(node);
             continue;
         };
-        rewriter.new.place(node.stage, &node.name);
+        rewriter.new.place(node, &node.name);
         // A difference is the sum with the inverse and a carry. Each part takes its carry in an extra
         // low bit, and gives the next one in an extra high bit.
         let (mut carry, mut sum) = (Bit::Const(subtract), Vec::new());

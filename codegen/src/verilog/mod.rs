@@ -1,154 +1,160 @@
-//! The Verilog printer: a module for each stage, and a top module that joins them.
+//! The Verilog printer: a module for each stage, one for each kind of block, and a top module that joins the stages.
 
 mod expression;
+mod memory;
+mod module;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use crate::netlist::{Bit, Netlist, NodeId, Op, StageId};
-use expression::{dimension, operand};
+use crate::netlist::{BlockId, Netlist, NodeId, Op, Part, Stage, StageId, Start};
+use expression::{Scope, dimension};
+use module::Module;
 
-/// Each module's file name and text, the top module's last. Modules are called `{prefix}_{stage}`,
-/// and the top one `{prefix}_core`, with `header` as its opening comment.
+/// Each module's file name and text, the top module's last. Their names start with `prefix`, and the top one is
+/// `{prefix}_core`, with `header` as its opening comment.
 pub fn print(netlist: &Netlist, prefix: &str, header: &[String]) -> Vec<(String, String)> {
-    let stages = stages(netlist);
-    let mut files: Vec<(String, String)> =
-        stages.iter().map(|stage| stage.module(netlist).file(&stage.name(netlist, prefix))).collect();
-    files.push(top(netlist, &stages, prefix, header).file(&format!("{prefix}_core")));
-    files
-}
+    let mut printer = Printer::new(netlist, prefix);
+    let inner = netlist.iter().filter(|(_, node)| !matches!(node.op, Op::Input { .. }));
+    let mut stages: BTreeMap<StageId, Vec<NodeId>> = BTreeMap::new();
+    inner.for_each(|(id, node)| stages.entry(node.stage).or_default().push(id));
 
-#[derive(Default)]
-struct Module {
-    header: Vec<String>,
-    ports: Vec<String>,
-    body: Vec<String>,
-}
-
-impl Module {
-    fn file(self, name: &str) -> (String, String) {
-        let header = self.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).join("\n");
-        let body = self.body.iter().map(|line| format!("  {line}").trim_end().to_owned()).join("\n");
-        let ports = self.ports.join(",\n  ");
-        let text = format!(
-            "{header}\n`default_nettype none\n\nmodule {name} (\n  {ports}\n);\n{body}\nendmodule\n\n`default_nettype wire\n"
-        );
-        (format!("{name}.v"), text)
+    let (scope, mut top) = (printer.scope(), Module { header: header.to_vec(), ..Module::default() });
+    top.ports.extend(["input  wire clk".into(), "input  wire rst".into()]);
+    top.ports.extend(netlist.inputs().map(|(id, _)| format!("input  {}", scope.wire(id))));
+    let outputs = netlist.outputs.iter();
+    top.ports
+        .extend(outputs.clone().map(|output| format!("output wire {}{}", dimension(output.bits.len()), output.name)));
+    let crossing = stages.values().flatten().copied().filter(|id| printer.leaves_stage.contains(id)).collect_vec();
+    top.body.extend(crossing.iter().map(|&id| scope.wire(id) + ";").chain([String::new()]));
+    let (mut files, mut passed_on) = (Vec::new(), BTreeSet::new());
+    for (stage, nodes) in &stages {
+        let stage = &netlist.stages[stage.0];
+        // The early exit's stages have a user's names, which must not be those of other modules.
+        let instance = if stage.part == Part::Exit { format!("exit_{}", stage.name) } else { stage.name.clone() };
+        let (name, (module, inputs)) = (format!("{prefix}_{instance}"), printer.stage(stage, nodes));
+        let wires = inputs.iter().chain(nodes.iter().filter(|id| printer.leaves_stage.contains(id)));
+        let pins = printer.controls(nodes).chain(wires.map(|&id| scope.name(id).into()));
+        top.instantiate(&name, &instance, pins.map(|name| (name.clone(), name)));
+        files.push(module.file(&name));
+        passed_on.extend(inputs);
     }
+    top.body.extend(outputs.map(|output| format!("assign {} = {};", output.name, scope.operand(&output.bits))));
+    let rest = netlist.inputs().map(|(id, _)| id).chain(crossing).filter(|id| !passed_on.contains(id));
+    top.ignore(scope, rest, &output_drivers(netlist).collect());
 
-    /// Tells the linter that these bits are left unread on purpose.
-    fn ignore(&mut self, netlist: &Netlist, bits: &[Bit]) {
-        let nodes = bits.chunk_by(|a, b| a.driver().map(|d| d.0) == b.driver().map(|d| d.0));
-        let operands: Vec<String> = nodes.map(|bits| operand(netlist, bits)).collect();
-        if !operands.is_empty() {
-            self.body.extend([String::new(), "wire unused = &{".into()]);
-            self.body.extend(operands.chunks(4).map(|line| format!("  {},", line.join(", "))));
-            self.body.push("  1'b0};".into());
-        }
-    }
-}
-
-/// The nodes of one stage, and those that cross its boundary.
-#[derive(Default)]
-struct Stage {
-    id: usize,
-    nodes: Vec<NodeId>,
-    inputs: BTreeSet<NodeId>,
-    outputs: BTreeSet<NodeId>,
-    /// The bits that its nodes read.
-    read: BTreeSet<(NodeId, usize)>,
-}
-
-fn stages(netlist: &Netlist) -> Vec<Stage> {
-    let mut stages: BTreeMap<StageId, Stage> = BTreeMap::new();
-    let home =
-        |id: NodeId| Some(netlist.node(id)).filter(|node| !matches!(node.op, Op::Input { .. })).map(|node| node.stage);
-    let mut exported: BTreeSet<NodeId> = output_drivers(netlist).map(|(node, _)| node).collect();
-    for (id, node) in netlist.iter().filter(|&(id, _)| home(id).is_some()) {
-        let stage = stages.entry(node.stage).or_insert_with(|| Stage { id: node.stage.0, ..Stage::default() });
-        let drivers = node.op.drivers();
-        let foreign = drivers.iter().map(|&(driver, _)| driver).filter(|&driver| home(driver) != Some(node.stage));
-        stage.inputs.extend(foreign.inspect(|&driver| _ = exported.insert(driver)));
-        stage.read.extend(drivers);
-        stage.nodes.push(id);
-    }
-    let with_outputs = |stage: Stage| Stage {
-        outputs: stage.nodes.iter().copied().filter(|id| exported.contains(id)).collect(),
-        ..stage
-    };
-    stages.into_values().map(with_outputs).collect()
+    let blocks = printer.blocks.values().flatten().map(|(name, module)| module.file(name));
+    blocks.chain(files).chain([top.file(&format!("{prefix}_core"))]).collect()
 }
 
 fn output_drivers(netlist: &Netlist) -> impl Iterator<Item = (NodeId, usize)> {
     netlist.outputs.iter().flat_map(|output| &output.bits).filter_map(|bit| bit.driver())
 }
 
-fn unread(netlist: &Netlist, nodes: impl Iterator<Item = NodeId>, read: &BTreeSet<(NodeId, usize)>) -> Vec<Bit> {
-    let bits = nodes.flat_map(|node| (0..netlist.node(node).width).map(move |index| (node, index)));
-    bits.filter(|bit| !read.contains(bit)).map(|(node, index)| Bit::Wire { node, index, inverted: false }).collect()
+struct Printer<'a> {
+    netlist: &'a Netlist,
+    prefix: &'a str,
+    /// The nodes that are read outside their stage.
+    leaves_stage: BTreeSet<NodeId>,
+    /// The nodes that are read outside their block.
+    leaves_block: BTreeSet<NodeId>,
+    /// The different modules of each kind of block so far, with their names.
+    blocks: BTreeMap<&'a str, Vec<(String, Module)>>,
 }
 
-fn declaration(netlist: &Netlist, id: NodeId, kind: &str) -> String {
-    format!("{kind} {}{}", dimension(netlist.node(id).width), netlist.node(id).name)
-}
-
-impl Stage {
-    fn name(&self, netlist: &Netlist, prefix: &str) -> String {
-        format!("{prefix}_{}", netlist.stages[self.id])
+impl<'a> Printer<'a> {
+    fn new(netlist: &'a Netlist, prefix: &'a str) -> Self {
+        let mut leaves_stage: BTreeSet<NodeId> = output_drivers(netlist).map(|(node, _)| node).collect();
+        let mut leaves_block = leaves_stage.clone();
+        for node in &netlist.nodes {
+            for (driver, _) in node.op.drivers() {
+                leaves_stage.extend(Some(driver).filter(|_| netlist.node(driver).stage != node.stage));
+                leaves_block.extend(Some(driver).filter(|_| netlist.node(driver).block != node.block));
+            }
+        }
+        Self { netlist, prefix, leaves_stage, leaves_block, blocks: BTreeMap::new() }
     }
 
-    /// `clk` and `rst`, as far as the stage needs them.
-    fn controls(&self, netlist: &Netlist) -> Vec<&'static str> {
-        let any = |test: fn(&Op) -> bool| self.nodes.iter().any(|&id| test(&netlist.node(id).op));
-        let needed = [("clk", any(Op::clocked)), ("rst", any(|op| matches!(op, Op::Register { reset: true, .. })))];
-        needed.into_iter().filter(|&(_, needed)| needed).map(|(name, _)| name).collect()
+    fn scope(&self) -> Scope<'a> {
+        Scope { netlist: self.netlist, prefix: "" }
     }
 
-    fn module(&self, netlist: &Netlist) -> Module {
-        let kind = |id: NodeId| if expression::procedural(netlist.node(id)) { "reg " } else { "wire" };
-        let mut module = Module::default();
-        module.header.push(format!("The {} stage. Generated by phaze; do not edit.", netlist.stages[self.id]));
-        module.header.push("A name that ends in _qN is a register, read in cycle N after the inputs.".into());
-        module.ports.extend(self.controls(netlist).iter().map(|name| format!("input  wire {name}")));
-        module.ports.extend(self.inputs.iter().map(|&id| declaration(netlist, id, "input  wire")));
-        module.ports.extend(self.outputs.iter().map(|&id| declaration(netlist, id, &format!("output {}", kind(id)))));
-        let memories = self.nodes.iter().filter_map(|&id| match netlist.node(id).op {
-            Op::Memory { memory, .. } => Some(memory.0),
+    /// `clk` and `rst`, as far as `nodes` need them.
+    fn controls(&self, nodes: &[NodeId]) -> impl Iterator<Item = String> + use<> {
+        let any = |test: fn(&Op) -> bool| nodes.iter().any(|&id| test(&self.netlist.node(id).op));
+        let needed =
+            [("clk", any(Op::clocked)), ("rst", any(|op| matches!(op, Op::Register { start: Start::Reset, .. })))];
+        needed.into_iter().filter(|&(_, needed)| needed).map(|(name, _)| name.into())
+    }
+
+    fn is_alias(&self, id: NodeId) -> bool {
+        matches!(self.netlist.node(id).op, Op::Alias { .. })
+    }
+
+    fn reads(&self, nodes: impl Iterator<Item = NodeId>) -> BTreeSet<(NodeId, usize)> {
+        nodes.flat_map(|id| self.netlist.node(id).op.drivers()).collect()
+    }
+
+    /// The module of a stage's `nodes`, and the other nodes that they read.
+    fn stage(&mut self, stage: &Stage, nodes: &[NodeId]) -> (Module, Vec<NodeId>) {
+        let (netlist, scope, mut module) = (self.netlist, self.scope(), Module::about(&stage.notes));
+        let block_of = |id: &NodeId| netlist.node(*id).block;
+        let read = self.reads(nodes.iter().copied().filter(|id| block_of(id).is_none() || self.is_alias(*id)));
+        let inputs = read.iter().map(|&(id, _)| id).dedup().filter(|id| nodes.binary_search(id).is_err()).collect_vec();
+        module.ports.extend(self.controls(nodes).map(|name| format!("input  wire {name}")));
+        module.ports.extend(inputs.iter().map(|&id| format!("input  {}", scope.wire(id))));
+        let (outputs, inner): (Vec<NodeId>, Vec<NodeId>) = nodes.iter().partition(|id| self.leaves_stage.contains(id));
+        let declare = |id: &NodeId| if block_of(id).is_some() { scope.wire(*id) } else { scope.declaration(*id) };
+        module.ports.extend(outputs.iter().map(|id| format!("output {}", declare(id))));
+        for run in nodes.chunk_by(|a, b| block_of(a) == block_of(b)) {
+            match block_of(&run[0]) {
+                Some(block) => self.instantiate(&mut module, block, run),
+                None => {
+                    module.body.extend(run.iter().flat_map(|id| scope.statement(*id, self.leaves_stage.contains(id))))
+                }
+            }
+        }
+        let declared = inner.into_iter().filter(|id| block_of(id).is_none() || self.leaves_block.contains(id));
+        module.ignore(scope, inputs.iter().copied().chain(declared), &read);
+        (module, inputs)
+    }
+
+    /// Adds a block's `nodes` to `parent` as an instance.
+    fn instantiate(&mut self, parent: &mut Module, block: BlockId, nodes: &[NodeId]) {
+        let (netlist, outside) = (self.netlist, self.scope());
+        let block = &netlist.blocks[block.0];
+        let scope = Scope { netlist, prefix: &format!("{}_", block.name) };
+        let (inputs, own): (Vec<NodeId>, Vec<NodeId>) = nodes.iter().partition(|&&id| self.is_alias(id));
+        let (outputs, inner): (Vec<NodeId>, Vec<NodeId>) = own.iter().partition(|id| self.leaves_block.contains(id));
+
+        let mut module = Module::about(std::slice::from_ref(&block.note));
+        module.ports.extend(self.controls(nodes).map(|name| format!("input  wire {name}")));
+        module.ports.extend(inputs.iter().map(|&id| format!("input  {}", scope.wire(id))));
+        module.ports.extend(outputs.iter().map(|&id| format!("output {}", scope.declaration(id))));
+        let memory = own.iter().find_map(|&id| match netlist.node(id).op {
+            Op::Memory { memory, .. } => Some(&netlist.memories[memory.0]),
             _ => None,
         });
-        module.body.extend(memories.unique().flat_map(|memory| expression::memory(&netlist.memories[memory])));
-        let local = || self.nodes.iter().copied().filter(|id| !self.outputs.contains(id));
-        module.body.extend(local().map(|id| declaration(netlist, id, kind(id)) + ";"));
-        module.body.push(String::new());
-        module.body.extend(self.nodes.iter().flat_map(|&id| expression::statement(netlist, netlist.node(id))));
-        module.ignore(netlist, &unread(netlist, self.inputs.iter().copied().chain(local()), &self.read));
-        module
-    }
-}
+        module.body.extend(memory.into_iter().flat_map(memory::declaration));
+        module.body.extend(own.iter().flat_map(|id| scope.statement(*id, outputs.contains(id))));
+        module.ignore(scope, inputs.iter().copied().chain(inner), &self.reads(own.iter().copied()));
 
-fn top(netlist: &Netlist, stages: &[Stage], prefix: &str, header: &[String]) -> Module {
-    let mut module = Module { header: header.to_vec(), ..Module::default() };
-    module.ports.extend(["input  wire clk".into(), "input  wire rst".into()]);
-    module.ports.extend(netlist.inputs().map(|(id, _)| declaration(netlist, id, "input  wire")));
-    module.ports.extend(
-        netlist.outputs.iter().map(|output| format!("output wire {}{}", dimension(output.bits.len()), output.name)),
-    );
-    let crossing = || stages.iter().flat_map(|stage| &stage.outputs).copied();
-    module.body.extend(crossing().map(|id| declaration(netlist, id, "wire") + ";"));
-    for stage in stages {
-        let wires = stage.inputs.iter().chain(&stage.outputs).map(|&id| netlist.node(id).name.as_str());
-        let pins =
-            stage.controls(netlist).into_iter().chain(wires).map(|name| format!(".{name}({name})")).join(",\n    ");
-        module.body.push(String::new());
-        module.body.push(format!("{} u_{} (\n    {pins}\n  );", stage.name(netlist, prefix), netlist.stages[stage.id]));
+        let variants = self.blocks.entry(&block.kind).or_default();
+        let variant = variants.iter().position(|(_, known)| *known == module).unwrap_or_else(|| {
+            let suffix = if variants.is_empty() { String::new() } else { format!("_{}", variants.len() + 1) };
+            variants.push((format!("{}_{}{suffix}", self.prefix, block.kind), module));
+            variants.len() - 1
+        });
+        let name = variants[variant].0.clone();
+        let connection = |&id: &NodeId| match &netlist.node(id).op {
+            Op::Alias { input } => (scope.name(id).into(), outside.operand(input)),
+            _ => (scope.name(id).into(), outside.name(id).into()),
+        };
+        parent
+            .body
+            .extend(outputs.iter().filter(|id| !self.leaves_stage.contains(id)).map(|&id| outside.wire(id) + ";"));
+        let controls = self.controls(nodes).map(|name| (name.clone(), name));
+        parent.instantiate(&name, &block.name, controls.chain(inputs.iter().chain(&outputs).map(connection)));
     }
-    module.body.push(String::new());
-    module.body.extend(
-        netlist.outputs.iter().map(|output| format!("assign {} = {};", output.name, operand(netlist, &output.bits))),
-    );
-    let passed_on: BTreeSet<NodeId> = stages.iter().flat_map(|stage| &stage.inputs).copied().collect();
-    let rest = netlist.inputs().map(|(id, _)| id).chain(crossing()).filter(|id| !passed_on.contains(id));
-    module.ignore(netlist, &unread(netlist, rest, &output_drivers(netlist).collect()));
-    module
 }

@@ -1,18 +1,22 @@
 //! Each pass alone, against the interpreter.
 
+use itertools::Itertools;
 use phaze_codegen::{
-    Family,
-    netlist::{Bit, Builder, Interpreter, Netlist, NodeId, Op, Signal, Span, Timing},
-    passes::{Schedule, pipeline, prune, share_adders, split_adders},
+    Delays, Family, Placement,
+    netlist::{Bit, Builder, Gate, Netlist, Op, Part, Signal, Span, Start, Timing},
+    passes::{Schedule, pipeline, plant_trees, prune, share_adders, split_adders},
 };
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use rand::Rng;
+
+use crate::{adders, zoo::zoo};
 
 const OUTPUT_BITS: usize = 32;
 
 /// Weighted sums of two signed and two unsigned bytes.
 fn sums(rows: &[(Vec<i16>, i16)]) -> Netlist {
     let mut builder = Builder::new();
-    builder.stage("sums");
+    builder.stage("sums", Part::Exit, "");
     let spans = [(-128, 127), (0, 255), (-128, 127), (0, 255)].map(|(lo, hi)| Span { lo, hi });
     let inputs: Vec<Signal> =
         builder.input("x", 32).chunks(8).zip(spans).map(|(bits, span)| Signal::new(bits, span)).collect();
@@ -26,20 +30,11 @@ fn sums(rows: &[(Vec<i16>, i16)]) -> Netlist {
 }
 
 fn run(netlist: &Netlist, inputs: &[[u8; 4]], latency: usize) -> Vec<Vec<u8>> {
-    assert_eq!(netlist.validate(), Ok(()));
-    let mut interpreter = Interpreter::new(netlist);
-    let step = |input: &[u8; 4]| {
-        interpreter.set("x", input);
-        interpreter.settle();
-        let output = interpreter.get("y");
-        interpreter.clock(false);
-        output
-    };
-    inputs.iter().chain(std::iter::repeat_n(&[0; 4], latency)).map(step).skip(latency).collect()
+    crate::run(netlist, ("x", "y"), &inputs.iter().map(|input| input.to_vec()).collect_vec(), latency)
 }
 
-fn adders(netlist: &Netlist) -> usize {
-    netlist.nodes.iter().filter(|node| matches!(node.op, Op::Add { .. })).count()
+fn schedule(netlist: &Netlist, period: f64) -> Schedule {
+    Schedule::new(netlist, &Delays::of(Family::Ecp5, Placement::Free), period, None).unwrap()
 }
 
 fn depth(netlist: &Netlist) -> usize {
@@ -65,8 +60,8 @@ proptest! {
         prop_assert_eq!(&run(&shared, &inputs, 0), &expected);
         prop_assert_eq!(&run(&prune(&shared), &inputs, 0), &expected);
         prop_assert_eq!(&run(&split_adders(&shared, 5), &inputs, 0), &expected);
-        let schedule = Schedule::new(&shared, &phaze_codegen::Delays::of(Family::Ecp5), period, None).unwrap();
-        prop_assert!(schedule.paths.iter().all(|&path| path <= period));
+        let schedule = schedule(&shared, period);
+        prop_assert!(schedule.paths().iter().all(|&path| path <= period));
         prop_assert_eq!(&run(&pipeline(&shared, &schedule), &inputs, schedule.latency), &expected);
 
         let terms = |(weights, _): &(Vec<i16>, i16)| 1 + weights.iter().flat_map(|&w| phaze_net::signed_digits(w.into())).count();
@@ -96,9 +91,51 @@ fn a_sum_that_nothing_reads_is_pruned() {
     assert_eq!((adders(&netlist), adders(&prune(&netlist))), (2, 1));
 }
 
+fn random_inputs() -> Vec<[u8; 4]> {
+    let mut rng = phaze_net::random::seeded(1);
+    (0..300).map(|_| rng.random()).collect()
+}
+
+fn count(netlist: &Netlist, is: fn(&Op) -> bool) -> usize {
+    netlist.nodes.iter().filter(|node| is(&node.op)).count()
+}
+
 #[test]
-fn the_validator_names_a_node_that_reads_ahead() {
-    let mut netlist = share_adders(&sums(&[(vec![1, 1, 0, 0], 0)]));
-    netlist.nodes[1].op.visit_bits(|bit| *bit = Bit::Wire { node: NodeId(1), index: 0, inverted: false });
-    assert_eq!(netlist.validate(), Err("sums_sum reads a bit that is not there yet".into()));
+fn each_pass_keeps_every_kind_of_node_and_changes_its_own() {
+    let (original, inputs) = (zoo(true), random_inputs());
+    assert_eq!(original.nodes.iter().map(|node| std::mem::discriminant(&node.op)).unique().count(), 9);
+    let expected = run(&original, &inputs, 0);
+    assert!(expected.iter().unique().count() > 290);
+    let [pruned, planted, shared, split] =
+        [prune(&original), plant_trees(&original), share_adders(&original), split_adders(&original, 5)];
+    assert!([&pruned, &planted, &shared, &split].iter().all(|netlist| run(netlist, &inputs, 0) == expected));
+
+    assert!(pruned.nodes.len() + 1 == original.nodes.len() && pruned.nodes.iter().all(|node| node.name != "zoo_dead"));
+    let sums = |netlist| count(netlist, |op| matches!(op, Op::Sum { .. }));
+    let compressors = |netlist| count(netlist, |op| matches!(op, Op::Gate { gate: Gate::Majority, .. }));
+    assert_eq!([sums(&original), sums(&planted), sums(&shared)], [4, 2, 0]);
+    assert_eq!(compressors(&planted), compressors(&original) + 1);
+    assert!(split.nodes.iter().all(|node| node.width <= 5 || !matches!(node.op, Op::Add { .. })));
+}
+
+/// A table takes a cycle, so only the pipeline brings an event's values together. An input that is held needs none.
+#[test]
+fn the_pipeline_brings_every_kind_of_node_into_step() {
+    let (flat, inputs) = (share_adders(&plant_trees(&zoo(false))), random_inputs());
+    let expected = inputs.iter().map(|&input| run(&flat, &[input; 2], 0).swap_remove(1)).collect_vec();
+    for period in [4.5, 7.0, 40.0] {
+        let schedule = schedule(&flat, period);
+        let pipelined = pipeline(&flat, &schedule);
+        assert!(run(&pipelined, &inputs, schedule.latency) == expected, "at {period} ns");
+        let starts = pipelined.nodes.iter().filter_map(|node| match node.op {
+            Op::Register { start, .. } => Some((node.name.rsplit_once("_q").unwrap().0, start)),
+            _ => None,
+        });
+        let expected = |name: &str| match name {
+            "valid" => Start::Reset,
+            "zoo_gate_2" | "zoo_mux" | "zoo_table" => Start::Zero,
+            _ => Start::Unknown,
+        };
+        assert_eq!(starts.into_iter().find(|&(name, start)| start != expected(name)), None);
+    }
 }
