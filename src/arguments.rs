@@ -96,7 +96,7 @@ pub struct Settings {
     /// The share of new events that may miss [default: 0.0005]
     #[arg(long, value_name = "FRACTION")]
     miss_rate: Option<f64>,
-    /// The fingerprint engine: barycentric or estrin [default: barycentric]
+    /// The fingerprint engine: rabin, barycentric or estrin [default: rabin]
     #[arg(long, value_name = "ENGINE")]
     fingerprint: Option<Engine>,
 }

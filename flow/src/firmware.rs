@@ -74,7 +74,7 @@ impl Firmware {
         others: Vec<(PathBuf, Vec<u8>)>,
     ) -> Result<Trigger> {
         let Contents { config, features, early_exit, rule, .. } = contents;
-        let emulator = phaze_codegen::emulator(&config.name, features, early_exit, &table, table.digest(rule));
+        let emulator = phaze_codegen::emulator(&config.name, features, early_exit, &table, table.digest(rule))?;
         let files = self.files.iter().cloned().chain(under(EMULATOR, emulator)).chain(others);
         Ok(contents.trigger(table, self.hardware, self.clock_mhz, files))
     }

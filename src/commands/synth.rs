@@ -18,7 +18,7 @@ pub struct Synth {
     /// The board: ecp5-5g-evn, vu9p, vu13p or vcu118
     #[arg(long, default_value = "ecp5-5g-evn")]
     board: Board,
-    /// The built-in example's fingerprint engine: barycentric or estrin
+    /// The built-in example's fingerprint engine: rabin, barycentric or estrin
     #[arg(long, value_name = "ENGINE", conflicts_with = "dir")]
     fingerprint: Option<Engine>,
     /// The placer's first seed

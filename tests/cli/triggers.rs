@@ -18,7 +18,7 @@ fn the_built_in_example_simulates_and_proves_both_engines() {
     let outcome = finish(desk.command("sim --json").env("XDG_CACHE_HOME", desk.path("cache")));
     assert!(outcome.status == 0 && outcome.stderr.contains("toy"), "{}", outcome.stderr);
     let result: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
-    for (seen, engine) in result["engines"].as_array().unwrap().iter().zip(["barycentric", "estrin"]) {
+    for (seen, engine) in result["engines"].as_array().unwrap().iter().zip(["rabin", "barycentric", "estrin"]) {
         assert_eq!((&seen["engine"], &seen["events"], &seen["mismatches"]), (&engine.into(), &5000.into(), &0.into()));
         assert_eq!((&seen["interval_cycles"], &seen["certificate"]["valid"]), (&1.into(), &true.into()));
     }

@@ -34,10 +34,10 @@ pub enum Family {
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     /// Rabin's remainder over GF(2). A short code is its own remainder, and addresses the map directly.
+    #[default]
     #[serde(alias = "Rabin", alias = "RABIN")]
     Rabin,
     /// A polynomial over the Goldilocks field, as a sum of table rows, one for each few code bits.
-    #[default]
     #[serde(alias = "Barycentric", alias = "BARYCENTRIC")]
     Barycentric,
     /// The same polynomial by Estrin's tree, as in the PHAZE paper.
@@ -47,7 +47,7 @@ pub enum Engine {
 
 impl Engine {
     /// Every engine that the code generator has.
-    pub const ALL: [Self; 2] = [Self::Barycentric, Self::Estrin];
+    pub const ALL: [Self; 3] = [Self::Rabin, Self::Barycentric, Self::Estrin];
 
     /// The clock that the engine is generated for unless another is asked for.
     pub fn usual_clock_mhz(self) -> f64 {

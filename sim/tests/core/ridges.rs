@@ -29,7 +29,7 @@ fn constant(value: i64) -> Op {
 }
 
 /// Ridges of eight shifted inputs address tables of four fields, whose sums are the code. The guard rises if a
-/// ridge leaves its table's window.
+/// ridge leaves its table's window, or one of its own four reads a marked entry.
 fn student(inputs: Vec<Range>) -> Graph {
     let (rng, mut builder) = (&mut random::seeded(1), Builder::new(inputs).unwrap());
     let (mut push, all) = (|name: &str, op: Op| builder.push(name, op).unwrap(), RIDGES + GUARD_RIDGES);
@@ -60,7 +60,10 @@ fn student(inputs: Vec<Range>) -> Graph {
 
     let [least, beyond] = [-225, 288].map(|bound| push("guard", constant(bound)));
     let tests = [(least, ridges), (ridges, beyond)].map(|(a, b)| push("guard", Op::Binary(Binary::AtLeast, a, b)));
-    let alarms = push("guard", Op::View(View::Concatenate(0), tests.into()));
+    let input = push("guard", Op::View(View::Slice { axis: 0, indices: (RIDGES..all).collect() }, vec![addresses]));
+    let values = (0..512).map(|address| i32::from(address % 300 == 260)).collect();
+    let unseen = push("guard", Op::Table { input, first: 0, entries: 512, fields: 1, values });
+    let alarms = push("guard", Op::View(View::Concatenate(0), [&tests[..], &[unseen]].concat()));
     let guard = push("guard", Op::Reduce(Reduction::Or, alarms, 0));
     push("code", Op::View(View::Concatenate(0), vec![axes, guard]));
     builder.finish().unwrap()
@@ -83,11 +86,6 @@ fn it_takes_four_cycles_with_a_table_and_the_map_as_registers_and_agrees_under_v
     let pipeline = &case.core.pipeline;
     assert_eq!((pipeline.latency, pipeline.placement), (4, Placement::Pinned), "{:?}", pipeline.paths);
     println!("the cycles take an estimated {:.2?} ns", pipeline.paths);
-    if let Ok(d) = std::env::var("DUMP") {
-        for (n, t) in case.core.sources() {
-            std::fs::write(format!("{d}/{n}"), t).unwrap();
-        }
-    }
     let adders = pipeline.netlist.nodes.iter().filter(|node| matches!(node.op, netlist::Op::Add { .. })).collect_vec();
     assert_eq!(adders.len(), 7 * (RIDGES + GUARD_RIDGES) + 4 * 15);
     assert!(adders.iter().map(|adder| &adder.op).all_unique(), "synthesis would merge two adders");
@@ -111,7 +109,7 @@ fn a_flipped_bit_in_a_table_makes_a_miss_and_is_flagged() {
     let answer = |table: usize, flip: u128| {
         let mut netlist = case.core.pipeline.netlist.clone();
         netlist.memories[table].contents.as_mut().unwrap()[0] ^= flip;
-        let map = &mut netlist.memories[RIDGES];
+        let map = netlist.memories.last_mut().unwrap();
         map.contents = Some(vec![case.table.layout().secded().encode(0b1101); 1 << map.address_bits]);
         let mut core = netlist::Interpreter::new(&netlist);
         for (pin, value) in [(Pin::InValid, 1), (Pin::MapEnable, 1), (Pin::DefaultDecision, 9)] {
