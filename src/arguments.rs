@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Config, Engine, Source, Teacher, read_config};
+use phaze_flow::{Config, Engine, Source, Teacher, certify::Simulation, read_config};
 
 /// How to read an event file.
 #[derive(Args)]
@@ -63,6 +63,20 @@ impl OptionalEvents {
 
     pub fn raw(&self) -> bool {
         self.reading.raw
+    }
+}
+
+/// What to do with hardware that this phaze cannot generate again.
+#[derive(Args)]
+pub struct Simulate {
+    /// Do not simulate the Verilog and the emulator of a trigger from an earlier phaze; their logic then goes unchecked
+    #[arg(long)]
+    no_simulation: bool,
+}
+
+impl Simulate {
+    pub fn simulation(&self) -> Simulation {
+        if self.no_simulation { Simulation::Skip } else { Simulation::Run }
     }
 }
 

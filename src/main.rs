@@ -8,7 +8,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
-use phaze_flow::output;
+use phaze_flow::{output, read_config};
 
 use commands::Command;
 use terminal::Terminal;
@@ -58,5 +58,13 @@ fn check_outputs(matches: &ArgMatches) -> Result<()> {
             if OUTPUTS.contains(&name) { outputs.extend(paths) } else { inputs.extend(paths) }
         }
     }
+    inputs.extend(named_in_settings(matches));
     outputs.iter().try_for_each(|out| output::check(out, &inputs))
+}
+
+/// The event files that `--config` names. If it is faulty the command says so, and a pipe can be read only once.
+fn named_in_settings(matches: &ArgMatches) -> Vec<PathBuf> {
+    let file = matches.try_get_one::<PathBuf>("config").ok().flatten().filter(|file| file.is_file());
+    let bits = file.and_then(|file| read_config(file).ok()).into_iter().flat_map(|config| config.bits);
+    bits.flat_map(|bit| [bit.background_events, bit.background_weights.map(PathBuf::from)]).flatten().collect()
 }

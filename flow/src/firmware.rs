@@ -3,22 +3,31 @@
 //! It is generated once. A later version of phaze may generate other Verilog, with another latency,
 //! so a trigger that is made from another one takes over that one's files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use itertools::Itertools;
 use phaze_codegen::Pipeline;
 use phaze_hw::{Description, Shell};
 use phaze_map::{Layout, Table};
-use phaze_net::Feature;
+use phaze_net::{EarlyExit, Feature};
 
 use phaze_settings::Config;
 use phaze_trigger::{
-    Contents, Hardware, Trigger,
+    Contents, Hardware, Manifest, Trigger,
     files::{EMULATOR, RTL, SHELL, VHDL},
 };
 
 use crate::output;
+
+/// The generator of the first release, whose triggers state none.
+pub(crate) const FIRST_GENERATOR: u32 = 0;
+/// This version's. It must rise in any release that would write other firmware or another emulator for the
+/// same trigger. The triggers in `tests/stored` fail to verify if it does not.
+pub(crate) const GENERATOR: u32 = 1;
 
 /// A buffer of wider events would take most of a device's block RAM.
 const WIDEST_BUFFERED_EVENT: u32 = 2048;
@@ -34,10 +43,25 @@ pub struct Firmware {
 impl Firmware {
     /// Generates it for `contents`. The pipeline has the estimates of its timing.
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
-        let (Contents { config, features, early_exit, layout, .. }, options) = (contents, contents.config.options());
-        let core = phaze_codegen::compile(features, early_exit, *layout, &options)?;
-        let hardware = Hardware { latency_cycles: core.latency, identity: core.identity(), generator: 0 };
-        let description = describe(config, features, *layout, hardware, options.clock_mhz);
+        Self::compile(&contents.config, &contents.features, &contents.early_exit, contents.layout)
+    }
+
+    /// What this version generates for `trigger`, whatever is stored.
+    pub(crate) fn regenerate(trigger: &Trigger) -> Result<Self> {
+        let Manifest { config, features, layout, .. } = &trigger.manifest;
+        Ok(Self::compile(config, features, &trigger.early_exit, *layout)?.0)
+    }
+
+    fn compile(
+        config: &Config,
+        features: &[Feature],
+        early_exit: &EarlyExit,
+        layout: Layout,
+    ) -> Result<(Self, Pipeline)> {
+        let options = config.options();
+        let core = phaze_codegen::compile(features, early_exit, layout, &options)?;
+        let hardware = Hardware { latency_cycles: core.latency, identity: core.identity(), generator: GENERATOR };
+        let description = describe(config, features, layout, hardware, options.clock_mhz);
         let vhdl = phaze_codegen::vhdl(&core, features, &phaze_hw::ipbus_constants(&description));
         let (axi, ipbus) = (Shell::Axi.project(&description)?, Shell::Ipbus.project(&description)?);
         let shells = Self::as_system_verilog([axi.sources, ipbus.sources].concat()).unique();
@@ -89,9 +113,16 @@ fn under(subfolder: &str, files: Vec<(String, String)>) -> impl Iterator<Item = 
     files.into_iter().map(move |(name, text)| (Path::new(subfolder).join(name), text.into()))
 }
 
+/// The emulator that this version generates for `trigger`.
+pub(crate) fn emulator(trigger: &Trigger) -> Result<BTreeMap<String, String>> {
+    let Manifest { config, features, rule, .. } = &trigger.manifest;
+    let (table, map) = (&trigger.table, trigger.table.digest(rule));
+    Ok(phaze_codegen::emulator(&config.name, features, &trigger.early_exit, table, map)?.into_iter().collect())
+}
+
 /// What the shells and boards need to know of the trigger's core.
 pub fn description(trigger: &Trigger) -> Description {
-    let phaze_trigger::Manifest { config, features, layout, hardware, .. } = &trigger.manifest;
+    let Manifest { config, features, layout, hardware, .. } = &trigger.manifest;
     describe(config, features, *layout, *hardware, trigger.clock_mhz)
 }
 

@@ -66,7 +66,7 @@ pub fn audit(
     let extract = extract.map(|out| model_file(model, out)).transpose()?;
     let (found, smallest) = if Trigger::is_at(model) {
         let trigger = Trigger::open(model)?;
-        let declared = trigger.model()?;
+        let declared = crate::commitment::certified_model(&trigger)?;
         let events = match source {
             Some(source) => read_events(source, &declared.features, progress)?.events,
             None => trigger.test_events()?,

@@ -20,6 +20,7 @@
 mod build;
 pub mod certify;
 mod classes;
+mod commitment;
 pub mod config;
 pub mod device;
 mod doctor;

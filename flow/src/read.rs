@@ -26,11 +26,6 @@ pub fn text<T>(path: &Path, limit_mib: u64, parse: impl FnOnce(&str) -> Result<T
     })
 }
 
-/// A file that a user wrote.
-pub fn toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    text(path, MAX_TOML_MIB, |text| Ok(toml::from_str(text)?))
-}
-
 /// A file that phaze or one of its tools wrote, of at most [`STORED`] bytes.
 pub fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     within(path, || Ok(serde_json::from_slice(&phaze_files::read(path, STORED)?)?))

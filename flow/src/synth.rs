@@ -17,7 +17,9 @@ use phaze_sim::Comparison;
 use serde::Serialize;
 
 use crate::{
-    Progress, Quiet, Trigger, firmware,
+    Progress, Quiet, Trigger,
+    certify::{self, HardwareVerdict, Simulation},
+    firmware,
     output::{self, Folder, Kind, Readers},
     simulate,
 };
@@ -36,6 +38,8 @@ pub struct Job {
     pub limit: Duration,
     /// Whether to simulate the ECP5 netlist against the golden model.
     pub check_netlist: bool,
+    /// What to do if an earlier generator wrote the hardware.
+    pub simulation: Simulation,
 }
 
 /// What `synth` found. Counts cover the core and its shell.
@@ -56,6 +60,8 @@ pub struct Synthesised {
     pub design: Implemented,
     /// The simulation of the synthesised netlist.
     pub netlist: Option<Comparison>,
+    /// The check that the Verilog is what the early exit gives.
+    pub hardware: HardwareVerdict,
     /// The folder of sources, constraints and logs.
     pub folder: PathBuf,
 }
@@ -76,6 +82,7 @@ fn passed(design: &Implemented, netlist: Option<&Comparison>) -> bool {
 pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Result<Synthesised> {
     let [target, failed] = folders(&fs::canonicalize(trigger.folder()?)?, job.board);
     let (folder, description) = (Folder::new(&target, Kind::Synth)?, firmware::description(trigger));
+    let hardware = certify::require_hardware(trigger, job.simulation, progress)?;
     let (work, step) = (folder.scratch()?, |what: &str| progress.step(what));
     let run = Run::new(&description, &trigger.verilog()?, job.board, work.path(), job.limit, &step)?;
     let (mut design, netlist) = match implement(trigger, &run, job, progress) {
@@ -97,6 +104,7 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
         latency_ns: latency_cycles as f64 * 1000.0 / clock_mhz,
         design,
         netlist,
+        hardware,
         folder: target,
     })
 }

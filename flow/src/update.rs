@@ -96,6 +96,7 @@ fn join(trigger: &Trigger, parts: &[Events]) -> Events {
 pub(crate) fn add(trigger: &Trigger, new: Vec<Events>, judge: &Judge, progress: &dyn Progress) -> Result<Update> {
     let (mut contents, mut report) = (Contents::of(trigger)?, report::read(trigger)?);
     let (certificate, name) = (own_certificate(trigger)?, trigger.name());
+    contents.model.as_ref().map(|model| crate::commitment::require_certified(trigger, model)).transpose()?;
     let before = contents.votes.entries(&contents.rule, &trigger.fingerprinter());
     contents.ballots.extend(new.iter().map(Ballot::of));
     let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);

@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
     Digest, Progress, Shard, Trigger, Verdict,
-    certify::{self, Expectations, Task},
+    certify::{self, Expectations, HardwareVerdict, ModelCheck, Task},
     counted,
 };
 
 use crate::{
-    arguments::{Events, OptionalEvents},
+    arguments::{Events, OptionalEvents, Simulate},
     terminal::{Terminal, facts},
 };
 
@@ -56,11 +56,16 @@ pub struct Verify {
     /// The commitment that the model must have
     #[arg(long, value_name = "DIGEST")]
     commitment: Option<Digest>,
+    /// The digest that the map must have, which also pins its decision rule and its layout
+    #[arg(long, value_name = "DIGEST")]
+    map: Option<Digest>,
     #[command(flatten)]
     events: OptionalEvents,
-    /// A trigger whose map, early exit, input formats and fingerprint must be the certified ones
+    /// A trigger whose map, full model, Verilog, shells, VHDL and emulator must be the certified ones
     #[arg(long, value_name = "DIR")]
     trigger: Option<PathBuf>,
+    #[command(flatten)]
+    simulate: Simulate,
 }
 
 impl Verify {
@@ -69,8 +74,14 @@ impl Verify {
         let trigger = self.trigger.as_ref().or(Some(&self.certificate).filter(|folder| Trigger::is_at(folder)));
         let (trigger, events) =
             (trigger.map(|folder| Trigger::open_unchecked(folder)).transpose()?, self.events.source());
-        let expected = Expectations { commitment: self.commitment, events: events.as_ref(), trigger: trigger.as_ref() };
-        let verdict = certify::verify(&self.certificate, &expected)?;
+        let expected = Expectations {
+            commitment: self.commitment,
+            map: self.map,
+            simulation: self.simulate.simulation(),
+            events: events.as_ref(),
+            trigger: trigger.as_ref(),
+        };
+        let verdict = certify::verify(&self.certificate, &expected, terminal)?;
         terminal.show(&verdict, || facts(describe(&verdict)))?;
         Ok(verdict.valid)
     }
@@ -84,8 +95,31 @@ pub fn describe(verdict: &Verdict) -> Vec<(&'static str, String)> {
         "NOT VALID".into()
     };
     let problems = verdict.problems.iter().flat_map(|problem| problem.lines()).map(|line| ("", line.to_owned()));
-    let security = verdict.security.map(|bits| ("Security", format!("{} bits, proven", bits.proven)));
+    let security = verdict
+        .security
+        .map(|bits| ("Security", format!("{} bits proven, {} conjectured", bits.proven, bits.conjectured)));
     let digests = [("Map digest", verdict.map_digest), ("Commitment", verdict.commitment)];
     let digests = digests.into_iter().filter_map(|(label, digest)| Some((label, digest?.to_string())));
-    [("Certificate", state)].into_iter().chain(problems).chain(security).chain(digests).collect()
+    let rule = labelled("Decision rule", verdict.rule.iter().flat_map(certify::describe_rule));
+    let model = verdict.model.as_ref().and_then(|model| match model {
+        ModelCheck::Committed => Some(("Full model", "model.bin is the committed one".into())),
+        ModelCheck::Absent => Some(("Full model", "not compared: model.bin is absent or closed to you".into())),
+        ModelCheck::Different => None,
+    });
+    let head = [("Certificate", state)].into_iter().chain(problems).chain(security).chain(rule);
+    head.chain(digests).chain(model).chain(verdict.hardware.iter().flat_map(describe_hardware)).collect()
+}
+
+/// Which check was made of each part of the hardware, and what it leaves open.
+pub fn describe_hardware(verdict: &HardwareVerdict) -> impl Iterator<Item = (&'static str, String)> {
+    let alike = verdict.parts.chunk_by(|first, second| first.shows == second.shows).flat_map(|parts| {
+        let names: Vec<String> = parts.iter().map(|checked| format!("{}/", checked.part)).collect();
+        let caveat = parts[0].does_not_show.map(|caveat| format!("  this does not show {caveat}"));
+        [format!("{}: {}", names.join(", "), parts[0].shows)].into_iter().chain(caveat)
+    });
+    labelled("Hardware", alike).chain(verdict.identity.map(|identity| ("Identity", identity.to_string())))
+}
+
+fn labelled(label: &'static str, lines: impl Iterator<Item = String>) -> impl Iterator<Item = (&'static str, String)> {
+    [label].into_iter().chain(std::iter::repeat("")).zip(lines)
 }

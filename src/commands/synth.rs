@@ -9,7 +9,10 @@ use phaze_flow::{
     synth::{self, Job, Resources, Synthesised},
 };
 
-use crate::terminal::{Terminal, facts};
+use crate::{
+    arguments::Simulate,
+    terminal::{Terminal, facts},
+};
 
 #[derive(Args)]
 pub struct Synth {
@@ -30,6 +33,8 @@ pub struct Synth {
     /// Do not simulate the synthesised netlist
     #[arg(long)]
     skip_netlist_check: bool,
+    #[command(flatten)]
+    simulate: Simulate,
 }
 
 impl Synth {
@@ -43,7 +48,13 @@ impl Synth {
             }
         };
         let limit = Duration::from_secs(60 * u64::from(self.minutes));
-        let job = Job { board: self.board, seed: self.seed, limit, check_netlist: !self.skip_netlist_check };
+        let job = Job {
+            board: self.board,
+            seed: self.seed,
+            limit,
+            check_netlist: !self.skip_netlist_check,
+            simulation: self.simulate.simulation(),
+        };
         let result = synth::synthesise(&trigger, &job, terminal)?;
         terminal.show(&result, || summary(&result))?;
         Ok(result.passed())
@@ -105,6 +116,7 @@ fn summary(result: &Synthesised) -> String {
             ),
         )
     }));
+    rows.extend(super::certify::describe_hardware(&result.hardware).map(|(label, line)| (label.into(), line)));
     rows.push(("Bitstream".into(), design.bitstream.as_ref().map_or("none".into(), |path| path.display().to_string())));
     rows.push(("Scripts and logs".into(), result.folder.display().to_string()));
     facts(rows)

@@ -69,7 +69,7 @@ fn nothing_of_the_users_is_replaced() {
     desk.refuses("build --model model.onnx --events build.csv --out mine", &["phaze did not write it"]);
     desk.refuses("build --model model.onnx --events build.csv --out test.csv", &["phaze did not write it"]);
     desk.refuses("sweep --model model.onnx --events build.csv --out trigger", &["is a trigger folder"]);
-    desk.refuses("build --model model.onnx --events build.csv --out .", &["example folder"]);
+    desk.refuses("build --model model.onnx --events build.csv --out .", &["an input"]);
     desk.refuses("run trigger --events test.csv --out trigger/model.bin", &["part of a trigger"]);
     desk.refuses("sim trigger --wave test.csv", &["is no .vcd file"]);
     desk.refuses("run trigger --events test.csv --out ./test.csv", &["is an input"]);

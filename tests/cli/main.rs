@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod certificates;
+mod custody;
 mod devices;
 mod emulator;
 mod firmware;

@@ -16,22 +16,25 @@ fn a_stored_trigger_verifies_runs_and_takes_an_update_on_its_own_verilog() {
         assert!(desk.tree("updated/rtl") == desk.tree("stored/rtl"));
         let (seen, report) = (desk.json("sim updated"), desk.read("stored/report.json"));
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();
-        assert!(["latency_cycles", "clock_mhz"].iter().all(|key| seen[key] == report[key]), "{seen}");
+        assert_eq!(seen["latency_cycles"], report["latency_cycles"]);
+        // A multiple of 40 MHz now means that multiple of the LHC's clock.
+        assert!((number(&seen["clock_mhz"]) / number(&report["clock_mhz"]) - 1.0).abs() < 0.002, "{seen}");
     }
 }
 
 #[test]
 fn hardware_that_this_version_would_not_generate_is_kept_with_its_clock_and_its_estimates() {
     let desk = Desk::new();
+    std::fs::remove_dir_all(desk.path("trigger")).unwrap();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/first-release"), &desk.path("trigger"));
+    desk.edit("build.csv", |text| text.lines().take(301).collect::<Vec<_>>().join("\n"));
     // With these settings no core can be generated, and the clock was once another by default.
     desk.edit("trigger/trigger.json", |text| text.replace("\"max_latency\": null", "\"max_latency\": 1"));
     desk.edit("trigger/trigger.json", |text| text.replace("\"clock_mhz\": 80.0", "\"clock_mhz\": null"));
-    desk.edit("trigger/rtl/toy_core.v", |text| text.replace("at 80 MHz", "at 50 MHz"));
+    desk.edit("trigger/rtl/first_core.v", |text| text.replace("at 80 MHz", "at 50 MHz"));
     let mut report: serde_json::Value = serde_json::from_str(&desk.read("trigger/report.json")).unwrap();
     (report["clock_mhz"], report["stages"][0]["end_ns"]) = (50.0.into(), 1.25.into());
     desk.write("trigger/report.json", report.to_string());
-    desk.edit("trigger/vhdl/toy_pkg.vhd", |text| format!("-- older\n{text}"));
-    desk.edit("trigger/shell/toy_unit.sv", |text| format!("// older\n{text}"));
     let firmware = |name: &str| ["rtl", "vhdl", "shell"].map(|part| desk.tree(&format!("{name}/{part}")));
     let built = firmware("trigger");
     desk.write("trigger/vhdl/mine.vhd", "-- the user's own");
@@ -41,6 +44,5 @@ fn hardware_that_this_version_would_not_generate_is_kept_with_its_clock_and_its_
     assert!(["clock_mhz", "latency_cycles", "stages"].iter().all(|key| tuned[key] == report[key]), "{tuned}");
     desk.json("update tuned --events test.csv --out updated");
     assert!(firmware("tuned") == built && firmware("updated") == built);
-    assert_eq!(desk.json("sim updated")["clock_mhz"], 50.0);
     assert_eq!(desk.json("inspect updated")["clock_mhz"], 50.0);
 }

@@ -11,7 +11,7 @@ use super::{
     assemble::{Built, Origin, assemble},
     dataset::{Dataset, IntegerTeacher},
 };
-use crate::{certify, config::Retuning, progress::Progress, report};
+use crate::{certify, commitment::certified_model, config::Retuning, progress::Progress, report};
 
 /// Gives `trigger` the working points that are `wanted`. `source` must hold the events that it was built
 /// from, and `scores` their scores if it has no model.
@@ -33,7 +33,7 @@ pub fn retune(
     config.check()?;
     let teacher = match (scores, manifest.model) {
         (Some(scores), None) => IntegerTeacher::Scores(scores),
-        (None, Some(_)) => IntegerTeacher::Model(trigger.model()?),
+        (None, Some(_)) => IntegerTeacher::Model(certified_model(trigger)?),
         (None, None) => bail!("{name} was built from scores; give them again with --scores"),
         (Some(_), Some(_)) => bail!("{name} has a full model, which judges the events; leave out --scores"),
     };

@@ -6,10 +6,10 @@ use anyhow::Result;
 use phaze_files::Readers;
 use phaze_net::Digest;
 use phaze_proof::Certificate;
+use phaze_trigger::{Trigger, files::CERTIFICATE};
 
 use super::ballots;
-use crate::{Progress, Trigger, read};
-use phaze_trigger::files::CERTIFICATE;
+use crate::{progress::Progress, read};
 
 /// Before `trigger`, whose model has this `commitment`, takes its place, gives it the certificate of
 /// `earlier` if the proofs there cover it. A certificate in its own folder that does not is set aside,

@@ -1,7 +1,9 @@
 //! `prove` and `verify`: a trigger's certificate.
 
 mod carry;
+mod hardware;
 mod prove;
+mod rule;
 mod verify;
 
 use itertools::Itertools;
@@ -10,9 +12,12 @@ use phaze_proof::Certificate;
 
 use phaze_trigger::{Ballot, Manifest};
 
+pub use crate::commitment::ModelCheck;
 pub(crate) use carry::carry_over;
+pub use hardware::{Check, Checked, HardwareVerdict, Part, Simulation, check_hardware, require_hardware};
 pub(crate) use prove::prove_segments;
 pub use prove::{Proved, Task, prove};
+pub use rule::describe_rule;
 pub(crate) use verify::verify_own;
 pub use verify::{Expectations, Verdict, verify};
 

@@ -5,13 +5,16 @@ use std::{path::Path, time::Instant};
 use anyhow::{Context, Result, bail};
 use phaze_events::Source;
 use phaze_files::{Lock, Readers};
-use phaze_net::{Digest, Events};
+use phaze_net::{Digest, Events, Model};
 use phaze_proof::{Certificate, Job, Prover, Shard};
+use phaze_trigger::{Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
-use super::{Expectations, Verdict, ballots, match_ballots, other_events, verify::judge, verify_own};
-use crate::{Progress, Trigger, ghost::audit_model, read_events};
-use phaze_trigger::files::CERTIFICATE;
+use super::{
+    Expectations, Verdict, ballots, match_ballots, other_events,
+    verify::{judge, verify_own_map},
+};
+use crate::{commitment, events::read_events, ghost::audit_model, progress::Progress};
 
 /// The folder, in a trigger's, of the proofs that are finished but not yet merged.
 const WORK: &str = "proving";
@@ -55,14 +58,17 @@ pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Prog
     let all = &trigger.manifest.ballots;
     let parts = match_ballots(all, &events).with_context(|| other_events(&trigger.manifest))?;
     let earlier = &all[..all.len() - parts.len()];
-    let parent =
-        Certificate::open(&trigger.folder()?.join(CERTIFICATE)).ok().filter(|parent| ballots(parent) == earlier);
+    // One that is too damaged to open is replaced.
+    let own = Certificate::open(&trigger.folder()?.join(CERTIFICATE)).ok();
+    let parent = own.as_ref().filter(|parent| ballots(parent) == earlier);
     if parent.is_none() && !earlier.is_empty() {
         bail!(other_events(&trigger.manifest));
     }
     let segments =
         if parts.len() == 1 { vec![events] } else { parts.into_iter().map(|part| events.select(part)).collect() };
-    prove_segments(trigger, &segments, parent.as_ref(), task, progress)
+    let committed = Committed::new(trigger, parent, progress)?;
+    own.as_ref().map(|own| commitment::require(trigger, Some(committed.prover.commitment()), own)).transpose()?;
+    committed.prove(trigger, &segments, parent, task, progress)
 }
 
 /// Shards share the work folder. Whoever writes the certificate has it alone.
@@ -84,58 +90,84 @@ pub(crate) fn prove_segments(
     task: Task,
     progress: &dyn Progress,
 ) -> Result<Proved> {
-    let (start, model, work) = (Instant::now(), trigger.model()?, trigger.folder()?.join(WORK));
-    let readers = trigger.readers.and(Readers::of(parent.map(Certificate::folder)));
-    progress.step("Committing to the model");
-    let prover = Prover::new(&model, &trigger.early_exit)?.readable_by(readers);
-    // The build has audited this very model, and a large one takes longer than a few proofs.
-    let audited = crate::report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
-    let audit =
-        || audited.and_then(|report| report.audit).map_or_else(|| audit_model(&model, &trigger.test_events()?), Ok);
-    let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
-    if let Some(verdict) = verify_own(trigger).ok().flatten().filter(done) {
-        progress.note("the trigger's certificate is complete and valid, so nothing is left to prove");
-        let (events, commitment, seconds) =
-            (verdict.events as usize, prover.commitment(), start.elapsed().as_secs_f64());
-        return Ok(Proved {
-            events,
-            commitment,
-            audit: Some(audit()?),
-            parts: 0,
-            reused_parts: 0,
-            seconds,
-            certificate: Some(verdict),
-        });
+    Committed::new(trigger, parent, progress)?.prove(trigger, segments, parent, task, progress)
+}
+
+/// A trigger's full model, ready to be proved.
+struct Committed {
+    start: Instant,
+    model: Model,
+    prover: Prover,
+}
+
+impl Committed {
+    fn new(trigger: &Trigger, parent: Option<&Certificate>, progress: &dyn Progress) -> Result<Self> {
+        let (start, model) = (Instant::now(), trigger.model()?);
+        let readers = trigger.readers.and(Readers::of(parent.map(Certificate::folder)));
+        progress.step("Committing to the model");
+        let prover = Prover::new(&model, &trigger.early_exit)?.readable_by(readers);
+        Ok(Self { start, model, prover })
     }
-    let job = Job { segments, parent, batch_size: trigger.manifest.config.proof.batch_size, work: &work, sums: None };
-    let prove = |shard| {
-        progress.step("Proving");
-        prover.prove(&job, shard, |now| progress.done(now.done as f64 / now.parts.max(1) as f64))
-    };
-    let done = match task {
-        Task::All => prove(Shard::ALL)?,
-        Task::Shard(shard) => prove(shard)?,
-        Task::Merge => Default::default(),
-    };
-    let mut certificate = None;
-    if !matches!(task, Task::Shard(_)) {
-        progress.step("Checking the certificate");
-        let verified = prover.finish(
-            &job,
-            trigger.manifest.layout,
-            &trigger.manifest.rule,
-            &trigger.folder()?.join(CERTIFICATE),
-        )?;
-        prover.discard(&job)?;
-        certificate = Some(judge(&verified, &Expectations { trigger: Some(trigger), ..Default::default() })?);
+
+    fn prove(
+        self,
+        trigger: &Trigger,
+        segments: &[Events],
+        parent: Option<&Certificate>,
+        task: Task,
+        progress: &dyn Progress,
+    ) -> Result<Proved> {
+        let (Self { start, model, prover }, work) = (self, trigger.folder()?.join(WORK));
+        // The build has audited this very model, and a large one takes longer than a few proofs.
+        let audited = crate::report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
+        let audit =
+            || audited.and_then(|report| report.audit).map_or_else(|| audit_model(&model, &trigger.test_events()?), Ok);
+        let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
+        if let Some(verdict) = verify_own_map(trigger).ok().flatten().filter(done) {
+            progress.note("the trigger's certificate is complete and valid, so nothing is left to prove");
+            let (events, commitment, seconds) =
+                (verdict.events as usize, prover.commitment(), start.elapsed().as_secs_f64());
+            return Ok(Proved {
+                events,
+                commitment,
+                audit: Some(audit()?),
+                parts: 0,
+                reused_parts: 0,
+                seconds,
+                certificate: Some(verdict),
+            });
+        }
+        let job =
+            Job { segments, parent, batch_size: trigger.manifest.config.proof.batch_size, work: &work, sums: None };
+        let prove = |shard| {
+            progress.step("Proving");
+            prover.prove(&job, shard, |now| progress.done(now.done as f64 / now.parts.max(1) as f64))
+        };
+        let done = match task {
+            Task::All => prove(Shard::ALL)?,
+            Task::Shard(shard) => prove(shard)?,
+            Task::Merge => Default::default(),
+        };
+        let mut certificate = None;
+        if !matches!(task, Task::Shard(_)) {
+            progress.step("Checking the certificate");
+            let verified = prover.finish(
+                &job,
+                trigger.manifest.layout,
+                &trigger.manifest.rule,
+                &trigger.folder()?.join(CERTIFICATE),
+            )?;
+            prover.discard(&job)?;
+            certificate = Some(judge(&verified, &Expectations { trigger: Some(trigger), ..Default::default() })?);
+        }
+        Ok(Proved {
+            events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
+            commitment: prover.commitment(),
+            audit: certificate.is_some().then(audit).transpose()?,
+            parts: done.parts,
+            reused_parts: done.reused,
+            seconds: start.elapsed().as_secs_f64(),
+            certificate,
+        })
     }
-    Ok(Proved {
-        events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
-        commitment: prover.commitment(),
-        audit: certificate.is_some().then(audit).transpose()?,
-        parts: done.parts,
-        reused_parts: done.reused,
-        seconds: start.elapsed().as_secs_f64(),
-        certificate,
-    })
 }

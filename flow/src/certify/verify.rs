@@ -5,14 +5,23 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 use phaze_events::Source;
-use phaze_map::{Fingerprint, Fingerprinter};
+use phaze_files::Pin;
+use phaze_map::{Fingerprint, Fingerprinter, Layout, Rule};
 use phaze_net::Digest;
-use phaze_proof::{Security, Verified};
+use phaze_proof::{Certificate, Security, Verified};
+use phaze_report::counted;
+use phaze_trigger::{Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
-use super::{ballots, match_ballots};
-use crate::{Trigger, counted};
-use phaze_trigger::files::CERTIFICATE;
+use super::{
+    ballots,
+    hardware::{self, HardwareVerdict, Simulation},
+    match_ballots,
+};
+use crate::{
+    commitment::{self, ModelCheck},
+    progress::Progress,
+};
 
 /// How many differing entries a message names.
 const NAMED_ENTRIES: usize = 10;
@@ -34,10 +43,18 @@ pub struct Verdict {
     pub digest: Option<Digest>,
     /// The digest of the map.
     pub map_digest: Option<Digest>,
+    /// How the model's outputs became votes, and votes decisions. No proof fixes it: `map_digest` does.
+    pub rule: Option<Rule>,
+    /// The map's shape, which `map_digest` fixes too.
+    pub layout: Option<Layout>,
     /// The security of the weakest proof, in bits.
     pub security: Option<Security>,
     /// The certified entries that the trigger's map lacks or decides otherwise.
     pub differing_entries: Vec<Fingerprint>,
+    /// How the trigger's full model compares with the commitment; none if that was not checked.
+    pub model: Option<ModelCheck>,
+    /// The check of the trigger's Verilog, shells, VHDL and emulator; none if it was not made.
+    pub hardware: Option<HardwareVerdict>,
 }
 
 /// What a certificate must match, besides being valid.
@@ -45,34 +62,86 @@ pub struct Verdict {
 pub struct Expectations<'a> {
     /// The model's commitment.
     pub commitment: Option<Digest>,
+    /// The digest of the map, which covers its rule and its layout.
+    pub map: Option<Digest>,
     /// The events.
     pub events: Option<&'a Source>,
-    /// A trigger's map, early exit, inputs and fingerprint.
+    /// A trigger.
     pub trigger: Option<&'a Trigger>,
+    /// What to do if an earlier generator wrote its hardware.
+    pub simulation: Simulation,
 }
 
-/// Checks the certificate in `folder`, or in the trigger that `folder` is.
-pub fn verify(folder: &Path, expected: &Expectations) -> Result<Verdict> {
-    let folder = if Trigger::is_at(folder) { folder.join(CERTIFICATE) } else { folder.into() };
-    match phaze_proof::verify(&folder) {
-        Ok(verified) => judge(&verified, expected),
-        Err(error @ phaze_proof::Error::Invalid { .. }) => {
-            Ok(Verdict { problems: vec![error.to_string()], ..Verdict::default() })
+impl Verdict {
+    fn add(&mut self, problems: impl IntoIterator<Item = String>) {
+        self.problems.extend(problems);
+        self.valid &= self.problems.is_empty();
+    }
+
+    fn check_model(&mut self, trigger: &Trigger) -> Result<()> {
+        if let Some(certified) = self.commitment {
+            let (check, problem) = commitment::compare(trigger, certified)?;
+            self.model = Some(check);
+            self.add(problem);
         }
-        Err(error) => Err(error.into()),
+        Ok(trigger.unchanged()?)
     }
 }
 
-/// Checks the trigger's own certificate against it, if it has one.
+/// Checks the certificate in `folder`, or in the trigger that `folder` is. Of an expected trigger it checks
+/// everything: the map, the full model and the hardware's files.
+pub fn verify(folder: &Path, expected: &Expectations, progress: &dyn Progress) -> Result<Verdict> {
+    let folder = if Trigger::is_at(folder) { folder.join(CERTIFICATE) } else { folder.into() };
+    let (mut verdict, certificate) = check_proofs(&folder, expected)?;
+    if let Some(trigger) = expected.trigger {
+        // A simulation could only add to what is already wrong.
+        if verdict.valid {
+            let hardware = hardware::check_with(trigger, certificate.as_ref(), expected.simulation, progress)?;
+            verdict.add(hardware.problems.clone());
+            verdict.hardware = Some(hardware);
+        }
+        verdict.check_model(trigger)?;
+    }
+    Ok(verdict)
+}
+
+/// Checks the trigger's own certificate against its map and its full model, if it has one.
 pub(crate) fn verify_own(trigger: &Trigger) -> Result<Option<Verdict>> {
-    let folder = trigger.folder()?.join(CERTIFICATE);
-    folder.exists().then(|| verify(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })).transpose()
+    let mut verdict = verify_own_map(trigger)?;
+    verdict.as_mut().map(|verdict| verdict.check_model(trigger)).transpose()?;
+    Ok(verdict)
+}
+
+/// [`verify_own`], for a caller that has compared the model.
+pub(super) fn verify_own_map(trigger: &Trigger) -> Result<Option<Verdict>> {
+    let Some(folder) = trigger.origin().map(|own| own.join(CERTIFICATE)).filter(|folder| folder.exists()) else {
+        return Ok(trigger.unchanged().map(|()| None)?);
+    };
+    Ok(Some(check_proofs(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })?.0))
+}
+
+fn check_proofs(folder: &Path, expected: &Expectations) -> Result<(Verdict, Option<Certificate>)> {
+    // What is no folder gets the verifier's own message.
+    let (pin, outcome) = (Pin::new(folder).ok(), phaze_proof::verify(folder));
+    expected.trigger.map(Trigger::unchanged).transpose()?;
+    pin.as_ref().map(Pin::check).transpose()?;
+    match outcome {
+        Ok(verified) => Ok((judge(&verified, expected)?, Some(verified.certificate))),
+        Err(error @ phaze_proof::Error::Invalid { .. }) => {
+            Ok((Verdict { problems: vec![error.to_string()], ..Verdict::default() }, None))
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verdict> {
     let (certificate, mut problems, mut differing_entries) = (&verified.certificate, Vec::new(), Vec::new());
     if let Some(commitment) = expected.commitment.filter(|&commitment| commitment != certificate.commitment()) {
         problems.push(format!("the commitment is {}; expected {commitment}", certificate.commitment()));
+    }
+    if let Some(map) = expected.map.filter(|&map| map != verified.map_digest) {
+        let found = verified.map_digest;
+        problems.push(format!("the map's digest is {found}; expected {map}: its rule, layout or entries are others"));
     }
     if let Some(source) = expected.events {
         let (events, all) = (source.read(certificate.features())?.events, ballots(certificate));
@@ -122,8 +191,12 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
         commitment: Some(certificate.commitment()),
         digest: Some(certificate.digest()),
         map_digest: Some(verified.map_digest),
+        rule: Some(verified.rule.clone()),
+        layout: Some(verified.table.layout()),
         security: Some(verified.security),
         differing_entries,
+        model: None,
+        hardware: None,
     })
 }
 

@@ -20,7 +20,7 @@ struct Stored {
 }
 
 #[rustfmt::skip]
-const STORED: [Stored; 4] = [
+static STORED: [Stored; 4] = [
     Stored {
         name: "trigger",
         signs: &["trigger.json", "map.hex"],
@@ -38,9 +38,13 @@ const STORED: [Stored; 4] = [
     Stored { name: "split trigger", signs: &["shard-0/trigger.json"], parts: &["shard-*"] },
 ];
 
+fn stored(folder: &Path) -> Option<&'static Stored> {
+    STORED.iter().find(|stored| stored.signs.iter().all(|sign| folder.join(sign).exists()))
+}
+
 /// The kind of stored folder that `folder` is, if it keeps the path `name` for itself.
 fn keeper(folder: &Path, name: &Path) -> Option<&'static str> {
-    let stored = STORED.iter().find(|stored| stored.signs.iter().all(|sign| folder.join(sign).exists()))?;
+    let stored = stored(folder)?;
     let first = name.iter().next()?.to_string_lossy();
     let matches = |part: &&str| part.strip_suffix('*').map_or(first == *part, |start| first.starts_with(start));
     // A version or a shard is a trigger, which has room for the user's files and decides for itself.
@@ -82,12 +86,14 @@ fn check_input(out: &Path, input: &Path) -> Result<()> {
         (false, false) => {
             ensure!(!(out.is_file() && same_file(out, input)), "it is an input of this command; choose another name");
         }
-        // A link in the input may lead to it.
+        // All of a folder is read, but of a trigger only its own files. A link among them may lead to `out`.
         (false, true) if out.is_file() => {
             let name =
                 |entry: &walkdir::DirEntry| entry.path().strip_prefix(input).map(Path::to_owned).unwrap_or_default();
             let parts = WalkDir::new(input).follow_links(true).into_iter();
-            let mut parts = parts.filter_entry(|entry| entry.depth() != 1 || keeper(input, &name(entry)).is_some());
+            let mut parts = parts.filter_entry(|entry| {
+                entry.depth() != 1 || stored(input).is_none() || keeper(input, &name(entry)).is_some()
+            });
             if let Some(part) = parts.find_map(|part| part.ok().filter(|part| same_file(out, part.path()))) {
                 bail!("it is {}, an input of this command; choose another name", part.path().display());
             }

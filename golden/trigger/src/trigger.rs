@@ -45,6 +45,11 @@ impl Trigger {
         Ok(Self { files: Files::Folder(Pin::new(folder)?), ..self.clone() })
     }
 
+    /// Fails if its folder has been replaced since it was opened, so that what was read there by path may be another's.
+    pub fn unchanged(&self) -> Result<(), Error> {
+        if let Files::Folder(pin) = &self.files { Ok(pin.check()?) } else { Ok(()) }
+    }
+
     /// How a message names it.
     pub fn name(&self) -> String {
         self.origin().map_or("the trigger".into(), |folder| folder.display().to_string())

@@ -60,7 +60,7 @@ fn a_true_claim_has_100_proven_bits_and_a_wrong_total_fails() {
     let committed = trace(MIN_ROWS, 1).commit();
     let mut claim = claim(&committed.trace);
     let security = verify(&prove(&committed, &claim), &claim, committed.root());
-    assert_eq!(security, Ok(Security { proven: 101, conjectured: 127 }));
+    assert_eq!(security, Ok(Security { proven: 101, conjectured: 102 }));
     claim.total += Q::ONE;
     assert_eq!(verify(&prove(&committed, &claim), &claim, committed.root()).unwrap_err(), BROKEN);
 }

@@ -9,14 +9,18 @@ use winter_crypto::{Digest as _, ElementHasher};
 use winter_utils::{ByteReader, Serializable, SliceReader};
 use winter_verifier::AcceptableOptions;
 
-use super::{BLOWUP, Blake3, Claim, Coin, OPTIONS, QUERIES, air::ClaimAir, merkle::Tree};
+use super::{BLOWUP, Blake3, Claim, Coin, MAX_CELLS, OPTIONS, QUERIES, air::ClaimAir, merkle::Tree};
 use crate::{Checked, ensure, field::Q};
 
 const MIN_PROVEN_BITS: u32 = 100;
 /// The flaw of a proof that gets past the checks here and still trips an assertion in winterfell.
 pub(super) const PANICKED: &str = "the STARK verifier cannot process it";
 
-/// Bits of security, by winterfell's estimates.
+/// A false range check passes with probability below [`MAX_CELLS`] in the challenges' field, which has over 2^127
+/// elements. winterfell's estimates leave that out, and no conjecture improves it.
+const RANGE_CHECK_BITS: u32 = 127 - MAX_CELLS.ilog2();
+
+/// Bits of security: the lesser of winterfell's estimate and that of the range checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Security {
     /// Without conjectures on Reed-Solomon codes: within the unique-decoding radius.
@@ -47,8 +51,8 @@ pub fn verify(bytes: &[u8], claim: &Claim, root: Digest) -> Checked<Security> {
     ensure!(fri[layers] == Blake3::hash_elements(&remainder), "its FRI remainder is not the committed one");
 
     let security = Security {
-        proven: proof.proven_security::<Blake3>().udr_bits(),
-        conjectured: proof.conjectured_security::<Blake3>().bits(),
+        proven: proof.proven_security::<Blake3>().udr_bits().min(RANGE_CHECK_BITS),
+        conjectured: proof.conjectured_security::<Blake3>().bits().min(RANGE_CHECK_BITS),
     };
     ensure!(security.proven >= MIN_PROVEN_BITS, "it has {} proven bits; expected {MIN_PROVEN_BITS}", security.proven);
     let options = AcceptableOptions::OptionSet(vec![OPTIONS]);
