@@ -1,6 +1,6 @@
 // Models of the ECP5 cells that Yosys maps a core to, so that its netlist can be simulated.
-// Block RAM is modelled as a core uses it: one clock and no output register. Both ports are equally wide, unless
-// the memory is a table of 36-bit words, which port B reads through the outputs of both.
+// Block RAM is modelled as a core uses it: one clock and no output register. The ports that are used are equally
+// wide. Only a table has words of 36 bits, which port B reads through the outputs of both.
 
 module LUT4 #(parameter [15:0] INIT = 0) (input A, B, C, D, output Z);
   assign Z = INIT[{D, C, B, A}];
@@ -58,7 +58,8 @@ module DP16KD #(
     output `PINS18(DOA), `PINS18(DOB)
 );
   // Wider words leave out low address bits. At 18 bits, the lowest two enable each half.
-  localparam WIDTH = DATA_WIDTH_B == 36 ? 18 : DATA_WIDTH_A, SKIPPED = $clog2(WIDTH + 1) - 1;
+  localparam NARROWER = DATA_WIDTH_A < DATA_WIDTH_B ? DATA_WIDTH_A : DATA_WIDTH_B;
+  localparam WIDTH = NARROWER == 36 ? 18 : NARROWER, SKIPPED = $clog2(WIDTH + 1) - 1;
   localparam [17:0] USED = ~(18'h3ffff << WIDTH);
   reg [17:0] words[0:16383];
   reg [17:0] out_a, out_b;
@@ -76,7 +77,9 @@ module DP16KD #(
     for (first = 0; first < 16384; first = first + (1 << SKIPPED))
       words[first>>SKIPPED] = contents[first/16*20+first%16/8*9+first%8+:18] & USED;
 
-  always @(posedge CLKA) if (DATA_WIDTH_B == 36) begin
+  // The clock of a port that is not used is tied low.
+  wire clock = CLKA | CLKB;
+  always @(posedge clock) if (DATA_WIDTH_B == 36) begin
     if (CEB) {out_b, out_a} <= RSTB ? 36'b0 : {words[b|1], words[b&~1]};
   end else begin
     if (CEA && WEA) words[a] <= words[a] & ~mask_a | {`PINS18(DIA)} & mask_a;
