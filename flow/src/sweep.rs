@@ -51,11 +51,10 @@ pub fn sweep(
     for trunk in &trunks {
         progress.step(&format!("Training at exit depth {}", trunk.len()));
         let sizes: Vec<Option<u32>> = grid.code_bits.iter().copied().map(Some).collect();
-        let learned = dataset
-            .train(trunk, config, |job| job.train_each(&config.early_exit, &sizes, &|share| progress.done(share)))?;
+        let learned = dataset.train(trunk, &[], config, |job| job.train_each(&sizes, &|share| progress.done(share)))?;
         let widths = grid.activation_bits.iter().filter(|_| !trunk.is_empty());
         let unadapted = dataset
-            .train(trunk, config, |job| widths.map(|&bits| job.unadapted(bits)).collect::<Result<Vec<_>, _>>())?;
+            .train(trunk, &[], config, |job| widths.map(|&bits| job.unadapted(bits)).collect::<Result<Vec<_>, _>>())?;
         progress.step(&format!("Measuring at exit depth {}", trunk.len()));
         // Proving covers the layers after the trunk, whatever the code.
         let proving_ms = learned

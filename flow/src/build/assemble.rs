@@ -68,7 +68,7 @@ pub(super) fn assemble(
         Origin::Earlier(trigger, _) => (Some(trigger), trigger.manifest.layout.scheme(), trigger.readers),
     };
     let map = HeldOutMap::new(&dataset.sample, points, &dataset.classes, &early_exit, scheme)?;
-    let figures = Figures::new(&map, dataset.head(&early_exit), &dataset.classes, config);
+    let figures = Figures::new(&map, dataset.head(&early_exit, points, config)?, &dataset.classes, config);
     let (rule, votes, entries) = map.finish()?;
 
     let Dataset { features, classes, model, rounded, sample, saturations, source } = dataset;

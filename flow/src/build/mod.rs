@@ -25,8 +25,7 @@ pub fn build(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn
     let points = dataset.working_points(config, progress)?;
     layout::layout(config, points.len().max(dataset.sample.outputs.width), 0, 0)?;
     progress.step("Training the early exit");
-    let early_exit =
-        dataset.train(&trunk, config, |job| job.train(&config.early_exit, &|share| progress.done(share)))?;
+    let early_exit = dataset.train(&trunk, &points, config, |job| job.train(&|share| progress.done(share)))?;
     let readers = match teacher {
         Teacher::Model(path) => Readers::of([path]),
         Teacher::Scores(_) => Readers::ANYONE,

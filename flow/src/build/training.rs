@@ -1,8 +1,8 @@
 //! Hands a dataset to the trainer.
 
 use anyhow::{Result, ensure};
-use phaze_net::{EarlyExit, Layer, Meaning, Range};
-use phaze_points::{Outputs, Sample};
+use phaze_net::{EarlyExit, Layer};
+use phaze_points::{Outputs, Sample, WorkingPoint};
 use phaze_report::counted;
 use phaze_settings::Config;
 use phaze_train::Job;
@@ -26,38 +26,36 @@ impl Dataset {
         Ok(layers[..depth].to_vec())
     }
 
-    /// Runs `train` on the job of making an early exit that starts with `trunk`.
+    /// Runs `work` on the job of making an early exit that starts with `trunk`, for these working `points`.
     pub fn train<T>(
         &self,
         trunk: &[Layer],
+        points: &[WorkingPoint],
         config: &Config,
-        train: impl FnOnce(&Job) -> Result<T, phaze_train::Error>,
+        work: impl FnOnce(&Job) -> Result<T, phaze_train::Error>,
     ) -> Result<T> {
         let Sample { events, outputs, .. } = &self.sample;
         let widest = trunk.last().map_or(0, |layer| layer.neurons.len()).max(events.width());
         let chosen = self.sample.fit().take(TRAINING_EVENTS.min(TRAINING_VALUES / widest));
-        let targets: Vec<f32> = chosen
-            .clone()
-            .flat_map(|event| outputs.row(event))
-            .map(|&output| (output as f64 * outputs.step) as f32)
-            .collect();
-        let inputs: Vec<Range> = self.features.iter().map(|feature| feature.format.range).collect();
-        let (voters, miss_rate, seed) = (events.len(), config.miss_rate, config.seed);
-        Ok(train(&Job {
-            inputs: &inputs,
+        Ok(work(&Job {
+            features: &self.features,
+            model: self.model.as_ref().map(|model| &model.graph),
             trunk,
-            events: &events.select(chosen),
-            logits: &targets,
-            voters,
-            miss_rate,
-            seed,
+            events: &events.select(chosen.clone()),
+            outputs: &chosen.flat_map(|event| outputs.row(event)).copied().collect::<Vec<_>>(),
+            step: outputs.step,
+            meaning: outputs.meaning,
+            classes: &self.classes,
+            bits: &points.iter().map(|point| point.bit.clone()).collect::<Vec<_>>(),
+            voters: events.len(),
+            config,
         })?)
     }
 
     /// What a plain head on `early_exit` gives for the held-out events.
-    pub fn head(&self, early_exit: &EarlyExit) -> Outputs {
+    pub fn head(&self, early_exit: &EarlyExit, points: &[WorkingPoint], config: &Config) -> Result<Outputs> {
         let (Sample { events, outputs, .. }, held) = (&self.sample, self.sample.held());
-        let logits = phaze_train::head_logits(early_exit, outputs.width, events.select(held).values());
-        Outputs::new(logits, outputs.width, phaze_train::HEAD_STEP, Meaning::of_logits(outputs.width))
+        let values = self.train(&[], points, config, |job| job.plain_head(early_exit, &events.select(held)))?;
+        Ok(Outputs::new(values, outputs.width, outputs.step, outputs.meaning))
     }
 }

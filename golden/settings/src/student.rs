@@ -2,15 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What a user may set. Everything left out follows from the number of inputs.
+/// What a user may set. Everything left out follows from the task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Student {
+    /// The classifier's table neurons. It selects that kind, as `terms` does.
+    pub tables: Option<usize>,
+    /// The most shifted inputs that address one table.
+    pub terms: Option<usize>,
+    /// Whether a sum beyond its table takes the nearest entry, which costs a cycle, or else raises the guard.
+    pub saturate: Option<bool>,
     /// The width that each input is narrowed to.
     pub input_bits: Option<u32>,
     /// The width of each hidden activation.
     pub activation_bits: Option<u32>,
-    /// The classifier's neurons in each hidden layer.
+    /// The classifier's ReLU neurons in each hidden layer. It selects that kind, as `adder_depth` does.
     pub hidden: Option<Vec<usize>>,
     /// The guard's neurons in each hidden layer; empty for no guard.
     pub guard: Option<Vec<usize>>,

@@ -5,13 +5,13 @@ use phaze_net::random::seeded;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::{
-    distil::softmax,
-    student::{Student, Task},
+use crate::network::{
+    Network, Task,
+    maths::{flat, gather, softmax},
 };
 
 struct Classify<'a> {
-    /// A column per event.
+    /// A row per event.
     events: Array2<f32>,
     labels: &'a [usize],
     drawn: Vec<usize>,
@@ -20,10 +20,10 @@ struct Classify<'a> {
 impl Task for Classify<'_> {
     fn draw(&mut self, rng: &mut ChaCha8Rng, count: usize) -> Array2<f32> {
         self.drawn = (0..count).map(|_| rng.random_range(0..self.labels.len())).collect();
-        self.events.select(Axis(1), &self.drawn)
+        gather(flat(&self.events), self.events.ncols(), &self.drawn)
     }
 
-    fn gradient(&mut self, outputs: &mut Array2<f32>) {
+    fn gradient(&mut self, _: &mut ChaCha8Rng, outputs: &mut Array2<f32>) {
         *outputs = softmax(outputs.clone());
         self.drawn.iter().enumerate().for_each(|(column, &event)| outputs[(self.labels[event], column)] -= 1.0);
     }
@@ -40,9 +40,9 @@ pub fn float_classifier(
     let events =
         ArrayView2::from_shape((labels.len(), events.len() / labels.len()), events).expect("one label per event");
     let scales = events.std_axis(Axis(0), 0.0);
-    let mut task = Classify { events: (&events / &scales).reversed_axes(), labels, drawn: Vec::new() };
-    let mut student = Student::new(seeded(0), &mut task, widths, 0);
-    student.descend(&mut task, steps, [1.0, 0.0]);
-    student.layers[0].weights /= &scales;
-    student.layers.iter().map(|layer| (layer.weights.mapv(f64::from), layer.biases.mapv(f64::from))).collect()
+    let mut task = Classify { events: &events / &scales, labels, drawn: Vec::new() };
+    let mut network = Network::of_relus(seeded(0), &mut task, widths);
+    network.descend(&mut task, steps, [1.0, 0.0]);
+    network.layers[0].weights /= &scales;
+    network.layers.iter().map(|layer| (layer.weights.mapv(f64::from), layer.biases.mapv(f64::from))).collect()
 }

@@ -5,16 +5,19 @@
 
 use std::collections::VecDeque;
 
-use ndarray::Array2;
-use phaze_net::{Events, Range};
+use ndarray::{Array2, Axis};
+use phaze_net::{Events, Feature, Range};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    narrow::{self, Inputs},
-    student::Task,
+    inputs::Inputs,
+    network::{Task, maths::sigmoid},
 };
 
+/// Events that raise the guard vote too, and their entries let later anomalies hit. So beyond this
+/// many voters, their number no longer grows.
+const ALARM_SAMPLE: f64 = 120_000.0;
 /// The most values in the noise sample.
 const NOISE_VALUES: usize = 1 << 24;
 /// The share of replaced values that come from another event.
@@ -24,9 +27,14 @@ const ALARM_COST: f32 = 5.0;
 /// The real events with the highest scores that are kept, to be drawn more often.
 const SUSPECTS: usize = 1024;
 
+/// The share of sound events that may raise the guard, if it has this `budget` and so many events vote.
+pub(crate) fn alarm_rate(budget: f64, voters: usize) -> f64 {
+    budget * (ALARM_SAMPLE / voters as f64).min(1.0)
+}
+
 /// Copies of random `events` in which some features are replaced: by their value in another event,
 /// or by any value from well below to well above those seen.
-pub(crate) fn noise(rng: &mut ChaCha8Rng, events: &Events, ranges: &[Range]) -> Vec<i32> {
+pub(crate) fn noise(rng: &mut ChaCha8Rng, events: &Events, features: &[Feature]) -> Vec<i32> {
     let mut seen: Vec<Range> = events.row(0).iter().map(|&value| Range::new(value.into(), value.into())).collect();
     for (range, &value) in events.rows().flat_map(|row| row.iter().enumerate()) {
         seen[range] = Range::new(seen[range].lo.min(value.into()), seen[range].hi.max(value.into()));
@@ -40,7 +48,7 @@ pub(crate) fn noise(rng: &mut ChaCha8Rng, events: &Events, ranges: &[Range]) -> 
             let (Range { lo, hi }, margin) = (seen[feature], seen[feature].span() as i64 / 4);
             noise[start + feature] = match rng.random_bool(BORROWED) {
                 true => events.row(rng.random_range(0..events.len()))[feature],
-                false => ranges[feature].clamp_value(rng.random_range(lo - margin..=hi + margin)) as i32,
+                false => features[feature].format.range.clamp_value(rng.random_range(lo - margin..=hi + margin)) as i32,
             };
         }
     }
@@ -71,11 +79,16 @@ impl Task for Guard<'_> {
             _ => rng.random_range(0..self.real.len()),
         };
         self.drawn = (0..count / 2).map(&mut real).collect();
-        let noise = (count / 2..count).map(|_| self.noise.row(rng.random_range(0..self.noise.len())));
-        narrow::batch(&self.drawn.iter().map(|&event| self.real.row(event)).chain(noise).collect::<Vec<_>>())
+        let noise: Vec<usize> = (count / 2..count).map(|_| rng.random_range(0..self.noise.len())).collect();
+        let (real, noise) = (self.real.batch(&self.drawn), self.noise.batch(&noise));
+        let mut values = Vec::with_capacity(count * real.nrows());
+        for (real, noise) in real.axis_iter(Axis(0)).zip(noise.axis_iter(Axis(0))) {
+            values.extend([real, noise].iter().flat_map(|row| row.as_slice().expect("the rows are contiguous")));
+        }
+        Array2::from_shape_vec((real.nrows(), count), values).expect("the halves are equally wide")
     }
 
-    fn gradient(&mut self, outputs: &mut Array2<f32>) {
+    fn gradient(&mut self, _: &mut ChaCha8Rng, outputs: &mut Array2<f32>) {
         let fresh = (0..self.drawn.len()).filter(|index| index % 4 != 0);
         let worst = fresh.max_by(|&a, &b| outputs[(0, a)].total_cmp(&outputs[(0, b)]));
         self.suspects.extend(worst.map(|index| self.drawn[index]));
@@ -85,7 +98,7 @@ impl Task for Guard<'_> {
         self.steps += 1;
         let cost = ALARM_COST.min(self.steps as f32 / 1000.0 + 0.2);
         for (index, score) in outputs.iter_mut().enumerate() {
-            let alarm = 1.0 / (1.0 + (-score.clamp(-30.0, 30.0)).exp());
+            let alarm = sigmoid(*score);
             *score = if index < self.drawn.len() { cost * alarm } else { -(1.0 - alarm) * (alarm + 0.05) };
         }
     }

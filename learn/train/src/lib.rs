@@ -1,39 +1,53 @@
-//! Trains the early exit from the full model's logits. It needs no labels.
+//! Trains the early exit from the full model's outputs. It needs no labels.
 //!
-//! The early exit narrows its inputs and runs two small students side by side: a classifier that
-//! mimics the full model, and a guard that reacts to events unlike the build sample. Their weights
-//! are a few powers of two each, so a neuron's adder depth is set in advance. The last layers turn
-//! their outputs into a code that is as fine as the miss budget allows.
+//! An early exit runs two small students side by side: a classifier that mimics the full model, and a guard that reacts
+//! to events unlike the build sample. Both are made of table neurons or of ReLU neurons, which one trainer serves. All
+//! weights are a few powers of two, so the depth of every sum is set in advance.
 //!
 //! ```
-//! use phaze_net::{Range, random};
-//! use phaze_train::{Job, Settings};
+//! use phaze_net::{Feature, Format, Meaning, random};
+//! use phaze_settings::Config;
+//! use phaze_train::Job;
 //!
-//! let inputs = [Range::of_bits(8, true); 2];
-//! let events = random::events(&mut random::seeded(1), &inputs, 2000);
-//! let logits: Vec<f32> = events.rows().map(|event| (event[0] - event[1]) as f32 / 20.0).collect();
-//! let settings = Settings { steps: Some(2000), ..Settings::default() };
-//! let job = Job { inputs: &inputs, trunk: &[], events: &events, logits: &logits, voters: 2000, miss_rate: 0.01, seed: 0 };
-//! let network = job.train(&settings, &|_| ())?.graph;
-//! assert_ne!(network.evaluate(&[50, -50]), network.evaluate(&[-50, 50]));
+//! let format = Format::fixed(8, 8, true)?;
+//! let events = random::events(&mut random::seeded(1), &[format.range; 2], 500);
+//! let outputs: Vec<i64> = events.rows().map(|event| (event[0] - event[1]).into()).collect();
+//! let job = Job {
+//!     features: &vec![Feature { name: None, format }; 2],
+//!     model: None,
+//!     trunk: &[],
+//!     events: &events,
+//!     outputs: &outputs,
+//!     step: 0.05,
+//!     meaning: Meaning::of_logits(1),
+//!     classes: &["background".into(), "signal".into()],
+//!     bits: &[],
+//!     voters: 500,
+//!     config: &Config::default(),
+//! };
+//! let graph = job.train(&|_| ())?.graph;
+//! assert_ne!(graph.evaluate(&[50, -50]), graph.evaluate(&[-50, 50]));
 //! # Ok::<(), phaze_train::Error>(())
 //! ```
 
-mod code;
-mod dense;
+mod choice;
+mod copies;
 mod distil;
 mod float;
 mod guard;
-mod integer;
+mod head;
+mod inputs;
 mod job;
-mod narrow;
+mod meter;
+mod network;
+mod part;
 mod recipe;
-mod student;
-mod terms;
+mod relu;
+mod tables;
+mod teacher;
 
 pub use float::float_classifier;
-pub use job::{HEAD_STEP, Job, MIN_EVENTS, head_layers, head_logits};
-pub use phaze_settings::Student as Settings;
+pub use job::{Job, MIN_EVENTS};
 pub use recipe::check;
 
 /// Why an early exit cannot be trained.
@@ -45,7 +59,10 @@ pub enum Error {
     /// There is too little to learn from.
     #[error("there are {0} events to train on; at least {MIN_EVENTS} are needed")]
     TooFewEvents(usize),
-    /// The trained network breaks a rule of the integer arithmetic.
+    /// The trained graph breaks a rule of the integer arithmetic.
     #[error("the trained early exit is not usable: {0}")]
-    Network(#[from] phaze_net::Error),
+    Graph(#[from] phaze_net::Error),
+    /// The training events cannot fill a map.
+    #[error(transparent)]
+    Map(#[from] phaze_map::Error),
 }

@@ -1,18 +1,32 @@
-//! The shape of the early exit, and how long it trains.
+//! The shape of the early exit, and how long it trains: the settings, with nothing left out.
 
-use phaze_settings::Student as Settings;
+use phaze_settings::{Engine, Student};
 
-use crate::Error;
+use crate::{Error, Job};
 
-/// Inputs beyond this many are taken to be image-like: many, and each of little weight.
+/// Inputs beyond this many are taken to be image-like: many, and each of little weight. A ridge reads too few of them.
 const WIDE_INPUTS: usize = 64;
-
-/// The narrowing layer and the optimiser take memory that grows as the square of the inputs.
+/// The optimiser takes memory that grows as the square of the inputs.
 const MOST_INPUTS: usize = 4096;
+/// Fewer training events than this can neither fill the tables' map nor show whether it is as good.
+const FEWEST_FOR_TABLES: usize = 6000;
+/// The most steps of a ReLU classifier that is trained only to be compared with tables.
+const RIVAL_STEPS: usize = 60_000;
+/// ReLU neurons fit no slot of fewer nanoseconds.
+const RELU_SLOT: f64 = 45.0;
+/// The widest code of table neurons. A wider map takes so many block RAMs that its address needs another cycle.
+const CODE_BITS: u32 = 14;
 
-/// [`Settings`] with nothing left out.
+/// The student that a job gets.
+pub(crate) enum Recipe {
+    Relu(ReluRecipe),
+    Tables(TableRecipe),
+    /// Whichever does better.
+    Better(TableRecipe, ReluRecipe),
+}
+
 #[derive(Clone, Debug)]
-pub(crate) struct Recipe {
+pub(crate) struct ReluRecipe {
     pub input_bits: u32,
     pub activation_bits: u32,
     pub hidden: Vec<usize>,
@@ -21,7 +35,132 @@ pub(crate) struct Recipe {
     pub steps: usize,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct TableRecipe {
+    /// What the inputs are narrowed to, if at all.
+    pub input_bits: Option<u32>,
+    /// The width of a field, unless it follows from its axis.
+    pub field_bits: Option<u32>,
+    /// The classifier's tables, and the guard's.
+    pub tables: usize,
+    pub guard: usize,
+    /// The most terms of a ridge.
+    pub terms: usize,
+    /// What a ridge does beyond its table, unless the events' tails decide.
+    pub overflow: Option<Overflow>,
+    pub steps: usize,
+    voters: usize,
+}
+
+/// What becomes of a ridge that lies beyond its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Overflow {
+    /// It raises the guard, and its address is not clamped. The table must then hold every sound event.
+    Alarm,
+    /// It takes the nearest entry. The clamp costs a cycle.
+    Saturate,
+}
+
+/// Checks each setting's limits.
+pub fn check(settings: &Student) -> Result<(), Error> {
+    let relu = ReluRecipe::new(settings, 1, 1);
+    let (layers, widths) =
+        (relu.hidden.len(), |widths: &[usize]| widths.iter().all(|width| (1..=1024).contains(width)));
+    let limits = [
+        (
+            !(asks_for_relus(settings) && asks_for_tables(settings)),
+            "`hidden` and `adder_depth` select ReLU neurons, and `tables` and `terms` table neurons; give only one kind",
+        ),
+        ((1..=12).contains(&relu.input_bits), "`input_bits` must be 1 to 12"),
+        ((1..=12).contains(&relu.activation_bits), "`activation_bits` must be 1 to 12"),
+        (layers <= 8 && widths(&relu.hidden), "`hidden` takes up to 8 widths from 1 to 1024"),
+        (
+            (relu.guard.is_empty() || relu.guard.len() == layers || settings.hidden.is_none() && relu.guard.len() == 2)
+                && widths(&relu.guard),
+            GUARD_WIDTHS,
+        ),
+        (relu.adder_depth.iter().all(|depth| (1..=7).contains(depth)), DEPTHS),
+        (settings.hidden.is_none() || relu.adder_depth.len() == layers + 1, DEPTHS),
+        (settings.tables.is_none_or(|tables| (1..=256).contains(&tables)), "`tables` must be 1 to 256"),
+        (settings.terms.is_none_or(|terms| (1..=16).contains(&terms)), "`terms` must be 1 to 16"),
+        (settings.code_bits.is_none_or(|bits| (1..=64).contains(&bits)), "`code_bits` must be 1 to 64"),
+        ((100..=100_000_000).contains(&relu.steps), "`steps` must be 100 to 100000000"),
+    ];
+    limits.into_iter().try_for_each(|(holds, problem)| require(holds, problem))
+}
+
+const GUARD_WIDTHS: &str = "`guard` takes a width from 1 to 1024 for each hidden layer, or none";
+const DEPTHS: &str = "`adder_depth` takes a depth from 1 to 7 for each hidden layer, and one more for the logits";
+
+fn require(holds: bool, problem: &str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Setting(problem.into())) }
+}
+
+fn asks_for_relus(settings: &Student) -> bool {
+    settings.hidden.is_some() || settings.adder_depth.is_some()
+}
+
+fn asks_for_tables(settings: &Student) -> bool {
+    settings.tables.is_some() || settings.terms.is_some()
+}
+
 impl Recipe {
+    pub fn new(job: &Job) -> Result<Self, Error> {
+        let (settings, options, events) = (&job.config.early_exit, job.config.options(), job.events.len());
+        check(settings)?;
+        require(job.inputs() <= MOST_INPUTS, "there can be at most 4096 inputs")?;
+        let (tables, relu) = (TableRecipe::new(job), ReluRecipe::new(settings, job.inputs(), events));
+        let layers = if asks_for_tables(settings) { 1 } else { relu.hidden.len() };
+        require(settings.guard.as_ref().is_none_or(|guard| [0, layers].contains(&guard.len())), GUARD_WIDTHS)?;
+        require(relu.adder_depth.len() == relu.hidden.len() + 1, DEPTHS)?;
+        let tight = options.max_latency.is_some_and(|cycles| cycles as f64 * options.period() < RELU_SLOT);
+        Ok(if asks_for_tables(settings) {
+            Self::Tables(tables)
+        } else if asks_for_relus(settings) || options.engine != Engine::Rabin || job.inputs() > WIDE_INPUTS {
+            Self::Relu(relu)
+        } else if tight {
+            Self::Tables(tables)
+        } else if events < FEWEST_FOR_TABLES {
+            Self::Relu(relu)
+        } else {
+            Self::Better(tables, relu)
+        })
+    }
+
+    /// About how many steps it takes to train early exits for so many sizes of the code.
+    pub fn steps(&self, sizes: usize) -> usize {
+        let of_tables = |tables: &TableRecipe| sizes * tables.steps + tables.guard.min(1) * tables.guard_steps();
+        match self {
+            Self::Relu(relu) => relu.steps * (1 + relu.guard.len().min(1)),
+            Self::Tables(tables) => of_tables(tables),
+            Self::Better(tables, relu) => of_tables(tables) + relu.as_rival().steps,
+        }
+    }
+}
+
+impl ReluRecipe {
+    fn new(settings: &Student, inputs: usize, events: usize) -> Self {
+        let wide = inputs > WIDE_INPUTS;
+        let hidden = settings.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![48] });
+        let layers = hidden.len();
+        let guard = std::iter::once(if wide { 16 } else { 12 }).chain(std::iter::repeat(6));
+        let depths = (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 3 });
+        let steps = if wide { events.clamp(2000, 30_000) } else { (4 * events).clamp(6000, 150_000) };
+        Self {
+            input_bits: settings.input_bits.unwrap_or(if wide { 4 } else { 9 }),
+            activation_bits: settings.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
+            guard: settings.guard.clone().unwrap_or_else(|| guard.take(layers).collect()),
+            adder_depth: settings.adder_depth.clone().unwrap_or_else(|| depths.collect()),
+            steps: settings.steps.unwrap_or(steps),
+            hidden,
+        }
+    }
+
+    /// The classifier alone, trained just long enough to show what it can do.
+    pub fn as_rival(&self) -> Self {
+        Self { guard: Vec::new(), steps: self.steps.min(RIVAL_STEPS), ..self.clone() }
+    }
+
     /// The guard's adder depths, which sum to the classifier's. It has fewer neurons to add up and needs
     /// more exact ones, so its first layer takes a level from a much deeper last one.
     pub fn guard_depth(&self) -> Vec<u32> {
@@ -35,60 +174,33 @@ impl Recipe {
     }
 }
 
-/// Checks each setting's limits.
-pub fn check(settings: &Settings) -> Result<(), Error> {
-    Recipe::new(settings, 1).map(drop)
-}
-
-impl Recipe {
-    pub fn new(settings: &Settings, inputs: usize) -> Result<Self, Error> {
-        let wide = inputs > WIDE_INPUTS;
-        let hidden = settings.hidden.clone().unwrap_or_else(|| if wide { vec![128, 48] } else { vec![48] });
-        let layers = hidden.len();
-        let recipe = Recipe {
-            input_bits: settings.input_bits.unwrap_or(if wide { 4 } else { 9 }),
-            activation_bits: settings.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
-            guard: settings.guard.clone().unwrap_or_else(|| {
-                (0..layers)
-                    .map(|layer| {
-                        if layer > 0 {
-                            6
-                        } else if wide {
-                            16
-                        } else {
-                            12
-                        }
-                    })
-                    .collect()
-            }),
-            adder_depth: settings
-                .adder_depth
-                .clone()
-                .unwrap_or_else(|| (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 3 }).collect()),
-            steps: settings.steps.unwrap_or(if wide { 20_000 } else { 150_000 }),
-            hidden,
-        };
-        let widths = |widths: &[usize]| widths.iter().all(|width| (1..=1024).contains(width));
-        let limits = [
-            ((1..=12).contains(&recipe.input_bits), "`input_bits` must be 1 to 12"),
-            ((1..=12).contains(&recipe.activation_bits), "`activation_bits` must be 1 to 12"),
-            (layers <= 8 && widths(&recipe.hidden), "`hidden` takes up to 8 widths from 1 to 1024"),
-            (
-                (recipe.guard.is_empty() || recipe.guard.len() == layers) && widths(&recipe.guard),
-                "`guard` takes a width from 1 to 1024 for each hidden layer, or none",
-            ),
-            (
-                recipe.adder_depth.len() == layers + 1
-                    && recipe.adder_depth.iter().all(|depth| (1..=7).contains(depth)),
-                "`adder_depth` takes a depth from 1 to 7 for each hidden layer, and one more for the logits",
-            ),
-            (settings.code_bits.is_none_or(|bits| (1..=64).contains(&bits)), "`code_bits` must be 1 to 64"),
-            (inputs <= MOST_INPUTS, "there can be at most 4096 inputs"),
-            ((100..=100_000_000).contains(&recipe.steps), "`steps` must be 100 to 100000000"),
-        ];
-        match limits.into_iter().find(|(holds, _)| !holds) {
-            Some((_, problem)) => Err(Error::Setting(problem.into())),
-            None => Ok(recipe),
+impl TableRecipe {
+    fn new(job: &Job) -> Self {
+        let settings = &job.config.early_exit;
+        Self {
+            input_bits: settings.input_bits,
+            field_bits: settings.activation_bits,
+            tables: settings.tables.unwrap_or((4 * job.inputs()).min(24)),
+            guard: settings.guard.as_ref().map_or((2 * job.inputs()).min(10), |widths| widths.iter().sum()),
+            terms: settings.terms.unwrap_or(8),
+            overflow: settings.saturate.map(|saturate| if saturate { Overflow::Saturate } else { Overflow::Alarm }),
+            steps: settings.steps.unwrap_or((3 * job.events.len() / 2).clamp(4000, 150_000)),
+            voters: job.voters,
         }
+    }
+
+    pub fn guard_steps(&self) -> usize {
+        self.steps / 3
+    }
+
+    /// The most bits of the whole code, if a setting gives this `limit`.
+    pub fn code_bits(&self, limit: Option<u32>) -> u32 {
+        limit.map_or(CODE_BITS, |bits| bits.min(CODE_BITS + 1))
+    }
+
+    /// The most bits of the axes. The guard takes one, and there are several voters for each code.
+    pub fn axis_bits(&self, limit: Option<u32>) -> u32 {
+        let guard = u32::from(self.guard > 0 || self.overflow != Some(Overflow::Saturate));
+        self.code_bits(limit).saturating_sub(guard).min(self.voters.ilog2() - 2).max(1)
     }
 }

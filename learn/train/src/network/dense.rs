@@ -1,14 +1,17 @@
-//! One layer of a student, with its optimiser.
+//! One dense layer, with its optimiser.
 //!
 //! Physics features are strongly correlated, and a classifier often lives on their small
 //! differences. Each neuron therefore follows the natural gradient: its gradient times the inverse
 //! covariance of the inputs that its free weights read, scaled to a fixed change in its output.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use crate::terms::invert;
+use super::{
+    BATCH,
+    maths::{self, LANES, flat, invert},
+};
 
 /// A neuron with more free weights than this ignores the correlations between its inputs.
 pub(crate) const MOST_CORRELATED: usize = 100;
@@ -25,7 +28,9 @@ pub(crate) struct Dense {
     pub neurons: Vec<Learner>,
     /// The mean and covariance of the inputs, as last measured.
     pub mean: Array1<f32>,
-    covariance: Array2<f32>,
+    pub covariance: Array2<f32>,
+    /// The cost of the square root of a weight's share of its sum, beside the loss of one event. It favours few weights.
+    pub thrift: f32,
     /// The variance that rounding and noise leave in every input, at least.
     floor: f64,
 }
@@ -37,8 +42,8 @@ pub(crate) struct Learner {
     pub free: Vec<usize>,
     /// The finest term that its fixed weights may have; zero until it is chosen.
     pub grid: f64,
-    /// The inverse covariance of the free inputs; one row with its diagonal if they are many.
-    inverse: Array2<f32>,
+    /// The inverse covariance of the free inputs, in rows of whole vectors; only its diagonal if they are many.
+    inverse: Vec<f32>,
     /// The smoothed direction of each free weight, and then of the bias.
     velocity: Vec<f32>,
     energy: f32,
@@ -49,8 +54,15 @@ impl Dense {
     pub fn new(rng: &mut impl Rng, inputs: &Array2<f32>, width: usize) -> Self {
         let neurons = vec![Learner { free: (0..inputs.nrows()).collect(), ..Learner::default() }; width];
         let (weights, biases) = (Array2::zeros((width, inputs.nrows())), Array1::zeros(width));
-        let mut layer =
-            Self { weights, biases, neurons, mean: Array1::zeros(0), covariance: Array2::zeros((0, 0)), floor: 0.0 };
+        let mut layer = Self {
+            weights,
+            biases,
+            neurons,
+            mean: Array1::zeros(0),
+            covariance: Array2::zeros((0, 0)),
+            thrift: 0.0,
+            floor: 0.0,
+        };
         layer.measure(inputs);
         for neuron in 0..width {
             let row: Array1<f32> = (0..inputs.nrows())
@@ -65,9 +77,7 @@ impl Dense {
 
     /// Takes the statistics of a sample of `inputs`.
     pub fn measure(&mut self, inputs: &Array2<f32>) {
-        self.mean = inputs.mean_axis(Axis(1)).expect("the sample has events");
-        let centred = inputs - &self.mean.view().insert_axis(Axis(1));
-        self.covariance = centred.dot(&centred.t()) / inputs.ncols() as f32;
+        (self.mean, self.covariance) = maths::moments(inputs, &Array1::ones(inputs.ncols()));
         // An input that hardly varies in the sample must not get a huge weight.
         let share = if inputs.nrows() > MOST_CORRELATED { 0.3 } else { 3e-4 };
         self.floor = share * f64::from(self.covariance.diag().mean().unwrap_or(0.0)) + 1e-9;
@@ -109,33 +119,39 @@ impl Dense {
     pub fn prepare(&mut self) {
         for neuron in 0..self.neurons.len() {
             let free = &self.neurons[neuron].free;
-            let inverse = if free.len() > MOST_CORRELATED {
-                Array2::from_shape_fn((1, free.len()), |(_, index)| self.variance(free[index]).recip())
+            let inverse = if let Some(twin) = self.neurons[..neuron].last().filter(|twin| twin.free == *free) {
+                twin.inverse.clone()
+            } else if free.len() > MOST_CORRELATED {
+                free.iter().map(|&input| self.variance(input).recip() as f32).collect()
             } else {
-                self.inverse_covariance(neuron)
+                let (inverse, columns) = (self.inverse_covariance(neuron), free.len().next_multiple_of(LANES));
+                let entry = |at: usize| inverse.get((at / columns, at % columns)).map_or(0.0, |&entry| entry as f32);
+                (0..free.len() * columns).map(entry).collect()
             };
             let learner = &mut self.neurons[neuron];
-            (learner.inverse, learner.velocity) =
-                (inverse.mapv(|value| value as f32), vec![0.0; learner.free.len() + 1]);
+            (learner.inverse, learner.velocity) = (inverse, vec![0.0; learner.free.len() + 1]);
         }
     }
 
     /// The sums for a batch: a row per neuron, and a column per event.
     pub fn sums(&self, inputs: &Array2<f32>) -> Array2<f32> {
-        let mut sums = self.weights.dot(inputs);
-        // Row by row it vectorises; a broadcast does not.
-        sums.outer_iter_mut().zip(&self.biases).for_each(|(mut row, &bias)| row += bias);
-        sums
+        maths::product(self.weights.view(), inputs, |neuron| self.biases[neuron])
     }
 
     /// One step of size `rate`, given the loss's gradient with respect to the sums.
     pub fn descend(&mut self, inputs: &Array2<f32>, gradient: &Array2<f32>, rate: f32) {
-        let by_weight = gradient.dot(&inputs.t());
+        let (inputs, gradient) = (flat(inputs).as_chunks::<BATCH>().0, flat(gradient).as_chunks::<BATCH>().0);
         let (mut slope, mut direction) = (Vec::new(), Vec::new());
-        for (neuron, learner) in self.neurons.iter_mut().enumerate() {
-            let by_bias = gradient.row(neuron).sum();
+        let (mean, covariance) = (self.mean.as_slice().expect("the means are contiguous"), flat(&self.covariance));
+        let rows = maths::flat_mut(&mut self.weights).chunks_exact_mut(mean.len()).zip(&mut self.biases);
+        for ((learner, gradient), (weights, bias)) in self.neurons.iter_mut().zip(gradient).zip(rows) {
+            let by_bias = maths::dot(gradient, &[1.0; BATCH]);
             slope.clear();
-            slope.extend(learner.free.iter().map(|&input| by_weight[(neuron, input)] - by_bias * self.mean[input]));
+            slope
+                .extend(learner.free.iter().map(|&input| maths::dot(gradient, &inputs[input]) - by_bias * mean[input]));
+            if self.thrift > 0.0 && slope.len() == weights.len() {
+                economise(weights, covariance, self.thrift * BATCH as f32, &mut slope);
+            }
             learner.precondition(&slope, &mut direction);
             let energy = slope.iter().zip(&direction).map(|(a, b)| a * b).sum::<f32>() + by_bias * by_bias;
             learner.energy = (MEMORY * learner.energy + (1.0 - MEMORY) * energy).max(0.25 * energy);
@@ -149,24 +165,39 @@ impl Dense {
             let step = rate * (learner.velocity.len() as f32).sqrt();
             let mut bias_change = -step * learner.velocity[learner.free.len()];
             for (&input, velocity) in learner.free.iter().zip(&learner.velocity) {
-                self.weights[(neuron, input)] -= step * velocity;
-                bias_change += step * velocity * self.mean[input];
+                weights[input] -= step * velocity;
+                bias_change += step * velocity * mean[input];
             }
-            self.biases[neuron] += bias_change;
+            *bias += bias_change;
         }
     }
 }
 
+/// Adds to `slopes` the gradient of the `price` of a neuron's `weights`. It does not depend on the neuron's scale.
+fn economise(weights: &[f32], covariance: &[f32], price: f32, slopes: &mut [f32]) {
+    let mut pulls = vec![0.0; weights.len()];
+    for (row, weight) in covariance.chunks_exact(weights.len()).zip(weights) {
+        pulls.iter_mut().zip(row).for_each(|(pull, entry)| *pull += weight * entry);
+    }
+    let variance = pulls.iter().zip(weights).map(|(pull, weight)| pull * weight).sum::<f32>().max(1e-6);
+    let mut outward = 0.0;
+    for (input, (slope, weight)) in slopes.iter_mut().zip(weights).enumerate() {
+        let unit = (covariance[input * (weights.len() + 1)] / variance).sqrt();
+        let cost = price * unit / (2.0 * (weight.abs() * unit + 0.01).sqrt());
+        *slope += cost.copysign(*weight);
+        outward += cost * weight.abs();
+    }
+    slopes.iter_mut().zip(pulls).for_each(|(slope, pull)| *slope -= outward * pull / variance);
+}
+
 impl Learner {
     fn precondition(&self, slope: &[f32], direction: &mut Vec<f32>) {
-        let inverse = self.inverse.as_slice().expect("the matrix is contiguous");
         direction.clear();
         if slope.len() > MOST_CORRELATED {
-            return direction.extend(slope.iter().zip(inverse).map(|(slope, inverse)| slope * inverse));
+            return direction.extend(slope.iter().zip(&self.inverse).map(|(slope, inverse)| slope * inverse));
         }
-        direction.resize(slope.len(), 0.0);
-        for (row, slope) in inverse.chunks_exact(slope.len().max(1)).zip(slope) {
-            direction.iter_mut().zip(row).for_each(|(sum, entry)| *sum += slope * entry);
-        }
+        let inverse = (&self.inverse[..], slope.len().next_multiple_of(LANES));
+        maths::combine::<LANES>(slope.iter().copied().enumerate(), inverse, 0.0, direction);
+        direction.truncate(slope.len());
     }
 }

@@ -6,6 +6,8 @@
 
 use ndarray::Array2;
 
+use crate::network::maths::nearest_power;
+
 /// A row's finest term is at most this many bits below its largest weight.
 pub(crate) const WEIGHT_BITS: i32 = 8;
 /// The most terms in one weight.
@@ -28,20 +30,6 @@ pub(crate) struct Plan {
     /// The variance that it adds to the neuron's output.
     pub error: f64,
     terms: usize,
-}
-
-/// Inverts a positive definite matrix by Gauss-Jordan elimination.
-pub(crate) fn invert(mut matrix: Array2<f64>) -> Array2<f64> {
-    for pivot in 0..matrix.nrows() {
-        let scale = std::mem::replace(&mut matrix[(pivot, pivot)], 1.0).recip();
-        let row = matrix.row(pivot).mapv(|value| value * scale);
-        for mut other in matrix.outer_iter_mut() {
-            let factor = std::mem::take(&mut other[pivot]);
-            other.scaled_add(-factor, &row);
-        }
-        matrix.row_mut(pivot).assign(&row);
-    }
-    matrix
 }
 
 impl Surgery {
@@ -115,8 +103,7 @@ impl Surgery {
 fn approximations(weight: f64, grid: f64) -> impl Iterator<Item = f64> {
     std::iter::successors(Some(0.0), move |&value: &f64| {
         let rest = weight - value;
-        // The nearest power of two: the boundary between two of them is at 1.5 times the lower.
-        let power = f64::from_bits((rest.abs() / 0.75).to_bits() & (0x7ff << 52)).max(grid);
+        let power = nearest_power(rest.abs()).max(grid);
         (rest.abs() > grid / 2.0).then(|| value + power.copysign(rest))
     })
 }

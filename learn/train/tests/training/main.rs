@@ -1,0 +1,7 @@
+//! Early exits trained on small tasks whose features are strongly correlated.
+
+mod choice;
+mod meanings;
+mod relu;
+mod tables;
+mod toy;
