@@ -3,13 +3,20 @@
 use std::{collections::HashSet, fmt::Write as _, fs, process::Command};
 
 use phaze_flow::{Source, Trigger};
-use phaze_map::{Answer, Decision, Fingerprinter, Golden, Layout, Rule, Table};
-use phaze_net::{Chain, EarlyExit, Events, Feature, Format, Layer, Neuron, Range, Rounding, random};
+use phaze_map::{Answer, Decision, Fingerprinter, Golden, Layout, Rule, Scheme, Table};
+use phaze_net::{
+    Chain, EarlyExit, Events, Feature, Format, Graph, Layer, Neuron, Range, Rounding, packing,
+    random::{self, Kind},
+};
 
 use crate::{Desk, Outcome, finish};
 
 const STRICT: &str = "g++ -std=c++17 -O1 -Wall -Wextra -Wpedantic -Werror -fsanitize=undefined,float-cast-overflow \
                       -fno-sanitize-recover=all";
+
+/// The part of hls4mlEmulatorExtras that a model depends on.
+const MODEL: &str = "#include <any>\nnamespace hls4mlEmulator { struct Model { virtual void prepare_input(std::any) = 0;\n\
+                     virtual void predict() = 0; virtual void read_result(std::any) = 0; virtual ~Model() = default; }; }\n";
 
 fn attempt(desk: &Desk, script: &str) -> Outcome {
     finish(Command::new("bash").args(["-ec", script]).current_dir(desk.path("")))
@@ -41,8 +48,8 @@ struct Case {
 }
 
 impl Case {
-    fn new(features: Vec<Feature>, network: Chain, decision_bits: u32) -> Self {
-        let raw = random::events(&mut random::seeded(3), network.graph().inputs(), 300);
+    fn new(features: Vec<Feature>, graph: Graph, decision_bits: u32, scheme: Scheme) -> Self {
+        let raw = random::events(&mut random::seeded(3), graph.inputs(), 300);
         let value = |(index, (&raw, feature)): (usize, (&i32, &Feature))| {
             let (on, step) = (feature.format.value(raw) as f32, feature.format.step as f32);
             [on, on.next_up(), on.next_down(), on + step / 2.0, on - step / 2.0, on + 0.3 * step, on * 3.0, 3e38, -3e38]
@@ -50,14 +57,15 @@ impl Case {
         };
         let values: Vec<f32> = raw.values().iter().zip(features.iter().cycle()).enumerate().map(value).collect();
         let converted = values.iter().zip(features.iter().cycle()).map(|(&value, f)| f.format.quantise(value).raw);
-        let (events, early_exit) = (Events::new(features.len(), converted.collect()), EarlyExit::exact(network, 0));
-        let fingerprinter = Fingerprinter::new(&early_exit, phaze_map::Scheme::Goldilocks);
+        let (events, early_exit) = (Events::new(features.len(), converted.collect()), EarlyExit::exact(graph, 0));
+        let fingerprinter = Fingerprinter::new(&early_exit, scheme);
         let keys = events.rows().take(150).map(|event| fingerprinter.fingerprint(&early_exit.graph.evaluate(event)));
         let entries = keys
             .filter(|key| key.0 % 3 != 0)
-            .map(|key| (key, Decision((key.0 >> (64 - decision_bits)) as u32)))
+            .map(|key| (key, Decision((key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - decision_bits)) as u32)))
             .collect();
-        let table = Table::build(Layout::new(decision_bits, 256, 1).unwrap(), &entries, None).unwrap();
+        let slots = if scheme == Scheme::Direct { 1 << packing::width(early_exit.graph.outputs()) } else { 256 };
+        let table = Table::build(Layout::new(decision_bits, slots, 1).unwrap().with(scheme), &entries, None).unwrap();
         Self { features, early_exit, table, values, events }
     }
 
@@ -70,7 +78,19 @@ impl Case {
         features[0].format.step *= 0.3;
         features[0].format.offset = -1.7;
         let network = random::chain(rng, &features, widths, [3, 5, 8, 16][seed % 4], false);
-        Self::new(features, network, [5, 1, 8, 32][seed % 4])
+        Self::new(features, network.into(), [5, 1, 8, 32][seed % 4], [Scheme::Goldilocks, Scheme::Rabin][seed / 4 % 2])
+    }
+
+    /// A graph of every operator that an early exit can have, or of one of them with a direct map.
+    fn of_operators(seed: usize, scheme: Scheme) -> Self {
+        let rng = &mut random::seeded(seed as u64);
+        let features = random::features(rng, 5);
+        let ranges: Vec<Range> = features.iter().map(|feature| feature.format.range).collect();
+        let mut kinds = Kind::ALL.to_vec();
+        kinds.retain(|&kind| phaze_codegen::check(&random::graph(rng, &ranges, &[kind], 2)).is_ok());
+        kinds.rotate_left(seed);
+        let kinds = if scheme == Scheme::Direct { &kinds[..1] } else { &kinds };
+        Self::new(features, random::graph(rng, &ranges, kinds, 6), 5, scheme)
     }
 
     fn widest() -> Self {
@@ -85,7 +105,7 @@ impl Case {
         let weights = vec![1, 1, 1, -5, i16::MAX, i16::MIN, 0, 0, 0];
         let layers = vec![Layer { weights, neurons, rounding: Rounding::HalfEven }];
         let network = Chain::new(features.iter().map(|feature| feature.format.range).collect(), layers).unwrap();
-        Self::new(features.into(), network, 32)
+        Self::new(features.into(), network.into(), 32, Scheme::Goldilocks)
     }
 
     fn write(&self, desk: &Desk, folder: &str, name: &str) {
@@ -105,9 +125,10 @@ impl Case {
 }
 
 #[test]
-fn random_networks_in_one_program_each_equal_the_golden_model() {
+fn random_graphs_in_one_program_each_equal_the_golden_model() {
     let mut cases: Vec<Case> = (0..8).map(|seed| Case::random(seed, 1 + seed, &[6, 5, 4][seed % 3..])).collect();
-    cases.extend([Case::widest(), Case::random(9, 784, &[18, 6])]);
+    cases.extend([Case::widest(), Case::random(9, 784, &[18, 6]), Case::random(14, 2, &[400, 3])]);
+    cases.extend((0..9).map(|seed| Case::of_operators(seed, [Scheme::Rabin, Scheme::Direct, Scheme::Rabin][seed % 3])));
     let (desk, mut includes, mut calls, mut expected) = (Desk::empty(), String::new(), String::new(), String::new());
     for (index, case) in cases.iter().enumerate() {
         let name = format!("case{index}");
@@ -142,12 +163,7 @@ fn random_networks_in_one_program_each_equal_the_golden_model() {
 #[test]
 fn two_cmssw_models_of_the_same_name_keep_their_answers_in_either_order() {
     let (desk, cases) = (Desk::empty(), [Case::random(2, 5, &[6, 4]), Case::random(6, 5, &[6, 4])]);
-    // The part of hls4mlEmulatorExtras that a model depends on.
-    desk.write(
-        "emulator.h",
-        "#include <any>\nnamespace hls4mlEmulator { struct Model { virtual void prepare_input(std::any) = 0;\n\
-         virtual void predict() = 0; virtual void read_result(std::any) = 0; virtual ~Model() = default; }; }\n",
-    );
+    desk.write("emulator.h", MODEL);
     desk.write(
         "host.cpp",
         "#include <dlfcn.h>\n#include <cstdint>\n#include <fstream>\n#include <iostream>\n#include \"emulator.h\"\n\
@@ -172,6 +188,46 @@ fn two_cmssw_models_of_the_same_name_keep_their_answers_in_either_order() {
     let [a, b] = cases.map(|case| hits_and_decisions(&case.answers()));
     shell(&desk, "g++ -std=c++17 host.cpp -o host -ldl");
     assert!(a != b && shell(&desk, "./host a b") == a.clone() + &b && shell(&desk, "./host b a") == b + &a);
+}
+
+#[test]
+fn the_cmssw_model_takes_the_fixed_point_types_that_its_callers_pass() {
+    let features = vec![Feature { name: None, format: Format::fixed(7, 5, false).unwrap() }; 2];
+    let chain = random::chain(&mut random::seeded(2), &features, &[4], 5, false);
+    let mut case = Case::new(features, chain.into(), 8, Scheme::Rabin);
+    // Whole numbers, which each of the types holds.
+    case.events = Events::new(2, (0..32 * 32).flat_map(|event| [event / 32 * 4, event % 32 * 4]).collect());
+    let (desk, expected) = (Desk::empty(), hits_and_decisions(&case.answers()));
+    case.write(&desk, "model", "trigger");
+    desk.write("emulator.h", MODEL);
+    // Stand-ins for AMD's types, with the parameters and the conversion that those have.
+    let stand_in = |name: &str, parameters: &str| {
+        format!(
+            "template <{parameters}> struct {name} {{ double value; operator double() const {{ return value; }} }};\n"
+        )
+    };
+    let fixed = ["ap_fixed", "ap_ufixed"].map(|name| stand_in(name, "int, int, int = 0, int = 0"));
+    desk.write("ap_fixed.h", fixed.concat());
+    desk.write("ap_int.h", stand_in("ap_uint", "int"));
+    desk.write(
+        "host.cpp",
+        "#include <iostream>\n#include \"model/cmssw.cpp\"\n\
+         template <class Value> void show() {\n\
+           Adapter model;\n\
+           for (int event = 0; event < 32 * 32; ++event) {\n\
+             Value values[2] = {{double(event / 32)}, {double(event % 32)}};\n\
+             std::uint32_t result[2];\n\
+             model.prepare_input(values); model.predict(); model.read_result(result);\n\
+             std::cout << result[0] << ' ' << result[1] << '\\n';\n}}\n\
+         int main() {\n\
+           show<ap_fixed<18, 13>>(); show<ap_ufixed<10, 10>>(); show<ap_uint<10>>(); show<ap_ufixed<7, 5>>();\n\
+           show<ap_fixed<20, 9, 1>>();\n\
+           try { show<ap_fixed<20, 9>>(); } catch (const std::invalid_argument &error) { std::cout << error.what(); }\n}\n",
+    );
+    let seen =
+        shell(&desk, &format!("{STRICT} -O0 -I . '-DPHAZE_INPUT_TYPE=ap_fixed<20,9,1>' host.cpp -o host && ./host"));
+    assert!(seen.strip_prefix(&expected.repeat(5)).is_some_and(|refusal| refusal.contains("-DPHAZE_INPUT_TYPE")));
+    assert!(expected.lines().collect::<HashSet<_>>().len() > 5);
 }
 
 /// Writes the events of `file` as `events.txt`, and returns what the trigger in `folder` answers.

@@ -13,7 +13,7 @@ fn column(csv: &str, name: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_built_in_example_simulates_and_proves_both_engines() {
+fn the_built_in_example_simulates_and_proves_every_engine() {
     let desk = Desk::empty();
     let outcome = finish(desk.command("sim --json").env("XDG_CACHE_HOME", desk.path("cache")));
     assert!(outcome.status == 0 && outcome.stderr.contains("toy"), "{}", outcome.stderr);
@@ -85,11 +85,7 @@ fn sim_fails_on_one_changed_constant_and_names_the_event_and_stage() {
     let outcome = desk.run("sim trigger --wave wave.vcd");
     assert!(outcome.status == 0 && outcome.stdout.contains("not certified"), "{}", outcome.stdout);
     assert!(desk.read("wave.vcd").contains(" out_decision "));
-    desk.edit("trigger/rtl/toy_fingerprint.v", |text| {
-        // The first table serves only the codes whose sum needs no reduction; the second serves all.
-        let row = text.lines().filter(|line| line.contains("'d0: ")).nth(1).unwrap();
-        text.replacen(row, &format!("{} ^ 1;", row.trim_end_matches(';')), 1)
-    });
+    desk.edit("trigger/rtl/toy_core.v", |text| text.replace("assign fingerprint = ", "assign fingerprint = 64'b1 ^ "));
     let seen = desk.exits(1, "sim trigger --events test.csv");
     assert!(number(&seen["mismatches"]) > 0.0 && seen["first_mismatch"]["event"].is_u64());
     assert_eq!(seen["first_mismatch"]["stage"], "fingerprint");

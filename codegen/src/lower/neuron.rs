@@ -104,9 +104,8 @@ fn clamp(builder: &mut Builder, value: &Signal, offset: i128, bounds: Span) -> S
     if result == span || result.lo == result.hi {
         return Signal::new(&moved, result);
     }
-    if result.lo + 1 == result.hi {
-        let is_lower = less_than(builder, value, result.hi - offset);
-        return builder.table(&[is_lower], |lower| result.hi - lower as i128);
+    if (result.lo, result.hi) == (-1, 0) {
+        return Signal::new(&[less_than(builder, value, -offset)], result);
     }
     let below = less_than(builder, value, lo - offset);
     // `below` has the last word, so where it covers every negative value the upper test need not read the sign.

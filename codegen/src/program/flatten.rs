@@ -168,10 +168,12 @@ impl Flattener<'_> {
         (stage, stem)
     }
 
-    /// Adds the step for the value at `index` of the node in hand, or a constant if it has only one value.
+    /// Adds the step for the value at `index` of the node in hand, unless it is a constant or an earlier step.
     fn push(&mut self, formula: Formula, column: Range, (stage, stem): &(usize, String), index: usize) -> StepId {
         let range_of = |id: &StepId| self.program.step(*id).range;
         let range = match &formula {
+            Formula::Sum { terms, constant: 0 } if matches!(terms[..], [(_, 1)]) => return terms[0].0,
+            Formula::Narrow(id, Narrowing { shift: 0, floor: None, ceiling: None, .. }) => return *id,
             Formula::Sum { terms, constant } if terms.is_empty() => Range::of([*constant as i64]),
             Formula::Narrow(id, narrowing) => Range::of([range_of(id).lo, range_of(id).hi].map(|x| narrowing.apply(x))),
             Formula::Lookup { table, address, field } => {

@@ -2,6 +2,7 @@
 
 mod graphs;
 mod passes;
+mod released;
 mod rules;
 mod verilog;
 mod zoo;
