@@ -16,21 +16,27 @@ def formats(events: Path, work: Path) -> None:
     matrix = np.load(events)
     columns = pa.table({f"x{index}": column for index, column in enumerate(matrix.T)})
 
-    def hdf5(path: Path) -> None:
+    def hdf5(path: Path, compression: str | None = None) -> None:
         with h5py.File(path, "w") as file:
-            file["events"] = matrix
+            file.create_dataset("events", data=matrix, compression=compression)
+
+    def packed_csv(path: Path) -> None:
+        with pa.CompressedOutputStream(str(path), "zstd") as file:
+            csv.write_csv(columns, file)
 
     writers: dict[str, Callable[[Path], None]] = {
         "npy": lambda path: np.save(path, matrix),
         "npz": lambda path: np.savez(path, events=matrix),
         "CSV": lambda path: csv.write_csv(columns, path),
+        "CSV with Zstandard": packed_csv,
         "Parquet": lambda path: parquet.write_table(columns, path),
         "HDF5": hdf5,
+        "HDF5 with gzip": lambda path: hdf5(path, "gzip"),
     }
     title = f"Reading {len(matrix):,} events of {matrix.shape[1]} features"
     table(title, "Format", "File", *TIMES, "Million events a CPU-second")
     for name, write in writers.items():
-        path = work / f"reading.{name.lower()}"
+        path = work / f"reading.{name.split()[0].lower()}"
         write(path)
         done, size = phaze("inspect", path), path.stat().st_size
         path.unlink()

@@ -16,7 +16,7 @@ use phaze_trigger::files::CERTIFICATE;
 pub fn inspect(path: &Path, options: &Source) -> Result<Value> {
     if Trigger::is_at(path) {
         trigger(&Trigger::open(path)?)
-    } else if path.is_dir() {
+    } else if path.is_dir() && !phaze_events::is_parquet_folder(path) {
         Ok(certificate(&Certificate::open(path)?))
     } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
         model(path)

@@ -67,7 +67,9 @@ pub struct Updated {
 /// Adds the votes of the events in `source` to `trigger`. Each file is one set of events.
 pub fn update(trigger: &Trigger, source: Option<&Source>, judge: &Judge, progress: &dyn Progress) -> Result<Update> {
     trigger.require_whole()?;
-    let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, source, progress))?;
+    let scores = if let Judge::Scores(path) = judge { Some(path.clone()) } else { None };
+    let source = source.map(|source| Source { scores, ..source.clone() });
+    let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, &source, progress))?;
     add(trigger, new, judge, progress)
 }
 

@@ -121,5 +121,7 @@ fn without_names(source: &Path) -> Vec<&Path> {
 
 /// What `source` names, as inputs for [`check`].
 pub fn input_files(source: &Source) -> Vec<PathBuf> {
-    source.files.iter().cloned().chain(source.labels.iter().chain(&source.weights).map(PathBuf::from)).collect()
+    let sides = source.labels.iter().chain(&source.weights).map(PathBuf::from);
+    let parts = source.files.iter().flat_map(|file| without_names(file)).flat_map(phaze_events::parquet_parts);
+    source.files.iter().cloned().chain(sides).chain(parts).collect()
 }

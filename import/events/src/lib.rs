@@ -35,7 +35,7 @@ mod walk;
 mod wanted;
 
 pub use choice::Input;
-pub use files::npy::write_npy;
+pub use files::{is_parquet_folder, npy::write_npy, parquet_parts};
 pub use labels::Labels;
 pub use memory::{Matrix, Values};
 pub use scores::{Scores, read_scores};

@@ -11,7 +11,8 @@ use crate::{Labels, Result, fail, files, labels};
 
 /// Whether `text`, as `FILE[:NAME]`, is a file that exists. If not, it may name a column.
 pub fn names_a_file(text: &str) -> bool {
-    files::split(Path::new(text)).0.is_file()
+    let (path, name) = files::split(Path::new(text));
+    name.is_some() || path.is_file()
 }
 
 /// The column that `option` names, unless it names a file.

@@ -1,10 +1,12 @@
 //! What every file format looks like to the rest of the crate.
 
+use serde::{Deserialize, Serialize};
+
 use crate::names::is_counter;
 use crate::{Error, MAX_COLUMNS, MAX_EVENTS, Result, fail};
 
 /// What a column is good for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Numbers: a feature unless others are chosen.
     Feature,
@@ -24,7 +26,7 @@ pub enum Role {
     Unreadable,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Column {
     pub name: Option<String>,
     pub role: Role,
@@ -47,7 +49,7 @@ impl Column {
 }
 
 /// The columns to read.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Request {
     pub numbers: Vec<usize>,
     pub text: Option<usize>,

@@ -38,7 +38,6 @@ impl Wanted {
     }
 
     /// Tells how many leading objects of a list are asked for, as in `pt[:10]` or `pt[9]`.
-    #[expect(dead_code)]
     pub fn leading(&self) -> impl Fn(&str) -> usize + use<> {
         let mut counts = HashMap::new();
         for name in self.names.iter().chain(&self.others) {

@@ -13,6 +13,8 @@ const MAX_RECORD: usize = 1 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Float,
+    /// The upper half of a float32.
+    BrainFloat,
     Signed,
     Unsigned,
     /// UTF-8, padded with zeros.
@@ -35,7 +37,7 @@ pub struct Field {
 impl Field {
     fn column(&self) -> Column {
         let role = match (self.kind, self.size) {
-            (Kind::Float, 2 | 4 | 8) | (Kind::Signed | Kind::Unsigned, 1 | 2 | 4 | 8) => {
+            (Kind::Float, 2 | 4 | 8) | (Kind::BrainFloat, 2) | (Kind::Signed | Kind::Unsigned, 1 | 2 | 4 | 8) => {
                 return Column::numeric(self.name.clone());
             }
             (Kind::Bytes | Kind::Unicode, _) => Role::Text,
@@ -57,6 +59,7 @@ impl Field {
             };
         }
         match (self.kind, self.size) {
+            (Kind::BrainFloat, _) => decode!(half::bf16, f64::from),
             (Kind::Float, 2) => decode!(half::f16, f64::from),
             (Kind::Float, 4) => decode!(f32, f64::from),
             (Kind::Float, _) => decode!(f64, f64::from),
@@ -144,6 +147,19 @@ pub fn repeated(fields: &[Field], count: usize, size: usize) -> Vec<Field> {
         Field { name, offset: field.offset + index * size, ..*field }
     };
     (0..count).cartesian_product(fields).map(field).collect()
+}
+
+/// The records of events of `shape`, whose elements of `size` bytes are stored with the first axis,
+/// that of the events, running fastest.
+pub fn from_fortran(stored: &[u8], shape: &[usize], size: usize) -> Vec<u8> {
+    let (mut records, count) = (vec![0; stored.len()], shape.iter().product::<usize>());
+    for (index, column) in stored.chunks_exact((stored.len() / count).max(1)).enumerate() {
+        let (flat, _) = shape.iter().fold((0, index), |(flat, rest), axis| (flat * axis + rest % axis, rest / axis));
+        for (record, value) in records.chunks_exact_mut(count * size).zip(column.chunks_exact(size)) {
+            record[flat * size..][..size].copy_from_slice(value);
+        }
+    }
+    records
 }
 
 /// Puts arrays with equally many rows, at least one array, side by side.

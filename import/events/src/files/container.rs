@@ -15,7 +15,6 @@ const WIDEST_BESIDE: usize = 64;
 pub enum Content {
     Array(Array),
     /// An array that the file also has under another path.
-    #[expect(dead_code)]
     Alias(Array),
     /// A table that lies in several arrays, as a pandas frame does.
     Frame(Table),
@@ -171,20 +170,20 @@ impl Container<'_> {
         } else {
             pool.retain(|candidate| candidate.width.is_some());
         }
-        let (all, only) = (listed(pool.iter().map(|candidate| &candidate.path)), pool.len() == 1);
+        let (all, only, none) =
+            (listed(pool.iter().map(|candidate| &candidate.path)), pool.len() == 1, pool.is_empty());
         let broken = self.members.iter().find_map(|member| match &member.content {
             Content::Broken(error) => Some(format!("{:?}: {error}", member.path)),
             _ => None,
         });
-        let none = pool.is_empty();
+        let is_whole = |chosen: &Candidate| {
+            most > 0 && most == names.len() || fits(chosen) || width.is_none() && chosen.member.is_some()
+        };
         match (pool.into_iter().filter(|candidate| only || fits(candidate)).exactly_one(), broken) {
-            (Ok(chosen), _) if most > 0 && chosen.found == names.len() => Ok(chosen),
-            // What cannot be read might be the events.
+            (Ok(chosen), broken) if broken.is_none() || is_whole(&chosen) => Ok(chosen),
+            // What cannot be read might be the events, or a column of them.
             (_, Some(broken)) if none => fail!("{broken}"),
-            (_, Some(broken)) => {
-                fail!("{broken}. To use the rest, choose an array as FILE:NAME or columns with --columns")
-            }
-            (Ok(chosen), _) => Ok(chosen),
+            (_, Some(broken)) => fail!("{broken}. To use the rest, choose with FILE:NAME or --columns"),
             _ if none => Ok(Candidate { path: String::new(), member: Some(0), width: None, found: 0 }),
             _ if most == 0 && !names.is_empty() && width.is_some() => fail!(
                 "it lacks {}, and holds {all}; name the arrays in order with --columns, or choose one as FILE:NAME",

@@ -47,10 +47,11 @@ pub fn array(
     }
     let (fields, size) = fields(&header.dtype(), None)?;
     let shape = header.shape().to_vec();
-    let (fortran, axes) = (header.order() == Order::Fortran, shape.clone());
+    let (fortran, axes) =
+        (header.order() == Order::Fortran, shape.iter().map(|&length| length as usize).collect::<Vec<_>>());
     let mut seekable = None;
     let fetch: Fetch = Box::new(move |rows| {
-        let count = axes[1..].iter().product::<u64>() as usize;
+        let count = axes[1..].iter().product::<usize>();
         let mut records = vec![0; rows.len() * count * size];
         if !fortran {
             reader.read_exact(&mut records)?;
@@ -60,18 +61,11 @@ pub fn array(
             Some(reader) => reader,
             None => seekable.insert(reopen()?),
         };
-        let mut column = vec![0; rows.len() * size];
-        for stored in 0..count as u64 {
-            reader.seek(SeekFrom::Start(start + (stored * axes[0] + rows.start as u64) * size as u64))?;
-            reader.read_exact(&mut column)?;
-            // The first axis runs fastest in the file, and the last in a record.
-            let (flat, _) =
-                axes[1..].iter().fold((0, stored), |(flat, rest), axis| (flat * axis + rest % axis, rest / axis));
-            for (record, value) in records.chunks_exact_mut(count * size).zip(column.chunks_exact(size)) {
-                record[flat as usize * size..][..size].copy_from_slice(value);
-            }
+        for (column, stored) in records.chunks_exact_mut(rows.len() * size).zip(0..) {
+            reader.seek(SeekFrom::Start(start + ((stored * axes[0] + rows.start) * size) as u64))?;
+            reader.read_exact(column)?;
         }
-        Ok(records)
+        Ok(array::from_fortran(&records, &axes[1..], size))
     });
     let array = Array::new(&shape, fields, size, fetch)?;
     let (held, needed) = (length.saturating_sub(start), array.bytes());

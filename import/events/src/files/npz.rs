@@ -7,30 +7,52 @@ use std::rc::Rc;
 use flate2::{CrcReader, read::DeflateDecoder};
 use zip::{CompressionMethod, ZipArchive};
 
-use super::container::{Content, Member};
+use super::container::{Container, Content, Member};
 use super::npy::{self, Seekable};
 use crate::table::{check_size, damaged};
+use crate::wanted::Wanted;
 use crate::{Result, fail};
 
-pub fn members(file: File) -> Result<Vec<Member>> {
+/// What a zip archive holds.
+pub enum Archive<'a> {
+    Arrays(Container<'a>),
+    /// One file that is no array, as in a `.csv.zip`.
+    File(Box<dyn Read>),
+}
+
+pub fn open(file: File, wanted: &Wanted) -> Result<Archive<'_>> {
     let file = Rc::new(file);
     let mut archive = ZipArchive::new(&*file).map_err(damaged)?;
     check_size(0, archive.len() as u64)?;
-    let mut members = Vec::new();
+    let (mut members, mut others) = (Vec::new(), Vec::new());
     for index in 0..archive.len() {
         let entry = archive.by_index_raw(index).map_err(damaged)?;
-        let Some(path) = entry.name().map_err(damaged)?.strip_suffix(".npy").map(str::to_owned) else { continue };
+        let name = entry.name().map_err(damaged)?.to_string();
+        // macOS adds a folder of its own to an archive.
+        if name.ends_with('/') || name.starts_with("__MACOSX/") {
+            continue;
+        }
+        let deflated = entry.compression() == CompressionMethod::DEFLATE;
+        if entry.encrypted() || !deflated && entry.compression() != CompressionMethod::STORE {
+            fail!("{name:?} in it is encrypted, or compressed with something else than deflate; unpack it first");
+        }
         let start = entry.data_start().ok_or_else(|| damaged("an entry has no data"))?;
         let window = Window { file: file.clone(), start, length: entry.compressed_size(), at: 0 };
-        let deflated = entry.compression() != CompressionMethod::Stored;
         let entry = Entry { window, deflated, size: entry.size(), crc: entry.crc32() };
+        let Some(path) = name.strip_suffix(".npy") else {
+            others.push(entry);
+            continue;
+        };
         let array = npy::array(entry.stream(), entry.size, move || entry.seekable());
-        members.push(Member { path, content: array.map_or_else(Content::Unfit, Content::Array) });
+        members.push(Member { path: path.into(), content: array.map_or_else(Content::Unfit, Content::Array) });
     }
-    if members.is_empty() {
-        fail!("it is a zip archive without npy arrays, such as a spreadsheet; save the events as CSV or npz");
+    match (&members[..], &others[..]) {
+        ([], [only]) => Ok(Archive::File(Box::new(only.stream()))),
+        ([], _) => {
+            fail!("it is a zip archive without npy arrays, such as a spreadsheet; save the events as CSV or npz")
+        }
+        _ => Ok(Archive::Arrays(Container { format: "npz", members, ordered: true, wanted })),
     }
-    Ok(members)
 }
 
 struct Entry {
@@ -68,8 +90,9 @@ struct Checked {
 impl Read for Checked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer).map_err(|error| io::Error::other(damaged(error)))?;
-        if self.bytes.get_ref().limit() == 0 && self.bytes.crc().sum() != self.crc {
-            return Err(io::Error::other(damaged("an array's checksum is wrong")));
+        let ended = self.bytes.get_ref().limit() == 0 || count == 0 && !buffer.is_empty();
+        if ended && self.bytes.crc().sum() != self.crc {
+            return Err(io::Error::other(damaged("a checksum is wrong")));
         }
         Ok(count)
     }

@@ -1,6 +1,5 @@
 //! Delimited text.
 
-use std::fs::File;
 use std::io::{Cursor, Read, Take};
 
 use csv::{ByteRecord, StringRecord};
@@ -9,23 +8,30 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::cell::{number, opens_comment};
 use super::dialect::{self, Dialect, cells};
 use crate::columns::Finder;
-use crate::table::{Block, Request, Role, Rows, Table, damaged};
-use crate::{Result, fail, listed};
+use crate::table::{Block, Request, Role, Rows, Table};
+use crate::{Error, Result, fail, listed};
 
 /// The longest row, and the bytes from which the dialect is worked out.
 const MAX_ROW: u64 = 1 << 21;
+/// What a spreadsheet calls a row that is no event.
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
-pub fn open(file: File) -> Result<Table> {
+/// The table in `file`, which was unpacked if it has a `compression`.
+pub fn open(file: impl Read + 'static, compression: Option<&str>) -> Result<Table> {
     let mut decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
     let mut start = Vec::new();
     decoded.by_ref().take(MAX_ROW).read_to_end(&mut start)?;
     if start.contains(&0) {
-        fail!("its format is not known; expected npy, npz, delimited text, Parquet or HDF5");
+        match compression {
+            Some(name) => fail!("it is compressed with {name}, and holds no text; unpack it first"),
+            None => fail!("its format is not known, and it has zero bytes, which text does not; expected npy, npz, delimited text, Parquet, HDF5 or ROOT"),
+        }
     }
     let dialect = Dialect::of(&start, start.len() < MAX_ROW as usize)?;
     let line_end = dialect::line_end(&start);
     let input: Box<dyn Read> = Box::new(Cursor::new(start).chain(decoded).chain(Cursor::new([line_end])));
     let (description, columns) = (dialect.description.clone(), dialect.columns.clone());
+    let description = compression.map_or(description.clone(), |name| format!("{description}, compressed with {name}"));
     let reader = Reader {
         records: dialect::reader(input.take(0), dialect.separator, line_end),
         above: dialect.preamble,
@@ -46,7 +52,7 @@ impl Reader {
     fn record(&mut self, record: &mut ByteRecord) -> Result<Option<u64>> {
         self.records.get_mut().set_limit(MAX_ROW);
         let before = self.records.position().line();
-        let more = self.records.read_byte_record(record).map_err(damaged)?;
+        let more = self.records.read_byte_record(record).map_err(|error| Error(error.to_string()))?;
         // The reader counts line feeds, of which a file with carriage returns has none.
         let line = (self.records.position().line() - 1).max(self.records.position().record());
         if self.records.get_ref().limit() == 0 {
@@ -73,6 +79,9 @@ impl Reader {
                 "line {line} has {} cells; expected {width}, parted by {separator_name}. Correct or remove it",
                 last + 1
             );
+        }
+        if TOTALS.iter().any(|total| row[0].eq_ignore_ascii_case(total)) {
+            fail!("line {line} begins with {:?}, so it seems to sum up the events; remove it", row[0]);
         }
         for &column in &request.numbers {
             let Some(value) = number(row[column], *decimal_comma) else {

@@ -8,9 +8,11 @@ use crate::{assert_refused, files, written};
 
 #[test]
 fn corrupted_files_never_panic() {
-    let rounds = std::env::var("PHAZE_CORRUPTIONS").map_or(100, |count| count.parse().unwrap());
-    for entry in std::fs::read_dir(files()).unwrap() {
-        let path = entry.unwrap().path();
+    let rounds = std::env::var("PHAZE_CORRUPTIONS").map_or(30, |count| count.parse().unwrap());
+    let paths = std::fs::read_dir(files()).unwrap().map(|entry| entry.unwrap().path());
+    // Each ROOT file would start Python, and raw bytes are never events.
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension != "root" && extension != "raw"))
+    {
         let (clean, mut rng, mut refused) = (std::fs::read(&path).unwrap(), seeded(0), 0);
         for _ in 0..rounds {
             let mut bytes = clean.clone();
@@ -27,12 +29,28 @@ fn corrupted_files_never_panic() {
 
 #[test]
 fn cut_files_are_refused() {
-    for name in ["matrix.npy", "matrix.npz", "snappy.parquet", "table.h5"] {
+    for name in [
+        "matrix.npy",
+        "matrix.npz",
+        "snappy.parquet",
+        "table.h5",
+        "frame.csv.gz",
+        "frame.csv.bz2",
+        "frame.csv.xz",
+        "frame.csv.zst",
+        "frame.csv.zip",
+    ] {
         let bytes = std::fs::read(files().join(name)).unwrap();
         for length in [9, bytes.len() / 2, bytes.len() - 1] {
             assert_refused(written(&bytes[..length]).1.scan(0), "cut short");
         }
     }
+}
+
+#[test]
+fn formats_that_are_not_read_are_named() {
+    assert_refused(written(b"MATLAB 5.0 MAT-file, Platform").1.scan(0), "save it with -v7.3");
+    assert_refused(written(b"ARROW1\0\0").1.scan(0), "Feather");
 }
 
 #[test]

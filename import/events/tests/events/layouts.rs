@@ -5,38 +5,32 @@ use std::process::Command;
 
 use phaze_events::{Source, read_labels, read_scores, read_weights};
 
-use crate::{assert_refused, files, quarters};
+use crate::{assert_refused, classes, expected, files, quarters};
 
 const NAMES: [&str; 4] = ["pt", "eta", "phi", "mass"];
 
-fn expected(rows: usize, columns: [usize; 4]) -> Vec<i32> {
-    (0..rows).flat_map(|row| columns.map(|column| ((7 * row + 13 * column) % 101) as i32 - 40)).collect()
-}
-
-fn classes(rows: usize) -> Vec<u32> {
-    (0..rows as u32).map(|row| row % 3).collect()
-}
-
-fn check_layouts(folder: &Path, rows: usize, more: &[&str]) {
+fn check_layouts(folder: &Path, rows: usize) {
     let plain = ["matrix.npy", "fortran.npy", "two.npz:train", "unnamed.csv", "savetxt.txt"];
     for name in plain.iter().chain(&["matrix.npz", "matrix.h5", "matrix.h5:/jets/x"]) {
         let loaded = Source::new([folder.join(name)]).read(&quarters(&NAMES)).unwrap();
         assert!(loaded.events.values() == expected(rows, [0, 1, 2, 3]), "{name}");
     }
-    let tables =
-        ["records.npy", "columns.npz", "frame.csv", "snappy.parquet", "zstd.parquet", "table.h5", "columns.h5"];
+    let tables = "records.npy columns.npz frame.csv frame.csv.gz frame.csv.bz2 frame.csv.xz frame.csv.zst frame.csv.zip \
+        snappy.parquet zstd.parquet times.parquet decimal.parquet whole_decimal.parquet parts table.h5 columns.h5 \
+        frame.h5 fixed.h5:times fixed.h5:entries fixed.h5:objects appendable.h5:times appendable.h5:entries \
+        appendable.h5:objects appendable.h5:categories appendable.h5:searchable bzip2.h5 blosc.h5 blosc2.h5";
     let labelled = |name| Source {
         labels: Some("label".into()),
         weights: Some("weight".into()),
         ..Source::new([folder.join(name)])
     };
-    for name in tables.iter().chain(more) {
+    for name in tables.split_whitespace() {
         let loaded = labelled(name).read(&quarters(&["mass", "PT", "phi", "eta"])).unwrap();
         assert!(loaded.events.values() == expected(rows, [3, 0, 2, 1]), "{name}");
         let names = labelled(name).scan(0).unwrap().names.unwrap();
-        assert!(names == NAMES || *name == "columns.h5" && names.len() == 4, "{name}: {names:?}");
+        assert!(names == NAMES || name == "columns.h5" && names.len() == 4, "{name}: {names:?}");
     }
-    for name in tables.iter().chain(more).chain(&["matrix.npz", "matrix.h5"]) {
+    for name in tables.split_whitespace().chain(["matrix.npz", "matrix.h5", "matlab.mat:x"]) {
         let loaded = labelled(name).read(&quarters(&NAMES)).unwrap();
         assert!(loaded.labels.unwrap().classes(None).unwrap() == classes(rows), "{name}");
         assert!(loaded.weights.unwrap().into_iter().eq((0..rows).map(|row| (row % 5) as f64 - 1.0)), "{name}");
@@ -48,7 +42,7 @@ fn check_layouts(folder: &Path, rows: usize, more: &[&str]) {
 
 #[test]
 fn every_layout_gives_the_same_events() {
-    check_layouts(&files(), 12, &["frame.h5"]);
+    check_layouts(&files(), 12);
 }
 
 fn python() -> Command {
@@ -64,7 +58,9 @@ fn data() -> PathBuf {
 fn every_layout_streams_over_many_blocks() {
     let (folder, script) = (tempfile::tempdir().unwrap(), files().join("../../../../reference/event_files.py"));
     assert!(python().arg(script).arg(folder.path()).arg("70001").status().unwrap().success());
-    check_layouts(folder.path(), 70_001, &[]);
+    check_layouts(folder.path(), 70_001);
+    crate::hdf5::check(folder.path(), 70_001);
+    crate::parquet::check(folder.path(), 70_001);
 }
 
 #[test]

@@ -27,6 +27,7 @@ fn dialects_give_the_clean_file_s_events() {
         "pt,eta,m\nGeV,1,GeV\n1.5,-2,7\n3,0.25,8\n",
         "pt,eta\n-,-\n1.5,-2\n3,0.25\n",
         "pt   eta\n---- ----\n1.5  -2\n3    0.25\n",
+        "Run 7,,\nday,pt,eta\n2024-01-31,1.5,-2\n2024-02-01,3,0.25\n",
         "detector,toy\nrun,7\npt,eta\n1.5,-2\n3,0.25\n",
     ];
     for bytes in texts.map(str::as_bytes).into_iter().chain([&utf16[..]]) {
@@ -56,6 +57,7 @@ fn faults_are_named_with_their_place() {
         ("pt,eta\n#DIV/0!,1\n3,4\n5,6\n", "line 2, column \"pt\": \"#DIV/0!\" is not a number"),
         ("a,b,c\n1D0,2D0,3\n4,5,6\n", "line 2, column \"a\": \"1D0\" is not a number"),
         ("1 2 3\n4\t5\t6\n7\t8\t9\n", "line 1 has 1 cells; expected 3, parted by tabs"),
+        ("class,pt\nb,1\nc,2\nTotal,3\n", "line 4 begins with \"Total\""),
         ("a,b,c\n1,2,3,4\n", "the header names 3 columns, but the rows have 4"),
     ];
     for (text, expected) in cases {
