@@ -49,7 +49,7 @@ lint: setup $(VENV)/installed
 	$(CARGO) clippy --workspace --all-targets -- --deny warnings
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy reference bench
+	$(VENV)/bin/mypy reference bench import/events/src
 
 $(VENV)/installed: reference/requirements.txt
 $(BENCH_VENV)/installed: bench/requirements.txt

@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pyarrow as pa
+import uproot
 from pyarrow import csv, parquet
 
 from measure import TIMES, phaze, row, table
@@ -24,6 +25,12 @@ def formats(events: Path, work: Path) -> None:
         with pa.CompressedOutputStream(str(path), "zstd") as file:
             csv.write_csv(columns, file)
 
+    def root(path: Path) -> None:
+        with uproot.recreate(path) as file:
+            tree = file.mktree("Events", dict.fromkeys(columns.column_names, matrix.dtype))
+            for start in range(0, len(matrix), 20_000):
+                tree.extend(dict(zip(columns.column_names, matrix[start : start + 20_000].T, strict=True)))
+
     writers: dict[str, Callable[[Path], None]] = {
         "npy": lambda path: np.save(path, matrix),
         "npz": lambda path: np.savez(path, events=matrix),
@@ -32,6 +39,7 @@ def formats(events: Path, work: Path) -> None:
         "Parquet": lambda path: parquet.write_table(columns, path),
         "HDF5": hdf5,
         "HDF5 with gzip": lambda path: hdf5(path, "gzip"),
+        "ROOT": root,
     }
     title = f"Reading {len(matrix):,} events of {matrix.shape[1]} features"
     table(title, "Format", "File", *TIMES, "Million events a CPU-second")

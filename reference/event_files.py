@@ -121,13 +121,13 @@ def write_root(folder: Path, frame: pd.DataFrame) -> None:
     for kind in ["tree", "rntuple"]:
         for name, columns in {f"{kind}.root": flat, f"jets_{kind}.root": lists}.items():
             with uproot.recreate(folder / name) as file:
-                make = file.mktree if kind == "tree" else file.mkrntuple
-                tree = make("Events", {name: values[:half] for name, values in columns.items()})
-                tree.extend({name: values[half:] for name, values in columns.items()})
+                make, pack = (file.mktree, dict) if kind == "tree" else (file.mkrntuple, ak.Array)
+                tree = make("Events", pack({name: values[:half] for name, values in columns.items()}))
+                tree.extend(pack({name: values[half:] for name, values in columns.items()}))
                 file["spectrum"] = np.histogram(flat["pt"], 2)
     with uproot.recreate(folder / "two.root") as file:
-        file.mkrntuple("signal", {"pt": flat["pt"], "eta": flat["eta"]})
-        file.mkrntuple("other/background", {"pt": flat["pt"], "mass": flat["mass"]})
+        file.mkrntuple("signal", ak.Array(flat)[["pt", "eta"]])
+        file.mkrntuple("other/background", ak.Array(flat)[["pt", "mass"]])
 
 
 def write(folder: Path, rows: int) -> None:

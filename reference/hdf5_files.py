@@ -27,12 +27,13 @@ def write_layouts(folder: Path, frame: pd.DataFrame, matrix: np.ndarray, records
         file["table"] = records
     with h5py.File(folder / "siblings.h5", "w", libver="latest") as file:
         file["jets"] = records[["pt", "eta", "phi", "mass"]]
-        file["muons"] = np.rec.fromarrays([-matrix[:, 0], np.arange(rows) % 3], names="pt,charge")
+        file["muons"] = np.rec.fromarrays([-matrix[:, 0], np.arange(rows) % 3], formats="f4,i8", names="pt,charge")
         file["tracks"] = np.ascontiguousarray(matrix).view([("a", "f4"), ("b", "f4")])
 
 
 def write_filters(folder: Path, matrix: np.ndarray) -> None:
     """The matrix under each filter. Chunks are longer than the data, so that they shrink."""
+    codecs: list[Any] = ["blosclz", "lz4", "zlib", "zstd"]
     filters: dict[str, Any] = {
         "lzf": {"compression": "lzf", "shuffle": True, "fletcher32": True},
         "scaleoffset": {"scaleoffset": 2},
@@ -41,12 +42,9 @@ def write_filters(folder: Path, matrix: np.ndarray) -> None:
         "zstd": hdf5plugin.Zstd(),
         "bitshuffle_lz4": hdf5plugin.Bitshuffle(nelems=64),
         "bitshuffle_zstd": hdf5plugin.Bitshuffle(cname="zstd"),
-        "bitshuffle_none": {**hdf5plugin.Bitshuffle(cname="none")},
-        **{f"blosc_{name}": hdf5plugin.Blosc(name) for name in ["blosclz", "lz4hc", "snappy", "zlib", "zstd"]},
-        **{
-            f"blosc2_{name}": hdf5plugin.Blosc2(name, filters=index % 3)
-            for index, name in enumerate(["blosclz", "lz4", "zlib", "zstd"])
-        },
+        "bitshuffle_none": hdf5plugin.Bitshuffle(cname="none"),
+        **{f"blosc_{name}": hdf5plugin.Blosc(name) for name in [*codecs, "snappy"]},
+        **{f"blosc2_{name}": hdf5plugin.Blosc2(name, filters=index % 3) for index, name in enumerate(codecs)},
     }
     chunks = (len(matrix) // 2 + 101, 3)
     with h5py.File(folder / "filters.h5", "w", libver="latest") as file:
@@ -86,7 +84,11 @@ def write_numbers(folder: Path, matrix: np.ndarray) -> None:
         record.insert(b"a", 0, floats["bfloat16"])
         record.insert(b"b", 2, integers["12_in_16"])
         dataset = h5d.create(file.id, b"record", record, h5s.create_simple((len(matrix),)))
-        dataset.write(h5s.ALL, h5s.ALL, np.rec.fromarrays([matrix[:, 0], (4 * matrix[:, 1]).astype("i4")], names="a,b"))
+        dataset.write(
+            h5s.ALL,
+            h5s.ALL,
+            np.rec.fromarrays([matrix[:, 0], (4 * matrix[:, 1]).astype("i4")], formats="f4,i4", names="a,b"),
+        )
 
 
 def write_storage(folder: Path, matrix: np.ndarray) -> None:
@@ -122,7 +124,7 @@ def write_matlab(folder: Path, matrix: np.ndarray) -> None:
     variables = {
         "x": (matrix, "single"),
         "images": (matrix.reshape(rows, 2, 2), "single"),
-        "label": (np.arange(rows, dtype="u1")[None] % 3, "uint8"),
+        "label": ((np.arange(rows)[None] % 3).astype("u1"), "uint8"),
         "weight": (np.arange(rows)[:, None] % 5 - 1.0, "double"),
         "title": (np.full((rows, 4), ord("a"), "u2"), "char"),
         "#refs#/a": (matrix, "single"),

@@ -33,7 +33,7 @@ impl Reading {
 /// Events that a command needs.
 #[derive(Args)]
 pub struct Events {
-    /// Event files (npy, npz, text, Parquet or HDF5), read in order; repeat for several
+    /// Event files (npy, npz, text, Parquet, HDF5 or ROOT), read in order; repeat for several
     #[arg(long, required = true, num_args = 1, value_name = "FILE[:NAME]")]
     events: Vec<PathBuf>,
     #[command(flatten)]
@@ -49,7 +49,7 @@ impl Events {
 /// Events that a command can do without.
 #[derive(Args)]
 pub struct OptionalEvents {
-    /// Event files (npy, npz, text, Parquet or HDF5), read in order; repeat for several
+    /// Event files (npy, npz, text, Parquet, HDF5 or ROOT), read in order; repeat for several
     #[arg(long, num_args = 1, value_name = "FILE[:NAME]")]
     events: Vec<PathBuf>,
     #[command(flatten)]

@@ -27,7 +27,7 @@ pub enum Error {
         /// The program.
         program: &'static str,
         /// What went wrong.
-        cause: Box<Error>,
+        cause: phaze_tools::Error,
     },
     /// A program ran into its time limit.
     #[error("{} did not finish in {seconds} s; raise --minutes, or try another --seed", program.display())]

@@ -1,9 +1,7 @@
 //! Finds, installs and runs the outside tools.
 
 use std::{
-    env,
-    fs::{self, File},
-    io,
+    fs::File,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
@@ -11,12 +9,13 @@ use std::{
 };
 
 use itertools::Itertools;
+use phaze_tools::Packages;
 
 use super::error::{Error, read_text};
 
 /// The WebAssembly builds of the open flow, at the versions that the delay model was fitted to.
-const PACKAGES: &str = include_str!("../../../constraints/requirements.txt");
-const INSTALL_LIMIT: Duration = Duration::from_secs(1800);
+const PACKAGES: Packages =
+    Packages { name: "open-flow", requirements: include_str!("../../../constraints/requirements.txt") };
 /// The lines of a log that an error quotes.
 const QUOTED_LINES: usize = 8;
 const POLL: Duration = Duration::from_millis(250);
@@ -24,18 +23,10 @@ const POLL: Duration = Duration::from_millis(250);
 /// The programs of the open flow.
 pub const OPEN_FLOW: [&str; 3] = ["yosys", "nextpnr-ecp5", "ecppack"];
 
-/// Where the open flow is installed if the PATH lacks it.
-fn home() -> io::Result<PathBuf> {
-    match env::var_os("PHAZE_TOOLS") {
-        Some(folder) => std::path::absolute(folder),
-        None => Ok(phaze_files::cache()?.join("tools")),
-    }
-}
-
 /// A program of the open flow: the native one on the PATH, else its WebAssembly build.
 pub fn find(program: &str) -> Option<PathBuf> {
     let portable = format!("yowasp-{program}");
-    let installed = || Some(home().ok()?.join("bin").join(&portable)).filter(|path| path.exists());
+    let installed = || Some(phaze_tools::programs().ok()?.join(&portable)).filter(|path| path.exists());
     which::which(program).ok().or_else(installed).or_else(|| which::which(&portable).ok())
 }
 
@@ -49,17 +40,9 @@ pub(super) fn require(program: &'static str, step: &dyn Fn(&str)) -> Result<Path
     if let Some(path) = find(program) {
         return Ok(path);
     }
-    let install = || {
-        let home = home().map_err(Error::at(Path::new("the folder for tools")))?;
-        step(&format!("Installing Yosys and nextpnr in {}", home.display()));
-        fs::create_dir_all(&home).map_err(Error::at(&home))?;
-        let runner = Runner { folder: &home, limit: INSTALL_LIMIT };
-        runner.run(Path::new("python3"), &["-m", "venv", "."], "venv.log")?;
-        let pip = ["-m", "pip", "install"].into_iter().chain(PACKAGES.lines()).collect_vec();
-        runner.run(&home.join("bin/python"), &pip, "pip.log")?;
-        find(program).ok_or(Error::Report { path: home, problem: "the packages do not hold it".into() })
-    };
-    install().map_err(|cause| Error::Install { program, cause: Box::new(cause) })
+    let begin = |home: &Path| step(&format!("Installing Yosys and nextpnr in {}", home.display()));
+    let programs = PACKAGES.install(begin).map_err(|cause| Error::Install { program, cause })?;
+    Ok(programs.join(format!("yowasp-{program}")))
 }
 
 /// How a program ended.

@@ -1,4 +1,4 @@
-//! Readers for event files: npy, npz, delimited text, Parquet and HDF5.
+//! Readers for event files: npy, npz, delimited text, Parquet, HDF5 and ROOT.
 //!
 //! A [`Source`] names the files and their columns. [`Source::scan`] surveys them, which gives
 //! automatic formats and a sample to calibrate a model on. [`Source::read`] then streams them into

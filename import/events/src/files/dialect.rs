@@ -141,7 +141,8 @@ fn preamble(rows: &[Row]) -> usize {
     let is_names = |row: &Row| !is_comment(row) && numbers(row) == 0 && extent(row) >= extent(last);
     // Above the names, a row without numbers is a title, even where it could be an event that lacks them.
     let titles = rows.iter().take_while(|row| numbers(row) == 0).position(is_names).unwrap_or(0);
-    let above = titles + rows[titles..].iter().take_while(|row| is_comment(row) || is_rule(row) || !is_event(row)).count();
+    let above =
+        titles + rows[titles..].iter().take_while(|row| is_comment(row) || is_rule(row) || !is_event(row)).count();
     // Under a row of names, a full row with any number is an event, however damaged.
     let heading = rows[..above].iter().rposition(is_names).unwrap_or(above);
     // In a row of units, `1` marks a column that has none.

@@ -5,11 +5,13 @@ mod cell;
 mod container;
 mod dialect;
 mod hdf5;
+mod list;
 pub mod npy;
 mod npz;
 mod packed;
 mod parquet;
 mod remote;
+mod root;
 mod text;
 
 use std::fs::File;
@@ -22,11 +24,6 @@ use crate::columns::narrow;
 use crate::table::{Table, guarded};
 use crate::wanted::Wanted;
 use crate::{Error, Result, fail};
-
-/// A command that turns a flat tree into an array per branch.
-const FROM_ROOT: &str = "python -c \"import sys, numpy, uproot; f = uproot.open(sys.argv[1]); \
-    tree = f[f.keys(filter_classname=['TTree', '*RNTuple'])[0]]; \
-    numpy.savez(sys.argv[2], **tree.arrays(library='np'))\" events.root events.npz";
 
 /// How files begin that are not read, and what to do with them.
 const FOREIGN: [(&[u8], &str); 6] = [
@@ -73,7 +70,7 @@ fn open(path: &Path, name: Option<&str>, wanted: &Wanted) -> Result<Table> {
             Archive::File(unpacked) => text::open(unpacked, Some("zip"))?,
         },
         _ if parquet::is_parquet(&start) => parquet::open(file, wanted)?,
-        [b'r', b'o', b'o', b't', 0, ..] => fail!("ROOT files are not read; convert its first tree with\n  {FROM_ROOT}"),
+        [b'r', b'o', b'o', b't', 0, ..] => return root::open(path, name, wanted),
         _ if let Some((compression, unpacked)) = packed::unpacked(&start, &file)? => {
             text::open(unpacked, Some(compression))?
         }

@@ -10,7 +10,7 @@ use std::os::unix::net::UnixStream;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use zerocopy::IntoBytes;
 
-use crate::table::{Block, Column, Request, Rows, Table, check_size, guarded};
+use crate::table::{Block, Column, Request, Rows, Table, guarded};
 use crate::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -64,34 +64,43 @@ pub fn serve(socket: UnixStream, open: impl FnOnce() -> Result<Table>, before_bl
     }
 }
 
-/// The table at the other end of `socket`. If that end falls silent, `ended` tells why.
-pub fn table(socket: UnixStream, ended: impl FnMut() -> Error + 'static) -> Result<Table> {
-    let mut reader = Reader { socket: BufReader::new(socket), ended: Box::new(ended), asked: false };
-    let Head { description, columns, rows, ordered, path, shape } = reader.reply()?;
-    check_size(rows.unwrap_or(0) as u64, columns.len() as u64)?;
-    Ok(Table { ordered, path, shape, ..Table::new(description, columns, rows, reader) })
+/// The table at the other end of `link`.
+pub fn table(mut link: Link) -> Result<Table> {
+    let Head { description, columns, rows, ordered, path, shape } = link.reply()?;
+    Ok(Table { ordered, path, shape, ..Table::new(description, columns, rows, link) })
 }
 
-struct Reader {
+/// The connection to a reader.
+pub struct Link {
     socket: BufReader<UnixStream>,
     ended: Box<dyn FnMut() -> Error>,
     asked: bool,
 }
 
-impl Reader {
-    fn reply<T: DeserializeOwned>(&mut self) -> Result<T> {
+impl Link {
+    /// If the other end of `socket` falls silent, `ended` tells why.
+    pub fn new(socket: UnixStream, ended: impl FnMut() -> Error + 'static) -> Self {
+        Self { socket: BufReader::new(socket), ended: Box::new(ended), asked: false }
+    }
+
+    pub fn reply<T: DeserializeOwned>(&mut self) -> Result<T> {
         receive::<Result<T, String>>(&mut self.socket).map_err(|_| (self.ended)())?.map_err(Error)
     }
-}
 
-impl Rows for Reader {
-    fn next(&mut self, request: &Request) -> Result<Block> {
+    /// The next rows of `width` numbers. The first call sends the `request` for them.
+    pub fn block(&mut self, request: &impl Serialize, width: usize) -> Result<Block> {
         if !std::mem::replace(&mut self.asked, true) {
             send(self.socket.get_ref(), request).map_err(|_| (self.ended)())?;
         }
         let Part { rows, texts } = self.reply()?;
-        let mut numbers = vec![0.0; rows * request.numbers.len()];
+        let mut numbers = vec![0.0; rows * width];
         self.socket.read_exact(numbers.as_mut_bytes()).map_err(|_| (self.ended)())?;
         Ok(Block { rows, numbers, texts, lines: Vec::new() })
+    }
+}
+
+impl Rows for Link {
+    fn next(&mut self, request: &Request) -> Result<Block> {
+        self.block(request, request.numbers.len())
     }
 }

@@ -24,7 +24,9 @@ pub fn open(file: impl Read + 'static, compression: Option<&str>) -> Result<Tabl
     if start.contains(&0) {
         match compression {
             Some(name) => fail!("it is compressed with {name}, and holds no text; unpack it first"),
-            None => fail!("its format is not known, and it has zero bytes, which text does not; expected npy, npz, delimited text, Parquet, HDF5 or ROOT"),
+            None => fail!(
+                "its format is not known, and it has zero bytes, which text does not; expected npy, npz, delimited text, Parquet, HDF5 or ROOT"
+            ),
         }
     }
     let dialect = Dialect::of(&start, start.len() < MAX_ROW as usize)?;

@@ -10,7 +10,7 @@ use crate::{assert_refused, classes, expected, files, names, quarters, values};
 pub fn check(folder: &Path, rows: usize) {
     let matrix = expected(rows, [0, 1, 2, 3]);
     let filters = "lzf scaleoffset bzip2 lz4 zstd bitshuffle_lz4 bitshuffle_zstd bitshuffle_none blosc_blosclz \
-        blosc_lz4hc blosc_snappy blosc_zlib blosc_zstd blosc2_blosclz blosc2_lz4 blosc2_zlib blosc2_zstd";
+        blosc_lz4 blosc_snappy blosc_zlib blosc_zstd blosc2_blosclz blosc2_lz4 blosc2_zlib blosc2_zstd";
     let same = [
         ("filters.h5", filters),
         ("numbers.h5", "bfloat16 float24 long half big"),

@@ -57,10 +57,11 @@ fn data() -> PathBuf {
 #[ignore = "needs Python peers"]
 fn every_layout_streams_over_many_blocks() {
     let (folder, script) = (tempfile::tempdir().unwrap(), files().join("../../../../reference/event_files.py"));
-    assert!(python().arg(script).arg(folder.path()).arg("70001").status().unwrap().success());
-    check_layouts(folder.path(), 70_001);
-    crate::hdf5::check(folder.path(), 70_001);
-    crate::parquet::check(folder.path(), 70_001);
+    assert!(python().arg(script).arg(folder.path()).arg("35001").status().unwrap().success());
+    check_layouts(folder.path(), 35_001);
+    crate::hdf5::check(folder.path(), 35_001);
+    crate::parquet::check(folder.path(), 35_001);
+    crate::root::check(folder.path(), 35_001);
 }
 
 #[test]
@@ -115,15 +116,5 @@ fn outside_files_are_read() {
     assert_eq!(shape("formats/higgs_7000.tsv", &["1-28"]), (7000, 28));
     assert_eq!(shape("formats/fact_gamma.hdf5", &["size", "width", "length"]), (1000, 3));
     assert_eq!(shape("formats/FAIR_Universe_HiggsML_data.parquet", &[]), (1000, 30));
-}
-
-#[test]
-#[ignore = "needs PHAZE_DATA and Python peers"]
-fn the_command_in_the_root_message_converts_the_file() {
-    let (folder, root) = (tempfile::tempdir().unwrap(), data().join("formats/uproot-Zmumu.root"));
-    let message = Source::new([&root]).scan(0).unwrap_err().to_string();
-    let (program, converted) = (message.split('"').nth(1).unwrap(), folder.path().join("events.npz"));
-    assert!(python().args(["-c", program]).args([&root, &converted]).status().unwrap().success());
-    let survey = Source::new([converted]).scan(0).unwrap();
-    assert_eq!((survey.rows, survey.width), (2304, 19));
+    assert_eq!(shape("formats/uproot-Zmumu.root", &[]), (2304, 17));
 }

@@ -6,6 +6,7 @@ mod formats;
 mod hdf5;
 mod layouts;
 mod parquet;
+mod root;
 mod text;
 
 use std::path::{Path, PathBuf};

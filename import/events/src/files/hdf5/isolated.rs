@@ -39,7 +39,7 @@ pub fn table(open: impl FnOnce() -> Result<Table>) -> Result<Table> {
         id => {
             drop(theirs);
             let mut child = Child(Some(id));
-            remote::table(ours, move || child.failure())
+            remote::table(remote::Link::new(ours, move || child.failure()))
         }
     }
 }

@@ -131,8 +131,10 @@ fn members(file: &File, name: &str, width: Option<usize>) -> Result<Vec<Member>>
 }
 
 fn links(group: &Group) -> Result<Vec<(String, LinkType)>> {
-    Ok(group.iter_visit_default(Vec::new(), |_, name, link, links| {
+    let mut links = Vec::new();
+    group.iter_visit_default(|name, link| {
         links.push((name.to_owned(), link.link_type));
-        true
-    })?)
+        Ok(())
+    })?;
+    Ok(links)
 }

@@ -1,4 +1,4 @@
-//! Columns of lists. An event's list holds objects, each a number or an array of one shape.
+//! Finds the lists in a leaf's levels.
 
 use std::fs::File;
 use std::ops::Range;
@@ -8,7 +8,8 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::cells::{self, Cells};
 use crate::Result;
-use crate::table::{check_size, damaged};
+use crate::files::list::Shape;
+use crate::table::damaged;
 
 /// The most rows, and about the most values, from which the shape of a list is learned.
 const SAMPLE_ROWS: usize = 1024;
@@ -16,11 +17,8 @@ const SAMPLE_VALUES: usize = 1 << 20;
 
 pub struct List {
     /// The definition level of an empty list.
-    empty: i16,
-    /// The shape of an object.
-    pub object: Vec<usize>,
-    /// The number of objects, if every event has as many.
-    pub length: Option<usize>,
+    pub empty: i16,
+    pub shape: Shape,
 }
 
 impl List {
@@ -33,7 +31,7 @@ impl List {
         };
         let even = groups.clone().map(each).all_equal_value().is_ok_and(|(_, rest)| rest == 0);
         let column = file.metadata().file_metadata().schema_descr().column(leaf);
-        let mut list = Self { empty, object: Vec::new(), length: None };
+        let mut list = Self { empty, shape: Shape { length: None, object: Vec::new() } };
         let Some(first) = groups.clone().next().filter(|_| even || column.max_rep_level() > 1) else {
             return Ok(Some(list));
         };
@@ -48,9 +46,9 @@ impl List {
         let counts = (0..=column.max_rep_level())
             .map(|depth| sample.repeated[filled.clone()].iter().filter(|&&level| level <= depth).count());
         let shape = counts.tuple_windows().map(|(outer, inner)| inner / outer.max(1)).collect_vec();
-        (list.object, list.length) = (shape[1..].to_vec(), even.then_some(shape[0]));
-        for length in [list.length, None] {
-            list.length = length;
+        (list.shape.object, list.shape.length) = (shape[1..].to_vec(), even.then_some(shape[0]));
+        for length in [list.shape.length, None] {
+            list.shape.length = length;
             if list.each(&sample, |_, _| ()).is_ok() {
                 return Ok(Some(list));
             }
@@ -58,18 +56,12 @@ impl List {
         Ok(None)
     }
 
-    /// The number of values in `objects`, within the limit on columns.
-    pub fn values(&self, objects: usize) -> Result<usize> {
-        let values = objects.saturating_mul(self.object.iter().product());
-        check_size(0, values as u64).map(|()| values)
-    }
-
     /// Hands each row's values to `sink`, unless the list is null. Fails with a row of another shape.
     pub fn each(&self, cells: &Cells<f64>, mut sink: impl FnMut(usize, &[f64])) -> Result<(), usize> {
-        let size: usize = self.object.iter().product();
+        let (Shape { length, object }, size) = (&self.shape, self.shape.size());
         // The repetition level of each value of an object: the depth of the outermost list that it extends.
         let level = |at: usize| {
-            (0..self.object.len()).take_while(|&axis| !at.is_multiple_of(self.object[axis..].iter().product())).count()
+            (0..object.len()).take_while(|&axis| !at.is_multiple_of(object[axis..].iter().product())).count()
         };
         let levels = (0..size).map(|at| level(at) as i16 + 1).collect_vec();
         for (row, mut range) in rows_of(cells).enumerate() {
@@ -78,9 +70,9 @@ impl List {
                 defined if defined == self.empty => range.end = range.start,
                 _ => {}
             }
-            let regular = |object: &[i16]| object.len() == size && object[0] <= 1 && object[1..] == levels[1..];
-            let shaped = self.object.is_empty() || cells.repeated[range.clone()].chunks(size).all(regular);
-            if !shaped || self.length.is_some_and(|length| range.len() != length * size) {
+            let regular = |found: &[i16]| found.len() == size && found[0] <= 1 && found[1..] == levels[1..];
+            let shaped = object.is_empty() || cells.repeated[range.clone()].chunks(size).all(regular);
+            if !shaped || length.is_some_and(|length| range.len() != length * size) {
                 return Err(row);
             }
             sink(row, &cells.values[range]);

@@ -87,37 +87,26 @@ impl Reader {
             let (name, role) = (stored.name.as_str(), schema::role(stored, &metadata.schema_descr().column(leaf)));
             let outer = stored.list.as_ref().filter(|_| role == Role::Feature);
             let mut list = outer.map(|outer| List::of(&self.file, leaf, outer.empty)).transpose()?.flatten();
-            let mut add = |name: &str, role, object, element| {
-                columns.push((Column { name: Some(name.into()), role }, object, Place { leaf, element }));
+            let laid_out = match (&mut list, role) {
+                (Some(List { shape, .. }), _) => {
+                    let (elements, size) = (shape.columns(name, leading(name))?, shape.size());
+                    // Where leading objects are asked for, the lists may vary after all.
+                    shape.length = shape.length.filter(|_| leading(name) == 0);
+                    elements
+                        .into_iter()
+                        .map(|(column, element)| (column, element / size, Place { leaf, element }))
+                        .collect()
+                }
+                (None, role) => {
+                    let role = match role {
+                        Role::Feature if outer.is_some() || times.contains(&name) => Role::Unreadable,
+                        Role::Feature if index.contains(&name) || names::is_counter(name) => Role::Index,
+                        role => role,
+                    };
+                    vec![(Column { name: Some(name.into()), role }, 0, Place { leaf, element: 0 })]
+                }
             };
-            match (&mut list, role) {
-                (Some(list), _) => {
-                    let (fixed, asked) = (list.length.unwrap_or(0), leading(name));
-                    if fixed == 0 {
-                        add(name, Role::Ragged, 0, 0);
-                    }
-                    if asked > 0 {
-                        list.length = None;
-                    }
-                    let (objects, size) = (fixed.max(asked), list.values(1)?);
-                    list.values(objects)?;
-                    for (element, name) in
-                        names::elements(name, &[&[objects], &list.object[..]].concat()).iter().enumerate()
-                    {
-                        add(
-                            name,
-                            if element < fixed * size { Role::Listed } else { Role::Beside },
-                            element / size,
-                            element,
-                        );
-                    }
-                }
-                (None, Role::Feature) if outer.is_some() || times.contains(&name) => add(name, Role::Unreadable, 0, 0),
-                (None, Role::Feature) if index.contains(&name) || names::is_counter(name) => {
-                    add(name, Role::Index, 0, 0)
-                }
-                (None, role) => add(name, role, 0, 0),
-            }
+            columns.extend(laid_out);
             self.lists.push(list);
             check_size(0, columns.len() as u64)?;
         }
