@@ -1,6 +1,6 @@
 //! The C++ emulator against the golden model.
 
-use std::{collections::HashSet, fmt::Write as _, fs, process::Command};
+use std::{collections::HashSet, fmt::Write as _, fs, path::Path, process::Command};
 
 use phaze_flow::{Source, Trigger};
 use phaze_map::{Answer, Decision, Fingerprinter, Golden, Layout, Rule, Scheme, Table};
@@ -9,7 +9,7 @@ use phaze_net::{
     random::{self, Kind},
 };
 
-use crate::{Desk, Outcome, finish};
+use crate::{Desk, Outcome, copy, finish};
 
 const STRICT: &str = "g++ -std=c++17 -O1 -Wall -Wextra -Wpedantic -Werror -fsanitize=undefined,float-cast-overflow \
                       -fno-sanitize-recover=all";
@@ -271,4 +271,14 @@ fn the_example_follows_the_trigger_takes_an_updated_map_and_refuses_bad_input() 
         let outcome = attempt(&desk, script);
         assert!(outcome.status == 2 && outcome.stderr.contains(words), "{script}: {}", outcome.stderr);
     }
+}
+
+#[test]
+fn a_released_emulator_takes_the_map_of_an_update() {
+    let desk = Desk::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/first-release"), &desk.path("stored"));
+    desk.json("update stored --events test.csv --out updated");
+    let expected = golden_lines(&desk, "updated", "test.csv");
+    let script = "g++ -std=c++17 stored/emulator/example.cpp -o old && ./old updated/emulator/map.txt < events.txt";
+    assert!(shell(&desk, script) == expected);
 }
