@@ -43,7 +43,8 @@ def write_filters(folder: Path, matrix: np.ndarray) -> None:
         "bitshuffle_lz4": hdf5plugin.Bitshuffle(nelems=64),
         "bitshuffle_zstd": hdf5plugin.Bitshuffle(cname="zstd"),
         "bitshuffle_none": hdf5plugin.Bitshuffle(cname="none"),
-        **{f"blosc_{name}": hdf5plugin.Blosc(name) for name in [*codecs, "snappy"]},
+        "blosc_snappy": hdf5plugin.Blosc("snappy"),
+        **{f"blosc_{name}": hdf5plugin.Blosc(name) for name in codecs},
         **{f"blosc2_{name}": hdf5plugin.Blosc2(name, filters=index % 3) for index, name in enumerate(codecs)},
     }
     chunks = (len(matrix) // 2 + 101, 3)
@@ -116,6 +117,10 @@ def write_storage(folder: Path, matrix: np.ndarray) -> None:
                 source = h5py.VirtualSource(*second, shape=matrix.shape)
                 layout[half:] = source[half:] if name == "short" else source[: rows - half]
             file.create_virtual_dataset(name, layout)
+        source = h5py.VirtualSource(file.create_dataset("resizable", data=matrix, maxshape=(None, 4)))
+        layout = h5py.VirtualLayout((1, 4), "f4", maxshape=(None, 4))
+        layout[: h5s.UNLIMITED] = source[: h5s.UNLIMITED]
+        file.create_virtual_dataset("growing", layout)
 
 
 def write_matlab(folder: Path, matrix: np.ndarray) -> None:

@@ -15,7 +15,7 @@ pub fn check(folder: &Path, rows: usize) {
         ("filters.h5", filters),
         ("numbers.h5", "bfloat16 float24 long half big"),
         ("matrix.h5", "best best/x jets/again loop/jets/x"),
-        ("storage.h5", "external external/x raw virtual moved"),
+        ("storage.h5", "external external/x raw virtual moved growing"),
         ("matlab.mat", "x images"),
         ("siblings.h5", "jets tracks"),
         ("fixed.h5", "levels unnamed"),

@@ -81,6 +81,7 @@ impl Storage {
             let path = source_name(h5p::H5Pget_virtual_dsetname, creation, index)?;
             let place = make!(Dataspace, h5p::H5Pget_virtual_vspace, creation.id(), index);
             let part = make!(Dataspace, h5p::H5Pget_virtual_srcspace, creation.id(), index);
+            clip(&place, &dataset.get_shape()?)?;
             let mut add = || {
                 let file = if file == "." { dataset.file()? } else { library::open(&locate(dataset, &file)?)? };
                 let source = file.dataset(&path).map_err(|_| Error("the file has no such dataset".into()))?;
@@ -90,6 +91,7 @@ impl Storage {
             add().map_err(|error| Error(format!("its source {file}:{path}: {error}")))?;
             match &covered {
                 _ if selects_all(&place) => whole = true,
+                _ if place.selection_size() == 0 => {}
                 Some(covered) => drop(call!(h5s::H5Smodify_select, covered.id(), h5s::H5S_SELECT_OR, place.id())),
                 None => covered = Some(place),
             }
@@ -146,21 +148,30 @@ fn selects_all(space: &Dataspace) -> bool {
     unsafe { h5s::H5Sget_select_type(space.id()) == h5s::H5S_SEL_ALL }
 }
 
-/// The rows of `source` of which `part` is mapped to `place`, unless it is too small for that.
+/// Cuts the selection of `space`, which may have no end, to `shape`.
+fn clip(space: &Dataspace, shape: &[usize]) -> Result<()> {
+    if !selects_all(space) && space.ndim() == shape.len() {
+        let (start, count) = (vec![0; shape.len()], shape.iter().map(|&length| length as u64).collect_vec());
+        let none = std::ptr::null();
+        call!(h5s::H5Sselect_hyperslab, space.id(), h5s::H5S_SELECT_AND, start.as_ptr(), none, count.as_ptr(), none);
+    }
+    Ok(())
+}
+
+/// The rows of `source` of which `part` is mapped to `place`, unless it is too small to fill that.
 fn mapped_rows(source: &Dataset, part: &Dataspace, place: &Dataspace) -> Result<Range<usize>> {
     let shape = source.get_shape()?;
-    if selects_all(part) && source.size() == place.selection_size() {
+    clip(part, &shape)?;
+    let held = if selects_all(part) { source.size() } else { part.selection_size() };
+    if held != place.selection_size() || !selects_all(part) && part.ndim() != shape.len() {
+        fail!("it has the shape {shape:?}, which is not what was mapped; make the virtual dataset again");
+    }
+    if selects_all(part) || held == 0 || shape.is_empty() {
         return Ok(0..usize::MAX);
     }
-    let (mut first, mut last) = (vec![0; part.ndim()], vec![0; part.ndim()]);
-    if !selects_all(part) && !shape.is_empty() && part.ndim() == shape.len() {
-        call!(h5s::H5Sget_select_bounds, part.id(), first.as_mut_ptr(), last.as_mut_ptr());
-        // A selection without an end follows the source's size.
-        if last.iter().zip(&shape).all(|(&last, &length)| last < length as u64 || last == h5s::H5S_UNLIMITED) {
-            return Ok(first[0] as usize..(last[0] as usize).saturating_add(1));
-        }
-    }
-    fail!("it has the shape {shape:?}, which is not what was mapped; make the virtual dataset again")
+    let (mut first, mut last) = (vec![0; shape.len()], vec![0; shape.len()]);
+    call!(h5s::H5Sget_select_bounds, part.id(), first.as_mut_ptr(), last.as_mut_ptr());
+    Ok(first[0] as usize..last[0] as usize + 1)
 }
 
 /// Checks the files without a header in which a dataset's bytes lie.
