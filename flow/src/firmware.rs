@@ -43,25 +43,27 @@ pub struct Firmware {
 impl Firmware {
     /// Generates it for `contents`. The pipeline has the estimates of its timing.
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
-        Self::compile(&contents.config, &contents.features, &contents.early_exit, contents.layout)
+        Self::compile(&contents.config, &contents.features, &contents.early_exit, contents.layout, false)
     }
 
     /// What this version generates for `trigger`, whatever is stored.
     pub(crate) fn regenerate(trigger: &Trigger) -> Result<Self> {
         let Manifest { config, features, layout, .. } = &trigger.manifest;
-        Ok(Self::compile(config, features, &trigger.early_exit, *layout)?.0)
+        Ok(Self::compile(config, features, &trigger.early_exit, *layout, trigger.is_shard())?.0)
     }
 
-    fn compile(
+    /// [`Firmware::generate`], for the whole of a map or for one shard.
+    pub(crate) fn compile(
         config: &Config,
         features: &[Feature],
         early_exit: &EarlyExit,
         layout: Layout,
+        is_shard: bool,
     ) -> Result<(Self, Pipeline)> {
         let options = config.options();
         let core = phaze_codegen::compile(features, early_exit, layout, &options)?;
         let hardware = Hardware { latency_cycles: core.latency, identity: core.identity(), generator: GENERATOR };
-        let description = describe(config, features, layout, hardware, options.clock_mhz);
+        let description = Description { is_shard, ..describe(config, features, layout, hardware, options.clock_mhz) };
         let vhdl = phaze_codegen::vhdl(&core, features, &phaze_hw::ipbus_constants(&description));
         let (axi, ipbus) = (Shell::Axi.project(&description)?, Shell::Ipbus.project(&description)?);
         let shells = Self::as_system_verilog([axi.sources, ipbus.sources].concat()).unique();
@@ -123,7 +125,7 @@ pub(crate) fn emulator(trigger: &Trigger) -> Result<BTreeMap<String, String>> {
 /// What the shells and boards need to know of the trigger's core.
 pub fn description(trigger: &Trigger) -> Description {
     let Manifest { config, features, layout, hardware, .. } = &trigger.manifest;
-    describe(config, features, *layout, *hardware, trigger.clock_mhz)
+    Description { is_shard: trigger.is_shard(), ..describe(config, features, *layout, *hardware, trigger.clock_mhz) }
 }
 
 fn describe(config: &Config, features: &[Feature], layout: Layout, hardware: Hardware, clock_mhz: f64) -> Description {

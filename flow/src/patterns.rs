@@ -6,13 +6,16 @@ use anyhow::{Result, ensure};
 use phaze_events::Source;
 pub use phaze_host::patterns::{Compared, Difference, Spacing};
 use phaze_host::patterns::{Packets, Pattern, Ports, Wiring};
+use phaze_report::counted;
 pub use phaze_sim::device::Replayed;
+use phaze_trigger::Trigger;
 use serde::Serialize;
 
 use crate::{
-    Progress, Trigger, counted,
+    events::read_events,
     output::{Folder, Kind, OutputFile},
-    read, read_events,
+    progress::Progress,
+    read,
     simulate::{default_events, verilate},
 };
 

@@ -14,13 +14,14 @@ use phaze_hw::{
     synth::{Run, tools},
 };
 use phaze_sim::Comparison;
+use phaze_trigger::Trigger;
 use serde::Serialize;
 
 use crate::{
-    Progress, Quiet, Trigger,
     certify::{self, HardwareVerdict, Simulation},
     firmware,
     output::{self, Folder, Kind, Readers},
+    progress::{Progress, Quiet},
     simulate,
 };
 

@@ -2,7 +2,7 @@
 
 use phaze_map::{Decision, Layout};
 use phaze_net::Digest;
-use phaze_registers::{self as registers, Field, MAGIC_VALUE, Register, shard::Shards, status};
+use phaze_registers::{self as registers, Field, MAGIC_VALUE, Register, status};
 use serde::Serialize;
 
 use crate::{Error, Transport};
@@ -105,14 +105,6 @@ impl<T: Transport> Device<T> {
     /// Turns the background repair of single flips on or off. It starts on.
     pub fn set_scrub(&mut self, on: bool) -> Result<(), Error> {
         self.transport.write(registers::SCRUB, &[on.into()])
-    }
-
-    /// Makes this device number `index` of `shards`, so that it counts and keeps only its own events.
-    /// Returns whether its shell can do that.
-    pub fn set_shard(&mut self, shards: Shards, index: usize) -> Result<bool, Error> {
-        self.transport.write(registers::SHARD_INDEX, &[index as u32])?;
-        self.transport.write(registers::SHARD_BITS, &[shards.bits()])?;
-        Ok(self.read(registers::SHARD_BITS)? == shards.bits())
     }
 
     pub(crate) fn read(&mut self, register: Register) -> Result<u32, Error> {

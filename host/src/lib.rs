@@ -1,4 +1,5 @@
-//! The host driver: it loads maps, injects events and reads counters and misses.
+//! The host driver: it loads maps, injects events and reads counters and misses. [`watch`] has the miss
+//! loop's logic, and [`patterns`] the files that test a trigger in a board's framework.
 //!
 //! A [`Device`] works over any [`Transport`]: [`Xdma`] for PCIe, [`Serial`] for a UART, or a
 //! simulation. Wherever the host stops, the device is left on a whole map or on none.
@@ -16,19 +17,23 @@
 //! ```
 
 mod answer;
+mod check;
 mod device;
 mod events;
 mod load;
 pub mod patterns;
 mod records;
 mod serial;
+mod shard;
 mod status;
 mod transport;
+pub mod watch;
 mod xdma;
 
 use std::io;
 
 pub use answer::Answer;
+pub use check::Checked;
 pub use device::{Device, Info};
 pub use events::Misses;
 pub use load::{Certified, Label};
@@ -36,6 +41,7 @@ use phaze_net::Digest;
 pub use phaze_registers::shard::Shards;
 pub use records::Records;
 pub use serial::Serial;
+pub use shard::Shard;
 pub use status::{Counters, Status};
 pub use transport::{Address, PAGE_BYTES, Transport};
 pub use xdma::{Channels, CharacterDevices, READ_MULTIPLE, Xdma};

@@ -140,6 +140,7 @@ module phaze_registers #(
       | word_at(@AT_MAP_COPIES@, @COPIES@)
       | word_at(@AT_MAP_SLOTS@, @SLOTS@)
       | word_at(@AT_MAP_SCHEME@, @SCHEME@)
+      | word_at(@AT_IS_SHARD@, @IS_SHARD@)
       | word_at(@AT_LATENCY@, @LATENCY@)
       | word_at(@AT_CLOCK_KHZ@, @CLOCK_KHZ@)
       | word_at(@AT_RESULT_DEPTH@, RESULT_DEPTH)

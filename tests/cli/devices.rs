@@ -1,32 +1,29 @@
 //! A trigger on a simulated device. What needs one device over several steps uses the library.
 
-use std::{
-    cell::{Cell, RefCell},
-    rc::Rc,
-    time::Duration,
-};
+use std::{fs, path::Path};
 
 use phaze_flow::{
     Quiet, Source, Trigger,
-    device::{self, Address, Device, Permission, Watch},
+    certify::Simulation,
+    device::{self, Address, Device, Permission, Which},
 };
-use phaze_host::{Error, Transport};
-use phaze_registers::Register;
-use serde_json::Value;
+use phaze_host::{Error, Transport, Xdma};
+use phaze_registers::{BEAT_BYTES, Register, result};
+use phaze_sim::device::SimulatedCard;
 
 use crate::{Desk, number};
 
-fn open(desk: &Desk) -> Device {
+pub fn open(desk: &Desk) -> Device {
     device::open(&Address::Sim(desk.path("proved")), &Quiet).unwrap()
 }
 
-fn trigger(desk: &Desk, name: &str) -> Trigger {
+pub fn trigger(desk: &Desk, name: &str) -> Trigger {
     Trigger::open(&desk.path(name)).unwrap()
 }
 
 /// Checks that a device which runs `running` takes `next` only when it is told to replace it.
 pub fn assert_refused_after(desk: &Desk, running: &str, next: &str, reason: &str) {
-    let (mut device, allowed) = (open(desk), Permission { uncertified: true, replace: false });
+    let (mut device, allowed) = (open(desk), Permission { uncertified: true, ..Permission::default() });
     let first = device::load(&mut device, &trigger(desk, running), None, allowed, &Quiet).unwrap();
     let refused = device::load(&mut device, &trigger(desk, next), None, allowed, &Quiet).unwrap();
     assert!(!refused.loaded && refused.problems[0].contains(reason), "{refused:?}");
@@ -34,26 +31,6 @@ pub fn assert_refused_after(desk: &Desk, running: &str, next: &str, reason: &str
     let replace = Permission { replace: true, ..allowed };
     let forced = device::load(&mut device, &trigger(desk, next), None, replace, &Quiet).unwrap();
     assert_eq!(device.label().unwrap(), Some(forced.label));
-}
-
-/// Writes the events of `from` with `change` applied to each one's values.
-fn altered(desk: &Desk, from: &str, to: &str, change: impl Fn(&mut [f32])) {
-    let text = desk.read(from);
-    let rows = text.lines().skip(1).map(|line| {
-        let mut values: Vec<f32> = line.split(',').filter_map(|cell| cell.parse().ok()).collect();
-        change(&mut values);
-        values.iter().map(f32::to_string).collect::<Vec<_>>().join(" ") + "\n"
-    });
-    desk.write(to, rows.collect::<String>());
-}
-
-fn drifted(desk: &Desk) {
-    altered(desk, "build.csv", "drifted.txt", |values| values[1] *= 1.2);
-}
-
-fn actions(desk: &Desk) -> Vec<String> {
-    let log: Value = serde_json::from_str(&desk.read("watch/log.json")).unwrap();
-    log["records"].as_array().unwrap().iter().map(|record| record["action"].as_str().unwrap().into()).collect()
 }
 
 #[test]
@@ -74,7 +51,7 @@ fn inject_writes_what_run_writes_and_notices_wrong_hardware() {
     device::load(&mut device, &other, None, Permission::default(), &Quiet).unwrap();
     desk.json("update trigger --events test.csv --out new");
     other.table = trigger(&desk, "new").table;
-    assert!(device::inject(&mut device, &other, &source, None, &Quiet).unwrap().mismatches > 0);
+    assert!(device::inject(&mut device, &other, &source, None, &Quiet).unwrap().checked.mismatches > 0);
 }
 
 #[test]
@@ -89,8 +66,84 @@ fn only_a_certified_map_that_continues_the_running_one_loads_unasked() {
     }
     assert_refused_after(&desk, "new", "proved", "does not extend");
     assert_refused_after(&desk, "proved", "trigger", "has no certificate");
-    std::fs::copy(desk.path("proved/certificate/map.bin"), desk.path("new/certificate/map.bin")).unwrap();
+    fs::copy(desk.path("proved/certificate/map.bin"), desk.path("new/certificate/map.bin")).unwrap();
     assert_eq!(desk.exits(1, "device load new --device sim:trigger --uncertified --replace")["loaded"], false);
+}
+
+#[test]
+fn a_map_under_another_rule_needs_replace_whether_or_not_it_is_certified() {
+    let desk = Desk::new();
+    desk.write("bits.toml", "[[bit]]\nname = 'top'\nsignal = ['top']\nthreshold = 0.9");
+    for name in ["proved", "trigger"] {
+        desk.json(&format!("retune {name} --config bits.toml --events build.csv --out tuned-{name}"));
+        assert_refused_after(&desk, name, &format!("tuned-{name}"), "another decision rule");
+    }
+
+    // The first release's host named no rule.
+    let (mut device, proved, asked) = (open(&desk), trigger(&desk, "proved"), Permission::default());
+    let label = device::load(&mut device, &proved, None, asked, &Quiet).unwrap().label;
+    device.load(proved.manifest.hardware.identity, &proved.table, label).unwrap();
+    assert!(!device::load(&mut device, &trigger(&desk, "tuned-proved"), None, asked, &Quiet).unwrap().loaded);
+    assert!(device::load(&mut device, &proved, None, asked, &Quiet).unwrap().loaded);
+}
+
+/// A board that cannot keep its clock: the last result of every batch has a wrong decision.
+struct Slow(Device);
+
+impl Transport for Slow {
+    fn read(&mut self, register: Register, words: &mut [u32]) -> Result<(), Error> {
+        self.0.transport().read(register, words)
+    }
+
+    fn write(&mut self, register: Register, words: &[u32]) -> Result<(), Error> {
+        self.0.transport().write(register, words)
+    }
+
+    fn exchange(&mut self, bits: u32, events: &[u8], results: &mut [u8]) -> Result<(), Error> {
+        self.0.transport().exchange(bits, events, results)?;
+        results[results.len() - BEAT_BYTES + result::DECISION.shift as usize / 8] ^= 1;
+        Ok(())
+    }
+}
+
+#[test]
+fn the_first_load_tests_the_device_and_leaves_no_map_on_one_that_fails() {
+    let desk = Desk::new();
+    let proved = trigger(&desk, "proved");
+    let load = |device: &mut Device| device::load(device, &proved, None, Permission::default(), &Quiet).unwrap();
+    let mut sound = open(&desk);
+    assert!(load(&mut sound).test.is_some_and(|test| test.events > 1000 && test.mismatches == 0));
+    let status = sound.status().unwrap();
+    assert_eq!((status.map_enabled, status.counters.events, status.misses_held), (true, 0, 0));
+    assert!(load(&mut sound).test.is_none());
+
+    let mut slow: Device = Device::open(Box::new(Slow(open(&desk))) as Box<dyn Transport>).unwrap();
+    for _ in 0..2 {
+        let failed = load(&mut slow);
+        assert!(!failed.loaded && failed.problems[0].contains("answered 1 of") && !slow.map_enabled().unwrap());
+    }
+}
+
+#[test]
+fn a_device_with_the_first_releases_shell_still_loads() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/first-release");
+    let trigger = Trigger::open(&stored).unwrap();
+    let mut project = phaze_hw::Shell::Dma.project(&phaze_flow::firmware::description(&trigger)).unwrap();
+    project.sources.retain(|(name, _)| name.ends_with("_dma.v") || name.ends_with("_async_fifo.v"));
+    for file in trigger.list("shell").unwrap().iter().filter(|file| file.extension().is_some_and(|end| end == "sv")) {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        project.sources.push((name.into(), fs::read_to_string(stored.join(file)).unwrap()));
+    }
+    let card = Xdma::new(SimulatedCard::around(project, &trigger.verilog().unwrap()).unwrap());
+    let mut device: Device = Device::open(Box::new(card) as Box<dyn Transport>).unwrap();
+    let permission = Permission { simulation: Simulation::Skip, ..Permission::default() };
+    for first in [true, false] {
+        let loaded = device::load(&mut device, &trigger, None, permission, &Quiet).unwrap();
+        assert!(loaded.loaded && loaded.test.is_some() == first, "{loaded:?}");
+    }
+    let status = device.status().unwrap();
+    assert_eq!((status.info.revision, status.misses_held, status.miss_prescale), (0, 0, 1));
+    assert!(status.rule.is_some() && device.read_map().unwrap() == trigger.table);
 }
 
 #[test]
@@ -110,110 +163,10 @@ fn drained_misses_read_back_as_the_same_integers() {
 
     let mut device = device::open_for(&Address::Sim(desk.path("trigger")), &trigger, &Quiet).unwrap();
     let (traffic, nowhere) = (Source::new([desk.path("test.csv")]), desk.path("no/folder.csv"));
-    assert!(device::misses(&mut device, &trigger, Some(&traffic), true, Some(&nowhere), &Quiet).is_err());
+    device::misses(&mut device, &trigger, Some(&traffic), true, None, &Quiet).unwrap();
+    assert!(device::misses(&mut device, &trigger, None, true, Some(&nowhere), &Quiet).is_err());
     device::misses(&mut device, &trigger, None, true, Some(&desk.path("raw.csv")), &Quiet).unwrap();
     assert_eq!((read("raw.csv", true).unwrap().events, device.status().unwrap().misses_held), (missed, 0));
-}
-
-#[test]
-fn the_watch_learns_a_drift_goes_on_where_it_ended_and_rolls_back() {
-    let desk = Desk::new();
-    drifted(&desk);
-    altered(&desk, "test.csv", "fresh.txt", |values| values[1] *= 1.2);
-    let watch = "device watch --device sim:proved --out watch --events drifted.txt --round-events 7000 --jump 200";
-    let watched = desk.json(watch);
-    let (version, current) = (number(&watched["version"]), watched["trigger"].as_str().unwrap());
-    let misses = |name: &str| number(&desk.json(&format!("run {name} --events fresh.txt --out run.csv"))["misses"]);
-    assert!(version >= 2.0 && misses(current) < misses("proved") / 2.0, "{watched}");
-    desk.json(&format!("verify {current}"));
-    let (old, new) = (trigger(&desk, "proved").votes().unwrap(), trigger(&desk, current).votes().unwrap());
-    assert!(new.tallies().iter().all(|(key, tally)| old.tallies().contains_key(key) || tally.events >= 3));
-    assert_eq!(desk.json(&format!("{watch} --rounds 0"))["waiting"], watched["waiting"]);
-
-    let back = desk.json("device rollback watch --device sim:proved");
-    let before = trigger(&desk, &format!("watch/version-{:04}", version as usize - 1));
-    assert_eq!(back["label"]["map"], before.manifest.map.to_string());
-    desk.json("device rollback watch --device sim:proved --to 0");
-    let resumed = desk.json(&format!("{watch} --rounds 0"));
-    assert_eq!((&resumed["version"], &resumed["waiting"]), (&0.into(), &0.into()));
-    assert!(actions(&desk).ends_with(&["update", "rollback", "rollback"].map(String::from)));
-    desk.refuses("device rollback watch --device sim:proved", &["none to go back to"]);
-}
-
-#[test]
-fn the_watch_stops_at_a_broken_detector_and_learns_nothing() {
-    let desk = Desk::new();
-    altered(&desk, "test.csv", "broken.txt", |values| values[1] = 1e6);
-    desk.exits(1, "device watch --device sim:trigger --out watch --events broken.txt");
-    assert!(!desk.path("watch").exists(), "an uncertified trigger starts no watch");
-    let watched = desk.exits(1, "device watch --device sim:proved --out watch --events broken.txt");
-    assert!(watched["problems"][0].to_string().contains("jumped"), "{watched}");
-    assert_eq!((&watched["version"], &watched["waiting"]), (&0.into(), &0.into()));
-    assert_eq!(actions(&desk), ["start", "stop"]);
-    assert!(desk.path("watch/set-aside-1.raw.npy").exists());
-}
-
-/// A host that dies after a number of register writes, on a device that lives on.
-struct Mortal(Rc<RefCell<Device>>, Rc<Cell<usize>>);
-
-impl Transport for Mortal {
-    fn read(&mut self, register: Register, words: &mut [u32]) -> Result<(), Error> {
-        self.0.borrow_mut().transport().read(register, words)
-    }
-
-    fn write(&mut self, register: Register, words: &[u32]) -> Result<(), Error> {
-        self.1.set(self.1.get().checked_sub(1).ok_or(Error::Timeout)?);
-        self.0.borrow_mut().transport().write(register, words)
-    }
-
-    fn exchange(&mut self, bits: u32, events: &[u8], results: &mut [u8]) -> Result<(), Error> {
-        self.0.borrow_mut().transport().exchange(bits, events, results)
-    }
-}
-
-#[test]
-fn a_host_that_dies_in_the_loop_leaves_a_whole_map_that_the_log_knows() {
-    let desk = Desk::new();
-    drifted(&desk);
-    let (first, traffic) = (trigger(&desk, "proved"), Some((Source::new([desk.path("drifted.txt")]), 2000)));
-    let settings = Watch {
-        admit: 1,
-        jump: 1000.0,
-        interval: Duration::ZERO,
-        rounds: Some(1),
-        traffic,
-        permission: Permission::default(),
-    };
-    // Returns the writes that were left.
-    let live = |writes: usize| {
-        let (card, left, folder) = (Rc::new(RefCell::new(open(&desk))), Rc::new(Cell::new(writes)), desk.path("watch"));
-        _ = std::fs::remove_dir_all(&folder);
-        let mut host: Device =
-            Device::open(Box::new(Mortal(card.clone(), left.clone())) as Box<dyn Transport>).unwrap();
-        let finished = device::watch(&mut host, &first, &folder, &settings, &Quiet).is_ok();
-        assert_eq!(finished, writes == usize::MAX);
-        let mut card = card.borrow_mut();
-        let (label, table) = (card.label().unwrap().unwrap(), card.read_map().unwrap());
-        assert!(
-            table.digest(&first.manifest.rule) == label.map
-                && desk.read("watch/log.json").contains(&label.map.to_string())
-        );
-        let resumed =
-            device::watch(&mut card, &first, &folder, &Watch { rounds: Some(0), ..settings.clone() }, &Quiet).unwrap();
-        assert!(
-            resumed.problems.is_empty() && card.read_map().unwrap() == Trigger::open(&resumed.trigger).unwrap().table
-        );
-        assert!(
-            resumed.version == 1 || resumed.waiting > 0 || folder.join("set-aside-1.raw.npy").exists(),
-            "misses were lost"
-        );
-        left.get()
-    };
-    let all = usize::MAX - live(usize::MAX);
-    // The switch, a write of the standby copy, the release of the buffer, and the look before it.
-    for short in [1, 7, 9, 10] {
-        live(all - short);
-    }
 }
 
 #[test]
@@ -239,20 +192,40 @@ fn the_shards_together_answer_as_the_whole_map() {
     let loaded = desk.json("device load proved --shard 2 --shards 4 --device sim:split/shard-0");
     assert_eq!(loaded["label"]["map"], trigger(&desk, "split/shard-2").manifest.map.to_string());
     assert!(loaded["label"]["certified"].is_object());
-    let refused = desk.exits(1, "device load proved --device sim:split/shard-0");
-    assert!(refused["problems"][0].to_string().contains("holds build"));
     desk.refuses("device split proved --shards 3 --out other", &["expected 2, 4"]);
     desk.refuses("device split split/shard-0 --shards 2 --out other", &["one shard of a map"]);
     desk.refuses("update split/shard-0 --events test.csv --out other", &["one shard of a map"]);
-    for name in ["proved", "split/shard-0"] {
-        let watch = format!("device watch {name} --device sim:split/shard-0 --events test.csv --out watch");
-        desk.refuses(&watch, &["does not work on shards"]);
-    }
 
-    // As if the code generator had changed since the split.
-    desk.edit("proved/trigger.json", |text| text.replace("\"max_latency\": null", "\"max_latency\": 30"));
-    let load = "device load proved --shard 2 --shards 4 --device sim:split/shard-0";
+    // The same early exit on other hardware, as if the code generator had changed since the split.
+    desk.build_with("tag_bits = 9", "", "other");
+    let load = "device load other --shard 2 --shards 4 --uncertified --device sim:split/shard-0";
     assert!(desk.exits(1, load)["problems"][0].to_string().contains("give --split"));
-    assert_eq!(desk.json(&format!("{load} --split split"))["label"], loaded["label"]);
-    desk.refuses("device load proved --shard 1 --shards 2 --split split --device sim:proved", &["does not hold 2"]);
+    assert_eq!(desk.json(&format!("{load} --split split"))["label"]["map"], loaded["label"]["map"]);
+    assert!(
+        desk.exits(1, "device load other --uncertified --device sim:proved")["problems"][0]
+            .to_string()
+            .contains("holds build")
+    );
+    desk.edit("split/shard-2/trigger.json", |text| text.replace("\"tag_bits\": 12", "\"tag_bits\": 9"));
+    desk.refuses(&format!("{load} --split split"), &["shard-2", "restore it"]);
+}
+
+#[test]
+fn a_certified_shard_comes_from_the_certificate_and_not_from_the_votes_file() {
+    let desk = Desk::new();
+    desk.json("device split proved --shards 4 --out split");
+    for name in ["proved", "trigger"] {
+        let mut votes: serde_json::Value = serde_json::from_str(&desk.read(&format!("{name}/votes.json"))).unwrap();
+        let moved = |(key, tally): (&String, &serde_json::Value)| {
+            ((key.parse::<u64>().unwrap() ^ (1 << 63)).to_string(), tally.clone())
+        };
+        votes["tallies"] = votes["tallies"].as_object().unwrap().iter().map(moved).collect();
+        desk.write(&format!("{name}/votes.json"), votes.to_string());
+    }
+    let mut device = device::open(&Address::Sim(desk.path("split/shard-0")), &Quiet).unwrap();
+    let (shard, permission) =
+        (Which::new(2, 4, None).unwrap(), Permission { uncertified: true, ..Permission::default() });
+    assert!(device::load(&mut device, &trigger(&desk, "trigger"), Some(&shard), permission, &Quiet).is_err());
+    assert!(device::load(&mut device, &trigger(&desk, "proved"), Some(&shard), permission, &Quiet).unwrap().loaded);
+    assert!(device.read_map().unwrap() == trigger(&desk, "split/shard-2").table);
 }

@@ -16,6 +16,7 @@ mod stored;
 mod synth;
 mod triggers;
 mod updates;
+mod watch;
 
 use std::{
     fs,

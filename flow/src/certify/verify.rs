@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use phaze_events::Source;
 use phaze_files::Pin;
-use phaze_map::{Fingerprint, Fingerprinter, Layout, Rule};
+use phaze_map::{Fingerprint, Fingerprinter, Layout, Rule, Votes};
 use phaze_net::Digest;
 use phaze_proof::{Certificate, Security, Verified};
 use phaze_report::counted;
@@ -47,6 +47,9 @@ pub struct Verdict {
     pub rule: Option<Rule>,
     /// The map's shape, which `map_digest` fixes too.
     pub layout: Option<Layout>,
+    /// The certified votes.
+    #[serde(skip)]
+    pub votes: Option<Votes>,
     /// The security of the weakest proof, in bits.
     pub security: Option<Security>,
     /// The certified entries that the trigger's map lacks or decides otherwise.
@@ -193,6 +196,7 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
         map_digest: Some(verified.map_digest),
         rule: Some(verified.rule.clone()),
         layout: Some(verified.table.layout()),
+        votes: Some(verified.votes.clone()),
         security: Some(verified.security),
         differing_entries,
         model: None,

@@ -4,28 +4,27 @@ use std::{path::Path, time::Instant};
 
 use anyhow::{Result, ensure};
 use phaze_events::Source;
-use phaze_host::Device;
-use phaze_map::{Answer, Decision, Lookup};
+use phaze_host::{Checked, Device};
+use phaze_map::{Answer, Lookup};
+use phaze_report::counted;
+use phaze_trigger::Trigger;
 use serde::Serialize;
 
 use crate::{
-    Progress, Trigger, counted,
+    events::read_events,
     output::{OutputFile, input_files},
-    read_events,
+    progress::Progress,
     run::write_answers,
 };
 
 /// What `inject` saw.
 #[derive(Clone, Debug, Serialize)]
 pub struct Injected {
-    /// The events that were sent.
-    pub events: usize,
-    /// Those that the device missed.
+    /// How the answers compare with the golden model's.
+    #[serde(flatten)]
+    pub checked: Checked,
+    /// The events that the device missed.
     pub misses: usize,
-    /// Those that it answered otherwise than the golden model.
-    pub mismatches: usize,
-    /// The first of them, counted from 0.
-    pub first_mismatch: Option<usize>,
     /// The time from the first event sent to the last answer.
     pub seconds: f64,
     /// The throughput over that time.
@@ -54,12 +53,7 @@ pub fn inject(
     let seen = device.inject(trigger.early_exit.graph.inputs(), &events)?;
     let seconds = start.elapsed().as_secs_f64();
 
-    let golden = trigger.golden().run(events.values());
-    let differs = |&event: &usize| {
-        let (seen, Answer { fingerprint, lookup }) = (seen[event], golden[event]);
-        let decision = lookup.decision.unwrap_or(Decision(status.default_decision));
-        (seen.fingerprint, seen.hit, seen.decision) != (fingerprint, lookup.decision.is_some(), decision)
-    };
+    let checked = device.check(&trigger.golden(), &events, &seen)?;
     if let Some(out) = out {
         let answer = |seen: &phaze_host::Answer| Answer {
             fingerprint: seen.fingerprint,
@@ -69,10 +63,8 @@ pub fn inject(
         out.write(|file| write_answers(file, &answers, None))?;
     }
     Ok(Injected {
-        events: seen.len(),
+        checked,
         misses: seen.iter().filter(|answer| !answer.hit).count(),
-        mismatches: (0..seen.len()).filter(differs).count(),
-        first_mismatch: (0..seen.len()).find(differs),
         seconds,
         events_per_second: seen.len() as f64 / seconds,
     })

@@ -6,75 +6,31 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    time::{SystemTime, UNIX_EPOCH},
 };
 
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
 use phaze_files::HIDDEN;
+use phaze_host::watch::{Action, Backlog, Log};
 use phaze_net::{Digest, Events};
-use serde::{Deserialize, Serialize};
+use phaze_trigger::{Trigger, files::CERTIFICATE};
 use walkdir::WalkDir;
 
 use super::misses::store;
 use crate::{
-    Trigger,
     output::{Folder, Kind, OutputFile, Readers},
     read,
 };
-use phaze_trigger::files::CERTIFICATE;
 
-const FORMAT: u32 = 1;
 const LOG: &str = "log.json";
 const WAITING: &str = "waiting.raw.npy";
-
-/// What happened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    /// The trigger was copied here.
-    Start,
-    /// Misses were admitted.
-    Update,
-    /// The miss rate jumped, and the loop stopped.
-    Stop,
-    /// An earlier version was chosen.
-    Rollback,
-}
-
-/// One line of the log.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Record {
-    /// When, in seconds since 1970.
-    time: u64,
-    /// What happened.
-    action: Action,
-    /// The version that is current afterwards.
-    version: usize,
-    /// The digest of its map.
-    map: Digest,
-    /// The details, in words.
-    detail: String,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Log {
-    format: u32,
-    records: Vec<Record>,
-}
+const BROKEN: &str = "set-aside-broken.raw.npy";
 
 pub(super) struct Journal {
     folder: PathBuf,
-    log: Log,
+    pub log: Log,
     /// The log's file. Its lock keeps a second process out of the whole folder.
     file: OutputFile,
-}
-
-impl Record {
-    fn now(action: Action, version: usize, trigger: &Trigger, detail: String) -> Self {
-        let time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        Self { time, action, version, map: trigger.manifest.map, detail }
-    }
 }
 
 fn version_name(version: usize) -> String {
@@ -87,13 +43,13 @@ impl Journal {
     }
 
     /// Writes a new journal, with a copy of `first` as version 0.
-    pub fn start(first: &Trigger, folder: &Path) -> Result<()> {
+    pub fn start(first: &Trigger, shards: &[Digest], folder: &Path) -> Result<()> {
         let used = folder.read_dir().is_ok_and(|mut all| all.next().is_some());
         ensure!(!used, "{} exists, and has no {LOG}; choose another folder", folder.display());
-        let records = vec![Record::now(Action::Start, 0, first, "the trigger that the watch began with".into())];
-        let log = serde_json::to_vec_pretty(&Log { format: FORMAT, records })?;
+        let log = serde_json::to_vec_pretty(&Log::new(first.manifest.map, shards))?;
         Folder::new(folder, Kind::Watch)?.commit_with(|stage| {
             copy(first.folder()?, &stage.join(version_name(0)))?;
+            first.unchanged()?;
             // Not listed as phaze's own, so that no other command replaces it.
             Ok(fs::write(stage.join(LOG), log)?)
         })
@@ -103,26 +59,7 @@ impl Journal {
         let path = folder.join(LOG);
         ensure!(path.exists(), "{} has no {LOG}; expected the --out of `phaze device watch`", folder.display());
         let file = OutputFile::stored(&path).with_context(|| format!("cannot use {}", folder.display()))?;
-        let log: Log = read::json(&path)?;
-        read::within(&path, || {
-            ensure!(log.format == FORMAT, "it has format {}, and this phaze reads {FORMAT}; upgrade it", log.format);
-            ensure!(!log.records.is_empty(), "it has no records");
-            Ok(Self { folder: folder.into(), log, file })
-        })
-    }
-
-    pub fn current(&self) -> usize {
-        self.log.records[self.log.records.len() - 1].version
-    }
-
-    pub fn has_run(&self, map: Digest) -> bool {
-        self.log.records.iter().any(|record| record.map == map)
-    }
-
-    /// The version that the current one was made from.
-    pub fn parent(&self) -> Option<usize> {
-        let made = self.log.records.iter().position(|record| record.version == self.current())?;
-        Some(self.log.records[made.checked_sub(1)?].version)
+        Ok(Self { folder: folder.into(), log: read::json(&path)?, file })
     }
 
     pub fn path(&self, version: usize) -> PathBuf {
@@ -130,41 +67,54 @@ impl Journal {
     }
 
     pub fn trigger(&self, version: usize) -> Result<Trigger> {
-        let record = self.log.records.iter().find(|record| record.version == version);
-        let record = record.with_context(|| format!("{} has no version {version}", self.folder.join(LOG).display()))?;
+        let map = self
+            .log
+            .map(version)
+            .with_context(|| format!("{} has no version {version}", self.folder.join(LOG).display()))?;
         let trigger = Trigger::open(&self.path(version))?;
-        ensure!(trigger.manifest.map == record.map, "{} is not the map in the log", trigger.name());
+        ensure!(trigger.manifest.map == map, "{} is not the map in the log", trigger.name());
         Ok(trigger)
     }
 
     /// A number that no version has had.
     pub fn next_version(&self) -> usize {
-        let last = self.log.records.iter().map(|record| record.version).max().unwrap_or(0);
-        (last + 1..).find(|&version| !self.path(version).exists()).expect("some number is free")
+        (self.log.latest() + 1..).find(|&version| !self.path(version).exists()).expect("some number is free")
     }
 
-    pub fn record(&mut self, action: Action, version: usize, trigger: &Trigger, detail: String) -> Result<()> {
-        self.log.records.push(Record::now(action, version, trigger, detail));
+    pub fn record(
+        &mut self,
+        action: Action,
+        version: usize,
+        trigger: &Trigger,
+        shards: &[Digest],
+        detail: String,
+    ) -> Result<()> {
+        self.log.add(action, version, trigger.manifest.map, shards, detail);
         self.file.write(|file| Ok(serde_json::to_writer_pretty(file, &self.log)?))
     }
 
-    /// The misses that are not yet admitted.
-    pub fn waiting(&self, trigger: &Trigger) -> Result<Events> {
-        let (path, features) = (self.folder.join(WAITING), &trigger.manifest.features);
-        if !path.exists() {
-            return Ok(Events::new(features.len(), Vec::new()));
-        }
-        read::within(&path, || Ok(phaze_files::open(&path, read::STORED)?))?;
-        Ok(Source { raw: true, ..Source::new([path]) }.read(features)?.events)
+    pub fn backlog(&self, trigger: &Trigger) -> Result<Backlog> {
+        let events = |name: &str| -> Result<Events> {
+            let (path, features) = (self.folder.join(name), &trigger.manifest.features);
+            if !path.exists() {
+                return Ok(Events::new(features.len(), Vec::new()));
+            }
+            read::within(&path, || Ok(phaze_files::open(&path, read::STORED)?))?;
+            Ok(Source { raw: true, ..Source::new([path]) }.read(features)?.events)
+        };
+        Ok(Backlog { waiting: events(WAITING)?, broken: events(BROKEN)? })
     }
 
-    pub fn set_waiting(&self, trigger: &Trigger, events: &Events) -> Result<()> {
-        let path = self.folder.join(WAITING);
-        match events.is_empty() {
-            true if path.exists() => Ok(fs::remove_file(path)?),
-            true => Ok(()),
-            false => store(&OutputFile::stored(&path)?, &trigger.manifest.features, events, true),
-        }
+    /// An event may move from those that wait to the broken ones, so these are written first.
+    pub fn set_backlog(&self, trigger: &Trigger, backlog: &Backlog) -> Result<()> {
+        [(BROKEN, &backlog.broken), (WAITING, &backlog.waiting)].into_iter().try_for_each(|(name, events)| {
+            let path = self.folder.join(name);
+            match events.is_empty() {
+                true if path.exists() => Ok(fs::remove_file(path)?),
+                true => Ok(()),
+                false => store(&OutputFile::stored(&path)?, &trigger.manifest.features, events, true),
+            }
+        })
     }
 
     /// Keeps `events` in a file of their own, which the loop never learns from.

@@ -7,9 +7,10 @@ use npyz::WriterBuilder;
 use phaze_events::Source;
 use phaze_host::Device;
 use phaze_net::{Events, Feature, Format};
+use phaze_trigger::Trigger;
 use serde::Serialize;
 
-use crate::{Progress, Trigger, output::OutputFile, read_events};
+use crate::{events::read_events, output::OutputFile, progress::Progress};
 
 /// What `misses` found.
 #[derive(Clone, Debug, Serialize)]

@@ -9,11 +9,12 @@ mod shard;
 mod watch;
 
 use anyhow::Result;
-pub use phaze_host::{Address, Device, Label, Status};
+pub use phaze_host::{Address, Device, Label, Status, watch::Alarm};
 use phaze_host::{Serial, Transport, Xdma};
 pub use phaze_map::Decision;
+use phaze_trigger::Trigger;
 
-use crate::{Progress, Trigger};
+use crate::progress::Progress;
 pub use inject::{Injected, inject};
 pub use load::{Loaded, Permission, load};
 pub use misses::{Drained, misses};

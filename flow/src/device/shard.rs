@@ -3,21 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use phaze_host::Shards;
-use phaze_map::{Layout, Table};
+use phaze_host::{Shard, Shards};
+use phaze_map::{Table, Votes};
 use phaze_net::Digest;
+use phaze_settings::Config;
+use phaze_trigger::{Contents, Trigger};
 use serde::Serialize;
 
 use crate::{
-    Contents, Firmware, Progress, Trigger,
+    certify::{self, Simulation},
+    firmware::{self, Firmware},
     output::{Folder, Kind},
+    progress::Progress,
+    save,
 };
 
 /// One of the devices that share a map.
 #[derive(Clone, Debug)]
 pub struct Which {
-    index: usize,
-    shards: Shards,
+    shard: Shard,
     split: Option<PathBuf>,
 }
 
@@ -27,28 +31,48 @@ impl Which {
     pub fn new(index: usize, count: usize, split: Option<PathBuf>) -> Result<Self> {
         let shards = shards(count)?;
         ensure!(index < count, "there is no shard {index} of {count}; expected 0 to {}", count - 1);
-        Ok(Self { index, shards, split })
+        Ok(Self { shard: Shard { shards, index }, split })
     }
 
-    /// The build identity of this device, and its part of the map of `whole`.
-    pub(super) fn of(&self, whole: &Trigger) -> Result<(Digest, Table)> {
-        let part = part(common(whole, self.shards)?, self.shards, self.index);
-        let hardware = match &self.split {
-            None => Firmware::generate(&part)?.0.hardware,
-            Some(split) => {
-                let built = Trigger::open(&split.join(name(self.index)))?.manifest;
-                ensure!(
-                    (built.early_exit, built.inputs, built.layout)
-                        == (whole.manifest.early_exit, whole.manifest.inputs, part.layout),
-                    "{} does not hold {} shards of the hardware of {}",
-                    split.display(),
-                    self.shards.count(),
-                    whole.name()
-                );
-                built.hardware
-            }
+    /// The first of `devices` that hold a whole map between them; none if one holds it alone.
+    pub(super) fn first_of(devices: usize, split: Option<&Path>) -> Result<Option<Self>> {
+        ensure!(devices > 1 || split.is_none(), "--split needs a --device for each shard, in their order");
+        (devices != 1).then(|| Self::new(0, devices, split.map(PathBuf::from))).transpose()
+    }
+
+    /// The shard that is `later` by so many.
+    pub(super) fn shard(&self, later: usize) -> Shard {
+        Shard { index: self.shard.index + later, ..self.shard }
+    }
+
+    /// The build identity that every shard of `whole` has.
+    pub(super) fn identity(&self, whole: &Trigger, simulation: Simulation, progress: &dyn Progress) -> Result<Digest> {
+        let Shard { shards, index } = self.shard;
+        let Some(split) = &self.split else { return Ok(generate(whole, shards)?.hardware.identity) };
+        let built = Trigger::open(&split.join(name(index)))?;
+        ensure!(
+            (built.manifest.early_exit, built.manifest.inputs, built.manifest.layout)
+                == (whole.manifest.early_exit, whole.manifest.inputs, shards.layout(whole.manifest.layout)),
+            "{} does not hold {} shards of the hardware of {}",
+            split.display(),
+            shards.count(),
+            whole.name()
+        );
+        certify::require_hardware(&built, simulation, progress)?;
+        Ok(built.manifest.hardware.identity)
+    }
+
+    /// The maps of `count` shards from this one on, which these `votes` of `whole` give.
+    pub(super) fn tables(&self, whole: &Trigger, votes: &Votes, count: usize) -> Result<Vec<Table>> {
+        whole.require_whole()?;
+        let fingerprinter = whole.fingerprinter();
+        let entries = votes.entries(&whole.manifest.rule, &fingerprinter);
+        let table = |shard: Shard| {
+            shard
+                .table(whole.manifest.layout, &entries, &fingerprinter)
+                .with_context(|| format!("shard {}", shard.index))
         };
-        Ok((hardware.identity, part.table()?))
+        (0..count).map(|later| table(self.shard(later))).collect()
     }
 
     /// What else to try if the device holds another build.
@@ -65,21 +89,17 @@ fn name(index: usize) -> String {
     format!("shard-{index}")
 }
 
-/// A shard of `whole` that still has every vote. It has no model and no ballots, since only the whole
-/// can be proved or updated.
-fn common(whole: &Trigger, shards: Shards) -> Result<Contents> {
-    whole.require_whole()?;
-    let mut common = Contents { model: None, ballots: Vec::new(), ..Contents::of(whole)? };
-    let layout = common.layout;
-    common.layout = Layout::new(layout.decision_bits(), layout.slots() / shards.count(), layout.copies())?;
-    common.config.map.slots = Some(common.layout.slots());
-    common.config.clock_mhz = Some(whole.clock_mhz);
-    Ok(common)
+/// The settings of every shard of `whole`.
+fn config(whole: &Trigger, shards: Shards) -> Config {
+    let mut config = Config { clock_mhz: Some(whole.clock_mhz), ..whole.manifest.config.clone() };
+    config.map.slots = Some(shards.layout(whole.manifest.layout).slots());
+    config
 }
 
-fn part(mut common: Contents, shards: Shards, index: usize) -> Contents {
-    common.votes.retain(|key| shards.owner(key.0) == index);
-    common
+/// Their hardware.
+fn generate(whole: &Trigger, shards: Shards) -> Result<Firmware> {
+    let (features, layout) = (&whole.manifest.features, shards.layout(whole.manifest.layout));
+    Ok(Firmware::compile(&config(whole, shards), features, &whole.early_exit, layout, true)?.0)
 }
 
 /// What `split` wrote.
@@ -94,32 +114,28 @@ pub struct Split {
 }
 
 /// Writes a trigger for each of `count` devices, all on the same Verilog, and the block that merges
-/// their answers.
+/// their answers. A shard has no model and no ballots, since only the whole can be proved or updated.
 pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress) -> Result<Split> {
-    let (shards, mut folder) = (shards(count)?, Folder::new(out, Kind::Split)?);
-    ensure!(
-        !out.read_dir().is_ok_and(|mut all| all.next().is_some()),
-        "{} exists; choose another folder",
-        out.display()
-    );
-    folder.add_all(
-        "",
-        Firmware::as_system_verilog(phaze_hw::merge(&crate::firmware::description(whole), shards)?.sources),
-    );
+    let (first, mut folder) = (Which::new(0, count, None)?, Folder::new(out, Kind::Split)?);
+    let used = out.read_dir().is_ok_and(|mut all| all.next().is_some());
+    ensure!(!used, "{} exists; choose another folder", out.display());
+    whole.require_whole()?;
+    let (shards, mut entries) = (first.shard.shards, Vec::new());
+    folder.add_all("", Firmware::as_system_verilog(phaze_hw::merge(&firmware::description(whole), shards)?.sources));
     progress.step("Generating the shards");
-    let (common, mut entries) = (common(whole, shards)?, Vec::new());
-    let (firmware, _) = Firmware::generate(&common)?;
+    let (config, layout) = (config(whole, shards), shards.layout(whole.manifest.layout));
+    let common = Contents { model: None, ballots: Vec::new(), config, layout, ..Contents::of(whole)? };
+    let (firmware, tables) = (generate(whole, shards)?, first.tables(whole, &common.votes, count)?);
     folder.commit_with(|stage| {
-        (0..count).try_for_each(|index| {
-            let (part, mut folder) =
-                (part(common.clone(), shards, index), Folder::new(&stage.join(name(index)), Kind::Trigger)?);
-            let shard = firmware.trigger(&part, Vec::new()).with_context(|| format!("shard {index}"))?;
-            crate::save::fill(&shard, &mut folder)?;
+        tables.into_iter().enumerate().try_for_each(|(index, table)| {
+            let (mut part, mut folder) = (common.clone(), Folder::new(&stage.join(name(index)), Kind::Trigger)?);
+            part.votes.retain(|key| shards.owner(key.0) == index);
+            save::fill(&firmware.trigger_with(&part, table, Vec::new())?, &mut folder)?;
             entries.push(part.votes.tallies().len());
             progress.done((index + 1) as f64 / count as f64);
             folder.commit()
         })
     })?;
     let latency_cycles = firmware.hardware.latency_cycles + phaze_hw::MERGE_LATENCY as usize;
-    Ok(Split { entries, slots: common.layout.slots(), latency_cycles })
+    Ok(Split { entries, slots: layout.slots(), latency_cycles })
 }

@@ -8,28 +8,28 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
-use phaze_host::Device;
-use phaze_net::Events;
+use phaze_host::{
+    Device,
+    watch::{Action, Alarm, Backlog, Fleet, Gate, Sieve},
+};
+use phaze_net::Digest;
+use phaze_trigger::Trigger;
 use serde::Serialize;
 
 use super::{
-    Loaded, Permission, Round,
-    journal::{Action, Journal},
-    load::{load, load_recorded},
-    rounds::Loop,
+    journal::Journal,
+    load::{Loaded, Permission, load_recorded},
+    rounds::{Loop, Round},
+    shard::Which,
 };
-use crate::{Progress, Trigger, read_events};
-
-/// A shard counts the events of every other shard as misses, so its miss rate says nothing.
-const NO_SHARDS: &str =
-    "`watch` does not work on shards: `phaze update` the whole trigger, then `phaze device load --shard` each part";
+use crate::{events::read_events, firmware, progress::Progress, report};
 
 /// How to watch.
 #[derive(Clone, Debug)]
 pub struct Watch {
     /// The different events that a fingerprint needs before it is admitted.
     pub admit: usize,
-    /// The loop stops when the miss rate is this many times the usual one.
+    /// The loop stops when the miss rate is this many times the usual one, or broken inputs a tenth of that.
     pub jump: f64,
     /// The pause before each look at a device that has its own traffic.
     pub interval: Duration,
@@ -37,6 +37,8 @@ pub struct Watch {
     pub rounds: Option<usize>,
     /// Events to send, and how many before each look. The loop ends with them.
     pub traffic: Option<(Source, usize)>,
+    /// The folder that `split` wrote for several devices.
+    pub split: Option<PathBuf>,
     /// What the first load may do.
     pub permission: Permission,
 }
@@ -52,60 +54,50 @@ pub struct Watched {
     pub trigger: PathBuf,
     /// The misses that wait for admission.
     pub waiting: usize,
+    /// Those that are kept out because they look like a broken input.
+    pub broken: usize,
     /// Each round.
     pub rounds: Vec<Round>,
 }
 
-/// Keeps the map on `device` up to date with its misses. `folder` gets every version and the log; if
-/// it has them already, the loop goes on from its current version.
+/// Keeps the map up to date with its misses, on one device or on one for each shard, in their order. `folder` gets
+/// every version and the log; if it has them already, the loop goes on from its current version.
 pub fn watch(
-    device: &mut Device,
-    first: &Trigger,
+    devices: &mut [Device],
+    trigger: &Trigger,
     folder: &Path,
     settings: &Watch,
     progress: &dyn Progress,
 ) -> Result<Watched> {
-    let (held, whole) = (device.info().layout, first.manifest.layout);
-    ensure!(!first.is_shard(), "{} is one shard of a map, and {NO_SHARDS}", first.name());
-    first.require_model()?;
-    ensure!(
-        held.slots() >= whole.slots(),
-        "the device has {} of the trigger's {} slots, so it holds another build or a shard; {NO_SHARDS}",
-        held.slots(),
-        whole.slots()
-    );
-    device.check_identity(first.manifest.hardware.identity)?;
-    ensure!(settings.admit > 0, "--admit must be at least 1");
-    ensure!(settings.jump >= 1.0, "--jump is {}; expected a factor of at least 1", settings.jump);
-    ensure!(
-        crate::firmware::description(first).miss_depth > 0,
-        "the events are too wide for a miss buffer; use `phaze update`"
-    );
-    // A fixed reference, since one that followed the rate would let a slow fault creep in.
-    let usual = first.manifest.config.miss_rate.max(crate::report::read(first)?.figures.heldout.miss_rate);
+    let first = Which::first_of(devices.len(), settings.split.as_deref())?;
+    check(devices, trigger, settings)?;
+    let usual = trigger.manifest.config.miss_rate.max(report::read(trigger)?.figures.heldout.miss_rate);
+    let (sieve, alarm) = (Sieve::new(&trigger.test_events()?), Alarm::new(usual, settings.jump));
     let read = |(source, each): &(Source, usize)| {
         ensure!(*each > 0, "--round-events must be at least 1");
-        Ok((read_events(source, &first.manifest.features, progress)?.events, *each))
+        Ok((read_events(source, &trigger.manifest.features, progress)?.events, *each))
     };
     let traffic = settings.traffic.as_ref().map(read).transpose()?;
     let looks = traffic.as_ref().map_or(usize::MAX, |(events, each)| events.len().div_ceil(*each));
 
-    let mut problems = if Journal::is_at(folder) {
-        let journal = Journal::open(folder)?;
-        let (name, other) = (folder.display(), first.name());
-        ensure!(journal.has_run(first.manifest.map), "{name} follows another trigger than {other}; choose another");
-        let permission = permit(device, &journal, settings.permission)?;
-        load(device, &journal.trigger(journal.current())?, None, permission, progress)?.problems
-    } else {
-        load_recorded(device, first, None, settings.permission, progress, || Journal::start(first, folder))?.problems
+    let (journal, mut problems) = begin(devices, trigger, first.as_ref(), folder, settings.permission, progress)?;
+    let Some(journal) = journal else {
+        let trigger = trigger.folder()?.into();
+        return Ok(Watched { problems, version: 0, trigger, waiting: 0, broken: 0, rounds: Vec::new() });
     };
-    if !Journal::is_at(folder) {
-        return Ok(Watched { problems, version: 0, trigger: first.folder()?.into(), waiting: 0, rounds: Vec::new() });
-    }
-    let journal = Journal::open(folder)?;
-    let trigger = journal.trigger(journal.current())?;
-    let mut run =
-        Loop { start: device.counters()?, device, journal, trigger, usual, settings, rounds: Vec::new(), progress };
+    let mut fleet = Fleet(devices);
+    let mut run = Loop {
+        maps: fleet.maps()?,
+        start: fleet.counts()?,
+        trigger: journal.trigger(journal.log.current())?,
+        gate: Gate { sieve, alarm, admit: settings.admit },
+        permission: settings.permission,
+        rounds: Vec::new(),
+        fleet,
+        first,
+        journal,
+        progress,
+    };
     if problems.is_empty() {
         run.set_aside_buffer("came before the watch began")?;
     }
@@ -116,43 +108,99 @@ pub fn watch(
         match &traffic {
             Some((events, each)) => {
                 let part = events.select((look * each..events.len()).take(*each));
-                run.device.inject(first.early_exit.graph.inputs(), &part)?;
+                run.fleet.inject(trigger.early_exit.graph.inputs(), &part)?;
             }
             None => thread::sleep(settings.interval),
         }
         problems = run.look()?;
     }
-    let waiting = run.journal.waiting(&run.trigger)?.len();
-    Ok(Watched {
-        problems,
-        version: run.journal.current(),
-        trigger: run.trigger.folder()?.into(),
-        waiting,
-        rounds: run.rounds,
-    })
+    let (Backlog { waiting, broken }, version) = (run.journal.backlog(&run.trigger)?, run.journal.log.current());
+    let (waiting, broken) = (waiting.len(), broken.len());
+    Ok(Watched { problems, version, trigger: run.trigger.folder()?.into(), waiting, broken, rounds: run.rounds })
 }
 
-/// Makes version `to` the current one, or else the one before the current one, and loads it. The misses
-/// that were waiting are set aside.
+/// Refuses what no watch can work with.
+fn check(devices: &mut [Device], trigger: &Trigger, settings: &Watch) -> Result<()> {
+    trigger.require_model()?;
+    ensure!(settings.admit > 0, "--admit must be at least 1");
+    ensure!(settings.jump >= 1.0, "--jump is {}; expected a factor of at least 1", settings.jump);
+    ensure!(
+        firmware::description(trigger).miss_depth > 0,
+        "the events are too wide for a miss buffer; use `phaze update`"
+    );
+    if let [device] = devices {
+        let (held, whole) = (device.info().layout.slots(), trigger.manifest.layout.slots());
+        ensure!(
+            held >= whole,
+            "the device has {held} of the trigger's {whole} slots, so it holds another build or a shard; \
+             for shards, give a --device for each, in their order"
+        );
+        return Ok(device.check_identity(trigger.manifest.hardware.identity)?);
+    }
+    for (index, device) in devices.iter_mut().enumerate() {
+        ensure!(
+            device.is_shard()?,
+            "device {index} cannot tell its own misses from the other shards'; \
+             program it with what this phaze's `synth` makes of a shard"
+        );
+    }
+    Ok(())
+}
+
+/// Loads the current version, or else `trigger`, which starts the journal unless it is refused.
+fn begin(
+    devices: &mut [Device],
+    trigger: &Trigger,
+    first: Option<&Which>,
+    folder: &Path,
+    permission: Permission,
+    progress: &dyn Progress,
+) -> Result<(Option<Journal>, Vec<String>)> {
+    if !Journal::is_at(folder) {
+        let start = |shards: &[Digest]| Journal::start(trigger, shards, folder);
+        let problems = load_recorded(devices, trigger, first, permission, progress, start)?.problems;
+        return Ok((Journal::is_at(folder).then(|| Journal::open(folder)).transpose()?, problems));
+    }
+    let (journal, name, other) = (Journal::open(folder)?, folder.display(), trigger.name());
+    ensure!(journal.log.has_run(trigger.manifest.map), "{name} follows another trigger than {other}; choose another");
+    let (current, permission) = (journal.trigger(journal.log.current())?, permit(devices, &journal, permission)?);
+    let problems = load_recorded(devices, &current, first, permission, progress, |_| Ok(()))?.problems;
+    Ok((Some(journal), problems))
+}
+
+/// Makes version `to` the current one, or else the one before the current one, and loads it on one device or on one
+/// for each shard of `split`. The misses that were waiting are set aside.
 pub fn rollback(
-    device: &mut Device,
+    devices: &mut [Device],
     folder: &Path,
     to: Option<usize>,
+    split: Option<&Path>,
     permission: Permission,
     progress: &dyn Progress,
 ) -> Result<Loaded> {
-    let mut journal = Journal::open(folder)?;
-    let version = to.or(journal.parent()).context("the current version is the first; there is none to go back to")?;
-    let (trigger, permission) = (journal.trigger(version)?, permit(device, &journal, permission)?);
-    load_recorded(device, &trigger, None, permission, progress, || {
-        journal.set_aside(&trigger, &journal.waiting(&trigger)?)?;
-        journal.set_waiting(&trigger, &Events::new(trigger.manifest.features.len(), Vec::new()))?;
-        journal.record(Action::Rollback, version, &trigger, format!("back from version {}", journal.current()))
+    let (first, mut journal) = (Which::first_of(devices.len(), split)?, Journal::open(folder)?);
+    let version =
+        to.or(journal.log.parent()).context("the current version is the first; there is none to go back to")?;
+    let (trigger, permission) = (journal.trigger(version)?, permit(devices, &journal, permission)?);
+    load_recorded(devices, &trigger, first.as_ref(), permission, progress, |shards| {
+        let backlog = journal.backlog(&trigger)?;
+        journal.set_aside(&trigger, &backlog.waiting)?;
+        journal.set_backlog(&trigger, &Backlog { waiting: backlog.waiting.select([]), ..backlog })?;
+        journal.record(
+            Action::Rollback,
+            version,
+            &trigger,
+            shards,
+            format!("back from version {}", journal.log.current()),
+        )
     })
 }
 
-/// A journal may replace any of its own versions.
-fn permit(device: &mut Device, journal: &Journal, given: Permission) -> Result<Permission> {
-    let own = device.label()?.is_some_and(|label| journal.has_run(label.map));
+/// A journal may replace any of its own versions. A device with no map has nothing to lose.
+fn permit(devices: &mut [Device], journal: &Journal, given: Permission) -> Result<Permission> {
+    let mut own = true;
+    for device in devices {
+        own &= device.label()?.is_none_or(|label| journal.log.has_run(label.map));
+    }
     Ok(Permission { replace: given.replace || own, ..given })
 }

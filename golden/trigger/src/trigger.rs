@@ -128,8 +128,11 @@ impl Trigger {
         self.read(VOTES, |content| {
             let votes: Votes = files::json(content)?;
             votes.check(rule, &fingerprinter)?;
-            let counted = self.is_shard() || votes.events() == ballots.iter().map(|set| set.events as u64).sum::<u64>();
-            if !counted
+            // A shard's entries also borrow from the other shards' votes.
+            if self.is_shard() {
+                return Ok(votes);
+            }
+            if votes.events() != ballots.iter().map(|set| set.events as u64).sum::<u64>()
                 || Table::build(*layout, &votes.entries(rule, &fingerprinter), Some(&fingerprinter))? != self.table
             {
                 return Err("these are not the votes behind the map; restore it or build again".into());

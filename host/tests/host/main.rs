@@ -1,5 +1,7 @@
 //! What the driver does without a device. The rest is tested against the Verilated hardware.
 
+mod watch;
+
 use std::fs;
 
 use phaze_host::{Address, Error, Records, Serial, Xdma};

@@ -130,13 +130,15 @@ registers! {
     REVISION = 0x1c, 1, Status;
     /// How a code finds its slot: 0 by Goldilocks and a cuckoo map, 1 by Rabin and a cuckoo map, 2 directly.
     MAP_SCHEME = 0x1d, 1, Status;
+    /// 1 in a shard's shell, the only kind that has `SHARD_BITS` and `SHARD_INDEX`.
+    IS_SHARD = 0x1e, 1, Status;
     /// Ends a packet of results after this many. With 0, each result has the `tlast` of its event.
     PACKET_RESULTS = 0x20, 1, Setting { bits: 16, initial: 0 };
     /// 1 keeps answers out of the counters and the miss buffer.
     TESTING = 0x21, 1, Setting { bits: 1, initial: 0 };
     /// The host sets this when the device has answered the test events rightly.
     TESTED = 0x22, 1, Setting { bits: 1, initial: 0 };
-    /// In a shard's shell, the map is split between 2 to this power devices.
+    /// The map is split between 2 to this power devices.
     SHARD_BITS = 0x23, 1, Setting { bits: 3, initial: 0 };
     /// Which of them this is. The events of the others stay out of its counters and its miss buffer.
     SHARD_INDEX = 0x24, 1, Setting { bits: 6, initial: 0 };

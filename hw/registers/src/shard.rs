@@ -1,5 +1,7 @@
 //! Which device owns a fingerprint, when a map is split between several.
 
+use phaze_map::{Layout, Scheme};
+
 /// The most devices that one map can be split between.
 pub const MAX_SHARDS: usize = 64;
 
@@ -23,6 +25,13 @@ impl Shards {
     /// The width of a device's number.
     pub fn bits(self) -> u32 {
         self.bits
+    }
+
+    /// The layout that each has of a map with the layout `whole`. A direct map keeps its size, since the code is
+    /// still the address.
+    pub fn layout(self, whole: Layout) -> Layout {
+        let slots = if whole.scheme() == Scheme::Direct { whole.slots() } else { whole.slots() / self.count() };
+        Layout::new(whole.decision_bits(), slots, whole.copies()).expect("it is no larger").with(whole.scheme())
     }
 
     /// For each bit of the owner's number, lowest first, the fingerprint bits that it is the parity of.

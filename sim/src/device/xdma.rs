@@ -3,7 +3,7 @@
 use std::io;
 
 use phaze_host::{Channels, PAGE_BYTES, READ_MULTIPLE};
-use phaze_hw::{Description, Shell};
+use phaze_hw::{Description, Project, Shell};
 use phaze_registers::BEAT_BYTES;
 
 use super::{AXI_LITE_PORTS, Error, Rig, instantiate};
@@ -46,8 +46,14 @@ pub struct SimulatedCard {
 impl SimulatedCard {
     /// A freshly configured card that holds `core`, each a file's name and text.
     pub fn new(description: &Description, core: &[(String, String)]) -> Result<Self, Error> {
-        let instance = instantiate(Shell::Dma.project(description)?, core, &[&PORTS[..], &AXI_LITE_PORTS].concat())?;
-        let mut rig = Rig::new(instance, description.clock_mhz, "axi_aclk", DMA_MHZ);
+        Self::around(Shell::Dma.project(description)?, core)
+    }
+
+    /// The same with any `project` that has the ports of the DMA shell.
+    pub fn around(project: Project, core: &[(String, String)]) -> Result<Self, Error> {
+        let clock_mhz = project.clock_mhz;
+        let instance = instantiate(project, core, &[&PORTS[..], &AXI_LITE_PORTS].concat())?;
+        let mut rig = Rig::new(instance, clock_mhz, "axi_aclk", DMA_MHZ);
         rig.set("axi_aresetn", true);
         Ok(Self { rig, faults: Faults::default(), rings: [0; 2] })
     }

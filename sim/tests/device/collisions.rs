@@ -40,14 +40,14 @@ fn fragile_shell(trigger: &Trigger) -> Device<Registers> {
 #[test]
 fn no_repair_or_load_meets_a_look_up() {
     // Two copies are repaired at the full rate. One needs a gap, as the LHC has in every orbit.
-    for (trigger, gap) in [(Trigger::standard(), 0), (Trigger::single_copy(), 24)] {
+    for (trigger, gap) in [(Trigger::standard(), 0), (Trigger::single_copy(), 24), (Trigger::direct(), 0)] {
         let (mut device, events) = (fragile_shell(trigger), trigger.events(13, PERIOD));
         let (table, label) = trigger.map(&events, 0);
         let damaged = Table::from_words(table.layout(), table.words().iter().map(|word| word ^ 4).collect()).unwrap();
         let log = start_traffic(&mut device.transport().0, trigger, 1.0, gap);
         for round in 0..20 {
             trigger.load(&mut device, &damaged, label);
-            device.transport().0.idle(1500 + round);
+            device.transport().0.idle(1500 + 20 * table.words().len() as u64 + round);
             assert_eq!(device.read_map().unwrap(), table, "round {round}");
         }
         let counters = device.counters().unwrap();

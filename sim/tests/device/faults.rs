@@ -43,7 +43,7 @@ impl Channels for Mortal<'_> {
 
 #[test]
 fn a_host_killed_at_any_point_of_a_load_leaves_a_whole_map() {
-    for trigger in [Trigger::standard(), Trigger::single_copy()] {
+    for trigger in Trigger::all() {
         let (mut device, events) = (trigger.card(), trigger.events(5, 20));
         let maps = [0, 1].map(|version| trigger.map(&events, version));
         let expected = maps.each_ref().map(|(table, _)| trigger.answers(table, &events));
@@ -88,7 +88,7 @@ fn a_write_that_is_damaged_on_its_way_is_not_switched_to() {
 
 #[test]
 fn raw_accesses_cannot_touch_the_running_map() {
-    for trigger in [Trigger::standard(), Trigger::single_copy()] {
+    for trigger in Trigger::all() {
         let (mut device, (table, label)) = (trigger.card(), trigger.map(&trigger.events(7, 20), 0));
         trigger.load(&mut device, &table, label);
         let raw = device.transport();

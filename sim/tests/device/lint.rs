@@ -20,6 +20,8 @@ fn every_top_is_clean() {
     // The features' width and number, the tag, the decision, the slots, the copies and the miss buffer.
     let shapes =
         [(1, 1, 1, 1, 16, 1, 0), (16, 2, 32, 8, 64, 2, 2), (16, 8, 12, 32, 4096, 2, 512), (11, 3, 31, 17, 16, 1, 64)];
+    let direct = Trigger::direct();
+    check(direct, Board::Ecp5Evn.project(&Description { is_shard: true, ..direct.description.clone() }).unwrap());
     for (bits, features, tag_bits, decision_bits, slots, copies, miss_depth) in shapes {
         let layout = Layout::new(decision_bits, slots, copies).unwrap();
         let trigger = Trigger::new("odd", &vec![bits; features], tag_bits, layout);

@@ -34,7 +34,10 @@ impl Bench {
         self.device.disable_map().unwrap();
         let raw = self.device.transport();
         for index in [self.victim, layout.words() - 1] {
-            let parts = [0, 32, 64, 96].map(|shift| (table.words()[index] >> shift) as u32);
+            let parts = match registers::words_per_access(layout.word_bits()) {
+                1 => [0, 32, 64, 96].map(|shift| (table.words()[index] >> shift) as u32),
+                _ => [(table.words()[index & !1] | (table.words()[index | 1] << 16)) as u32, 0, 0, 0],
+            };
             raw.write(registers::MAP_INDEX, &[index as u32]).unwrap();
             raw.write(registers::MAP_DATA, &parts[..layout.word_bits().div_ceil(32) as usize]).unwrap();
         }
@@ -63,7 +66,7 @@ fn flipped(table: &Table, index: usize, flips: u128) -> Table {
 
 #[test]
 fn every_single_flip_is_corrected_and_then_repaired() {
-    for mut bench in [Trigger::standard(), Trigger::single_copy()].map(Bench::new) {
+    for mut bench in Trigger::all().map(Bench::new) {
         let (clean, bits) = (bench.answer(), bench.table.layout().word_bits());
         assert!(clean.hit && !clean.corrected);
         for bit in 0..bits {
@@ -82,7 +85,7 @@ fn every_single_flip_is_corrected_and_then_repaired() {
 
 #[test]
 fn every_double_flip_in_a_codeword_is_a_flagged_miss() {
-    for mut bench in [Trigger::standard(), Trigger::single_copy()].map(Bench::new) {
+    for mut bench in Trigger::all().map(Bench::new) {
         let (clean, layout, mut flagged) = (bench.answer(), bench.table.layout(), 0);
         let codeword_bits = layout.secded().bits();
         for (first, second) in (0..layout.word_bits()).flat_map(|first| (0..first).map(move |second| (first, second))) {
@@ -107,7 +110,7 @@ fn every_double_flip_in_a_codeword_is_a_flagged_miss() {
 
 #[test]
 fn a_repair_under_way_never_lands_in_the_next_map() {
-    for trigger in [Trigger::standard(), Trigger::single_copy()] {
+    for trigger in Trigger::all() {
         let (mut device, events) = (trigger.card(), trigger.events(12, 20));
         let [(old, old_label), (new, new_label)] = [0, 1].map(|version| trigger.map(&events, version));
         let damaged = Table::from_words(old.layout(), old.words().iter().map(|word| word ^ 1).collect()).unwrap();

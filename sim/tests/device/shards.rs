@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phaze_host::{Answer, Device, Shards, Transport};
+use phaze_host::{Answer, Device, Shard, Shards, Transport};
 use phaze_hw::{Description, MERGE_LATENCY, merge};
 use phaze_map::{Decision, Layout, Table};
 use phaze_registers::BEAT_BYTES;
@@ -70,7 +70,7 @@ fn a_shard_counts_and_keeps_only_its_own_events() {
     let mut counted = 0;
     for shards in [2, 4, 8, 16, 32, 64].map(|count| Shards::new(count).unwrap()) {
         let owner = |event: usize| shards.owner(trigger.fingerprint(events.row(event)).0);
-        assert!(device.set_shard(shards, owner(0)).unwrap());
+        device.set_shard(Some(Shard { shards, index: owner(0) })).unwrap();
         device.inject(&trigger.ranges, &events).unwrap();
         let own = events.select((0..events.len()).filter(|&event| owner(event) == owner(0)));
         counted += own.len() as u64;
@@ -78,5 +78,5 @@ fn a_shard_counts_and_keeps_only_its_own_events() {
         assert_eq!(device.counters().unwrap().misses, counted);
         device.release_misses().unwrap();
     }
-    assert!(!trigger.card().set_shard(Shards::new(2).unwrap(), 0).unwrap());
+    assert!(device.is_shard().unwrap() && !trigger.card().is_shard().unwrap());
 }

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-use phaze_codegen::{Options, compile};
+use phaze_codegen::{Engine, Options, compile};
 use phaze_host::{Answer, Certified, Device, Label, Records, Transport, Xdma};
 use phaze_hw::Description;
-use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Table};
+use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Scheme, Table};
 use phaze_net::{Digest, EarlyExit, Events, Feature, Format, Range, random};
 use phaze_sim::device::{SimulatedCard, transport};
 
@@ -24,15 +24,20 @@ impl Trigger {
     pub fn new(name: &str, widths: &[u32], tag_bits: u32, layout: Layout) -> Self {
         let feature = |&bits: &u32| Feature { name: None, format: Format::fixed(bits, 0, true).unwrap() };
         let features: Vec<Feature> = widths.iter().map(feature).collect();
-        let early_exit = EarlyExit::exact(random::chain(&mut random::seeded(3), &features, &[10], 5, false), 0);
-        let options = Options { name: name.into(), tag_bits, ..Options::default() };
+        let (engine, values, bits) = match layout.scheme() {
+            Scheme::Goldilocks => (Engine::Barycentric, 10, 5),
+            Scheme::Rabin => (Engine::Rabin, 10, 5),
+            Scheme::Direct => (Engine::Rabin, 3, 2),
+        };
+        let early_exit = EarlyExit::exact(random::chain(&mut random::seeded(3), &features, &[values], bits, false), 0);
+        let options = Options { name: name.into(), tag_bits, engine, clock_mhz: 80.0, ..Options::default() };
         let core = compile(&features, &early_exit, layout, &options).unwrap();
         let description = Description::new(name, core.event_bits as u32, layout, core.latency as u32, core.identity());
         Self {
             description: Description { tag_bits, ..description },
             core: core.sources(),
             ranges: early_exit.graph.inputs().into(),
-            fingerprinter: Fingerprinter::new(&early_exit, phaze_map::Scheme::Goldilocks),
+            fingerprinter: Fingerprinter::new(&early_exit, layout.scheme()),
             early_exit,
         }
     }
@@ -49,6 +54,18 @@ impl Trigger {
         static TRIGGER: LazyLock<Trigger> =
             LazyLock::new(|| Trigger::new("muons", &[9, 8, 10], 3, Layout::new(8, 16, 1).unwrap()));
         &TRIGGER
+    }
+
+    /// Two copies of a direct map, whose words go two to an access.
+    pub fn direct() -> &'static Self {
+        static TRIGGER: LazyLock<Trigger> =
+            LazyLock::new(|| Trigger::new("taus", &[9, 8, 10], 4, Layout::new(5, 64, 2).unwrap().with(Scheme::Direct)));
+        &TRIGGER
+    }
+
+    /// One of each kind of map.
+    pub fn all() -> [&'static Self; 3] {
+        [Self::standard(), Self::single_copy(), Self::direct()]
     }
 
     pub fn card(&self) -> Device<Card> {

@@ -3,7 +3,7 @@
 mod show;
 mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
@@ -13,7 +13,7 @@ use phaze_flow::{
 };
 
 use crate::{
-    arguments::{Events, OptionalEvents},
+    arguments::{Events, OptionalEvents, Simulate},
     terminal::Terminal,
 };
 use watch::WatchArguments;
@@ -79,7 +79,7 @@ pub enum Device {
         /// The folder that `watch` wrote
         folder: PathBuf,
         #[command(flatten)]
-        at: At,
+        fleet: Fleet,
         /// The version [default: the one that the current version was made from]
         #[arg(long, value_name = "VERSION")]
         to: Option<usize>,
@@ -107,6 +107,22 @@ pub struct At {
 }
 
 #[derive(Args)]
+pub struct Fleet {
+    /// xdma:/dev/xdma0, serial:PORT or sim:DIR; for a split map, give one for each shard, in their order
+    #[arg(long, required = true)]
+    device: Vec<Address>,
+    /// The folder that `split` wrote; needed if another version of phaze wrote it
+    #[arg(long, value_name = "FOLDER")]
+    split: Option<PathBuf>,
+}
+
+impl Fleet {
+    fn open(&self, terminal: &Terminal) -> Result<Vec<device::Device>> {
+        self.device.iter().map(|address| device::open(address, terminal)).collect()
+    }
+}
+
+#[derive(Args)]
 pub struct Target {
     /// The trigger [default: the DIR of sim:DIR]
     dir: Option<PathBuf>,
@@ -116,10 +132,16 @@ pub struct Target {
 
 impl Target {
     fn trigger(&self) -> Result<Trigger> {
-        match (&self.dir, &self.at.device) {
-            (Some(dir), _) | (None, Address::Sim(dir)) => Ok(Trigger::open(dir)?),
-            _ => bail!("name the trigger's folder too, as in: phaze device load DIR --device D"),
-        }
+        trigger(self.dir.as_deref(), &self.at.device)
+    }
+}
+
+/// The trigger in `dir`, or else the one that a simulated `device` holds.
+fn trigger(dir: Option<&Path>, device: &Address) -> Result<Trigger> {
+    match (dir, device) {
+        (Some(dir), _) => Ok(Trigger::open(dir)?),
+        (None, Address::Sim(dir)) => Ok(Trigger::open(dir)?),
+        _ => bail!("name the trigger's folder too, as in: phaze device load DIR --device D"),
     }
 }
 
@@ -128,14 +150,16 @@ pub struct Allow {
     /// Allow a map that has no certificate
     #[arg(long)]
     uncertified: bool,
-    /// Allow a map that has another commitment than the running one, or does not extend its certificate
+    /// Allow a map with another decision rule or commitment than the running one, or that does not extend its certificate
     #[arg(long)]
     replace: bool,
+    #[command(flatten)]
+    simulate: Simulate,
 }
 
 impl Allow {
     fn permission(&self) -> Permission {
-        Permission { uncertified: self.uncertified, replace: self.replace }
+        Permission { uncertified: self.uncertified, replace: self.replace, simulation: self.simulate.simulation() }
     }
 }
 
@@ -173,9 +197,9 @@ impl Device {
                 show::misses(&found, out.as_deref(), terminal)
             }
             Self::Watch(arguments) => arguments.run(terminal),
-            Self::Rollback { folder, at, to, allow } => {
-                let mut device = device::open(&at.device, terminal)?;
-                show::load(&device::rollback(&mut device, &folder, to, allow.permission(), terminal)?, terminal)
+            Self::Rollback { folder, fleet, to, allow } => {
+                let (mut devices, split) = (fleet.open(terminal)?, fleet.split.as_deref());
+                show::load(&device::rollback(&mut devices, &folder, to, split, allow.permission(), terminal)?, terminal)
             }
             Self::Split { dir, shards, out } => {
                 show::split(&device::split(&Trigger::open(&dir)?, shards, &out, terminal)?, terminal)

@@ -8,7 +8,10 @@ use phaze_flow::{
     device::{Drained, Injected, Label, Loaded, Split, Status},
 };
 
-use crate::terminal::{Terminal, facts};
+use crate::{
+    commands::certify::describe_hardware,
+    terminal::{Terminal, facts},
+};
 
 fn describe(label: &Label) -> Vec<(&'static str, String)> {
     let map = ("Map digest", label.map.to_string());
@@ -19,9 +22,12 @@ fn describe(label: &Label) -> Vec<(&'static str, String)> {
 }
 
 pub fn load(loaded: &Loaded, terminal: &Terminal) -> Result<bool> {
-    terminal.show(loaded, || match loaded.loaded {
-        true => format!("The device runs the map.\n{}", facts(describe(&loaded.label))),
-        false => format!("REFUSED; the device is as it was.\n{}", loaded.problems.join("\n")),
+    let tested = loaded.test.map(|test| ("Test", format!("{} answered rightly", counted(test.events, "event"))));
+    let rows = describe(&loaded.label).into_iter().chain(describe_hardware(&loaded.hardware)).chain(tested);
+    terminal.show(loaded, || match (loaded.loaded, loaded.test) {
+        (true, _) => format!("The device runs the map.\n{}", facts(rows)),
+        (false, Some(_)) => format!("FAILED; every event is a miss.\n{}", loaded.problems.join("\n")),
+        (false, None) => format!("REFUSED; the device is as it was.\n{}", loaded.problems.join("\n")),
     })?;
     Ok(loaded.loaded)
 }
@@ -49,23 +55,24 @@ pub fn status(status: &Status, terminal: &Terminal) -> Result<bool> {
         ("Scrub failures", counters.scrub_failures),
     ];
     let counts = counts.map(|(label, count): (_, u64)| (label, count.to_string()));
+    let rule = status.rule.map(|rule| ("Decision rule", rule.to_string()));
     let bits = ("Decision bits, from 0", format!("{:?}", counters.decision_bits));
-    let rows = state.into_iter().chain(status.label.iter().flat_map(describe)).chain(counts).chain([bits]);
+    let rows = state.into_iter().chain(status.label.iter().flat_map(describe)).chain(rule).chain(counts).chain([bits]);
     terminal.show(status, || facts(rows))?;
     Ok(true)
 }
 
 pub fn inject(seen: &Injected, terminal: &Terminal) -> Result<bool> {
-    let first = seen.first_mismatch.map_or(String::new(), |event| format!("; FAILED first at event {event}"));
+    let first = seen.checked.first_mismatch.map_or(String::new(), |event| format!("; FAILED first at event {event}"));
     terminal.show(seen, || {
         facts([
-            ("Events", seen.events.to_string()),
+            ("Events", seen.checked.events.to_string()),
             ("Misses", seen.misses.to_string()),
-            ("Mismatches", format!("{}{first}", seen.mismatches)),
+            ("Mismatches", format!("{}{first}", seen.checked.mismatches)),
             ("Throughput", format!("{:.0} events a second", seen.events_per_second)),
         ])
     })?;
-    Ok(seen.mismatches == 0)
+    Ok(seen.checked.mismatches == 0)
 }
 
 pub fn misses(found: &Drained, out: Option<&Path>, terminal: &Terminal) -> Result<bool> {

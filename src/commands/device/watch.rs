@@ -6,11 +6,11 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use phaze_flow::{
     counted,
-    device::{self, Address, Watch},
+    device::{self, Address, Alarm, Watch},
     percent,
 };
 
-use super::{Allow, Target};
+use super::{Allow, Fleet, trigger};
 use crate::{
     arguments::OptionalEvents,
     terminal::{Terminal, columns, facts},
@@ -18,16 +18,18 @@ use crate::{
 
 #[derive(Args)]
 pub struct WatchArguments {
+    /// The whole trigger [default: the DIR of sim:DIR]
+    dir: Option<PathBuf>,
     #[command(flatten)]
-    target: Target,
+    fleet: Fleet,
     /// The folder for every version and the log; an earlier watch there is continued
     #[arg(long, value_name = "FOLDER")]
     out: PathBuf,
     /// Admit a fingerprint after this many different events
     #[arg(long, default_value_t = 3, value_name = "N")]
     admit: usize,
-    /// Stop when the miss rate is this many times the usual one
-    #[arg(long, default_value_t = 10.0, value_name = "FACTOR")]
+    /// Stop when the miss rate is this many times the usual one, or broken inputs reach a tenth of that
+    #[arg(long, default_value_t = Alarm::USUAL_JUMP, value_name = "FACTOR")]
     jump: f64,
     /// The pause before each look at the device
     #[arg(long, default_value_t = 10.0, value_name = "SECONDS")]
@@ -46,29 +48,35 @@ pub struct WatchArguments {
 
 impl WatchArguments {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let Self { target, admit, jump, rounds, .. } = &self;
+        let Self { fleet, admit, jump, rounds, .. } = &self;
         let settings = Watch {
             admit: *admit,
             jump: *jump,
             interval: Duration::try_from_secs_f64(self.interval).context("--interval")?,
             rounds: *rounds,
             traffic: self.events.source().map(|source| (source, self.round_events)),
+            split: fleet.split.clone(),
             permission: self.allow.permission(),
         };
-        if matches!(target.at.device, Address::Sim(_)) && settings.traffic.is_none() && rounds.is_none() {
+        if matches!(fleet.device[0], Address::Sim(_)) && settings.traffic.is_none() && rounds.is_none() {
             bail!("a simulated device has no traffic of its own; give --events");
         }
-        let (trigger, mut device) = (target.trigger()?, device::open(&target.at.device, terminal)?);
-        let watched = device::watch(&mut device, &trigger, &self.out, &settings, terminal)?;
+        let (trigger, mut devices) = (trigger(self.dir.as_deref(), &fleet.device[0])?, fleet.open(terminal)?);
+        let watched = device::watch(&mut devices, &trigger, &self.out, &settings, terminal)?;
         terminal.show(&watched, || {
-            let head = ["Version", "Events", "Miss rate", "Dropped", "Admitted", "New entries"].map(String::from);
+            let head =
+                ["Version", "Events", "Miss rate", "Dropped", "Broken", "Admitted", "New entries"].map(String::from);
             let rows = watched.rounds.iter().map(|round| {
                 let rate = percent(round.misses as f64 / round.events as f64);
-                let [version, admitted, added] = [round.version, round.admitted, round.added].map(|n| n.to_string());
-                [version, round.events.to_string(), rate, round.dropped.to_string(), admitted, added]
+                let [version, broken, admitted, added] =
+                    [round.version, round.broken, round.admitted, round.added].map(|n| n.to_string());
+                [version, round.events.to_string(), rate, round.dropped.to_string(), broken, admitted, added]
             });
-            let state =
-                [("Current", watched.trigger.display().to_string()), ("Waiting", counted(watched.waiting, "miss"))];
+            let state = [
+                ("Current", watched.trigger.display().to_string()),
+                ("Waiting", counted(watched.waiting, "miss")),
+                ("Kept out as broken", counted(watched.broken, "miss")),
+            ];
             let problems = watched.problems.iter().map(|problem| ("STOPPED", problem.clone()));
             columns([head].into_iter().chain(rows)) + "\n" + &facts(state.into_iter().chain(problems))
         })?;

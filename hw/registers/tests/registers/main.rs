@@ -2,6 +2,7 @@
 
 use std::{env, fs, process::Command};
 
+use phaze_map::{Layout, Scheme};
 use phaze_registers::{ADDRESS_BITS, MISS_DATA, REGISTERS, c_header, markdown, result, serial, shard::Shards};
 
 #[test]
@@ -62,5 +63,13 @@ fn shards_split_the_keys_of_one_address_evenly() {
         let mut owned = vec![0; shards.count()];
         (0..4096u64).for_each(|high| owned[shards.owner((high << 21) | 0x1234)] += 1);
         assert!(owned.iter().all(|&count| count == 4096 / shards.count()));
+    }
+}
+
+#[test]
+fn a_shard_has_its_share_of_the_slots_unless_the_code_is_the_address() {
+    for (scheme, slots) in [(Scheme::Goldilocks, 1024), (Scheme::Rabin, 1024), (Scheme::Direct, 4096)] {
+        let layout = |slots| Layout::new(5, slots, 2).unwrap().with(scheme);
+        assert_eq!(Shards::new(4).unwrap().layout(layout(4096)), layout(slots));
     }
 }
