@@ -20,6 +20,7 @@ import reading
 from commands import commands
 from drift import drift
 from emulator import emulator
+from inference import inference
 from inputs import DATA, JETS, MNIST, WORK, digits, forget_proofs, fresh_jets, jets
 from measure import BUILD, ROOT, TIMES, phaze, row, run, table
 
@@ -83,6 +84,7 @@ def formats() -> None:
 PARTS: dict[str, Callable[[], None]] = {
     "physics": lambda: physics.jets(JETS, jets()),
     "commands": commands,
+    "inference": inference,
     "proving": proving,
     "mnist": mnist,
     "shares": shares,

@@ -17,11 +17,11 @@ onnxruntime.set_default_logger_severity(4)
 warnings.filterwarnings("ignore", "Some old-style domain")
 
 
-def runtime_outputs(model: onnx.ModelProto, events: Floats) -> Floats:
-    """The last output of onnxruntime, for a model with one input of any declared batch size."""
+def runtime_outputs(model: onnx.ModelProto, events: Floats, batch: int = 256) -> Floats:
+    """The last output of onnxruntime, for a model with one input that can take a `batch` of so many events."""
     constants = {tensor.name for tensor in model.graph.initializer}
     [features] = [value for value in model.graph.input if value.name not in constants]
-    shape = [len(events)] + [dim.dim_value for dim in features.type.tensor_type.shape.dim[1:]]
+    shape = [-1] + [dim.dim_value for dim in features.type.tensor_type.shape.dim[1:]]
     for value in [features, *model.graph.output]:
         for dim in value.type.tensor_type.shape.dim[:1]:
             dim.dim_param = "batch"
@@ -29,8 +29,10 @@ def runtime_outputs(model: onnx.ModelProto, events: Floats) -> Floats:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    output = session.run(None, {features.name: events.reshape(shape)})[-1]
-    rows = [list(row.values()) for row in output] if isinstance(output, list) else output
+    rows = []
+    for start in range(0, len(events), batch):
+        output = session.run(None, {features.name: events[start : start + batch].reshape(shape)})[-1]
+        rows += [list(row.values()) for row in output] if isinstance(output, list) else list(output)
     return np.array(rows, dtype=np.float32).reshape(len(events), -1)
 
 
@@ -50,11 +52,24 @@ def qonnx_outputs(path: Path, events: Floats) -> Floats:
     return outputs.reshape(len(events), -1).astype(np.float32)
 
 
-def save(path: Path, events: Floats, stand_in: onnx.ModelProto | None = None) -> None:
-    """Completes the case whose model is at `path`. onnxruntime runs `stand_in`, if there is one."""
+def outputs(path: Path, events: Floats, stand_in: onnx.ModelProto | None = None, batch: int = 256) -> Floats:
+    """The outputs of the model at `path`. onnxruntime runs `stand_in`, if there is one."""
     model = stand_in or onnx.load(path)
     quantised = any(node.op_type.endswith("Quant") for node in model.graph.node)
+    return qonnx_outputs(path, events) if quantised else runtime_outputs(model, events, batch)
+
+
+def save(path: Path, events: Floats, stand_in: onnx.ModelProto | None = None) -> None:
+    """Completes the case whose model is at `path`."""
     np.save(path.with_suffix(".events.npy"), events)
-    np.save(
-        path.with_suffix(".outputs.npy"), qonnx_outputs(path, events) if quantised else runtime_outputs(model, events)
-    )
+    np.save(path.with_suffix(".outputs.npy"), outputs(path, events, stand_in))
+
+
+def tidy(path: Path) -> None:
+    """Removes the source paths that PyTorch records, and the shapes that can be inferred."""
+    model = onnx.load(path, load_external_data=False)
+    del model.graph.value_info[:]
+    for part in [model.graph, *model.graph.node, *model.graph.input, *model.graph.output, *model.graph.initializer]:
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+    path.write_bytes(model.SerializeToString())

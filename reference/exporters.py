@@ -8,11 +8,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from torch import nn
 
-from cases import save
+from cases import save, tidy
 
 EVENTS = np.random.default_rng(0).standard_normal((64, 6)).astype(np.float32)
 EXAMPLE = (torch.from_numpy(EVENTS[:2]),)
@@ -91,12 +90,7 @@ def main(folder: Path) -> None:
     for export in [pytorch, brevitas, keras, scikit_learn]:
         export(folder)
     for path in folder.glob("*.onnx"):
-        # PyTorch records source paths in its nodes.
-        model = onnx.load(path, load_external_data=False)
-        for node in model.graph.node:
-            node.ClearField("metadata_props")
-            node.ClearField("doc_string")
-        path.write_bytes(model.SerializeToString())
+        tidy(path)
         save(path, EVENTS)
 
 

@@ -5,42 +5,22 @@ for models that are already there with their events.
 """
 
 import itertools
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import onnx
 import onnx.parser
 from onnx.numpy_helper import from_array
 
-from cases import Floats, save
+from cases import Floats, runtime_outputs, save
+from operators import DENSE, GRAPHS
 
 RNG = np.random.default_rng(0)
 
-# Each graph maps x, of shape [N, 6], to y. The constants are those of `write`.
-OPERATORS = {
-    ("scaling", 17): """
-        a = Sub(x, v) b = Div(a, p) c = Gemm<alpha=0.5, beta=2.0, transB=1>(b, A, v) d = Mul(v, c)
-        e = BatchNormalization(d, v, p, v, p) f = Relu(e) g = BatchNormalization(f, p, v, v, p)
-        h = Sub(v, g) i = Neg(h) j = MatMul(i, C) y = LogSoftmax(j)""",
-    ("residual", 17): """
-        a = MatMul(x, A) b = Relu(a) c = Gemm(b, B, v) d = Add(c, x) e = MatMul(d, B) f = Relu(e)
-        g = MatMul(f, A) h = Sum(d, g, b) y = MatMul(h, C)""",
-    ("branches", 17): """
-        a, b = Split<axis=1>(x) c = Relu(a) d = Abs(b) e = Concat<axis=-1>(d, c) f = Mean(e, x) y = MatMul(f, C)""",
-    ("piecewise", 17): """
-        a = MatMul(x, A) b = LeakyRelu<alpha=0.2>(a) c = MatMul(b, B) d = PRelu(c, v) e = Clip(d, zero, one)
-        f = Gemm(e, A, v) g = Max(v, f) h = MatMul(g, B) i = Min(h, p) y = MatMul(i, C)""",
-    ("plumbing", 18): """
-        s = Shape<end=1>(x) t = Constant<value_ints=[2, -1]>() u = Concat<axis=0>(s, t) a = Reshape(x, u)
-        b = Transpose<perm=[0, 2, 1]>(a) c = Flatten(b) m = Constant<value_ints=[-1]>()
-        n = Constant<value_ints=[-99]>() d = Slice(c, m, n, m, m) k = Constant<value_ints=[5, 0, -2, 1, 1, 3]>()
-        e = Gather<axis=1>(d, k) f = Unsqueeze(e, m) g = MatMul(A, f) h = Squeeze(g, m) i = Dropout(h)
-        r = Sqrt(p) q = Reciprocal(r) j = Mul(i, q) l = Relu(j) y = MatMul(l, C)""",
-    ("old_opset", 9): """
-        a = Unsqueeze<axes=[1]>(x) b = MatMul(a, A) c = Clip<min=0.0, max=6.0>(b) d = Squeeze<axes=[1]>(c)
-        e = MatMul(d, B) f = Slice<starts=[1], ends=[5], axes=[1]>(e) y = Softmax(f)""",
-}
 MODES = ["ROUND", "HALF_EVEN", "CEIL", "FLOOR", "UP", "DOWN", "HALF_UP", "HALF_DOWN"]
 
 
@@ -48,19 +28,45 @@ def normal(*shape: int) -> Floats:
     return RNG.standard_normal(shape).astype(np.float32)
 
 
-def write(path: Path, opset: int, body: str, events: Floats, **extra: float) -> None:
-    """Saves a case. Every constant is a multiple of 1/8, so that ties are common."""
-    body = body.replace(")", ") ").replace("Q.", "qonnx.custom_op.general.")
-    imports = f'<ir_version: 8, opset_import: ["": {opset}, "qonnx.custom_op.general": 1]>'
-    model = onnx.parser.parse_model(f"{imports} case (float[1, 6] x) => (float[1, K] y) {{ {body} }}")
-    constants = {"A": normal(6, 6), "B": normal(6, 6), "C": normal(6, 3), "v": normal(6), "p": abs(normal(6)) + 0.5}
-    values = {name: np.round(8 * value) / 8 for name, value in constants.items()} | {"zero": 0, "one": 1} | extra
-    used = {name for node in model.graph.node for name in node.input}
-    model.graph.initializer.extend(
-        from_array(np.array(values[name], np.float32), name) for name in sorted(used & set(values))
-    )
-    onnx.save(model, path)
+def constant(name: str) -> npt.NDArray[Any]:
+    """The constant that `name` spells, as operators.py explains. Weights are multiples of 1/8, so ties are common."""
+    kind, *words = name.split("_")
+    numbers = [float(word.replace("m", "-").replace("p", ".")) for word in words]
+    if kind in "WP":
+        weights = np.round(8 * normal(*map(int, numbers))) / 8
+        return abs(weights) + 0.5 if kind == "P" else weights / (4 if weights.size > 100 else 1)
+    return np.array(numbers if kind == "I" else numbers[0], np.float32 if kind == "F" else np.int64)
+
+
+def write(path: Path, opset: int, body: str, events: Floats) -> None:
+    """Saves a case."""
+    body = body.replace(")", ") ").replace("Q.", "qonnx.custom_op.general.").replace("M.", "ai.onnx.ml.")
+    trees = 5 if "TreeEnsemble<" in body else 3
+    imports = f'<ir_version: 10, opset_import: ["": {opset}, "ai.onnx.ml": {trees}, "qonnx.custom_op.general": 1]>'
+    constants = {name: from_array(constant(name), name) for name in re.findall(r"\b[WPISF]_\w+", body)}
+
+    def parsed(ending: str) -> onnx.ModelProto:
+        signature = f"(float[1, {events.shape[1]}] x) => (float[1, K] y)"
+        model = onnx.parser.parse_model(f"{imports} case {signature} {{ {body} {ending} }}")
+        model.graph.initializer.extend(constants.values())
+        return model
+
+    ending = ""
+    if not re.search(r"\by =", body):
+        size = runtime_outputs(parsed("y = Flatten(t)"), events[:1]).size
+        constants["last"] = from_array(normal(size, 3) / np.float32(size**0.5), "last")
+        ending = "flat = Flatten(t) y = MatMul(flat, last)"
+    onnx.save(parsed(ending), path)
     save(path, events)
+
+
+def operators(folder: Path) -> None:
+    events = normal(600, 24)
+    # The first of six tokens is never padding.
+    events[:, 0] = abs(events[:, 0]) * RNG.integers(2, size=len(events))
+    for prefix, graphs in [("dense_", DENSE), ("", GRAPHS)]:
+        for (name, opset), body in graphs.items():
+            write(folder / f"{prefix}{name}.onnx", opset, body, events)
 
 
 def quantisers(folder: Path) -> None:
@@ -70,25 +76,25 @@ def quantisers(folder: Path) -> None:
         quant = f'Q.Quant<signed={signed}, narrow={narrow}, rounding_mode="{mode}">'
         weights = f'Q.IntQuant<signed=1, narrow={narrow}, rounding_mode="{mode}">'
         body = (
-            f"a = {quant}(x, quarter, zero, four) W = {weights}(A, quarter, zero, four) b = Gemm(a, W, v)"
-            f"c = {quant}(b, half, zero, four) d = MatMul(c, B) e = Relu(d) f = {quant}(e, half, zero, four)"
-            "y = MatMul(f, C)"
+            f"a = {quant}(x, F_0p25, F_0, F_4) W = {weights}(W_6_6, F_0p25, F_0, F_4) b = Gemm(a, W, W_6)"
+            f"c = {quant}(b, F_0p5, F_0, F_4) d = MatMul(c, W_6_6) e = Relu(d) f = {quant}(e, F_0p5, F_0, F_4)"
+            "y = MatMul(f, W_6_3)"
         )
-        write(folder / f"exact_{mode}_{signed}{narrow}.onnx", 13, body, events, quarter=0.25, half=0.5, four=4)
+        write(folder / f"exact_{mode}_{signed}{narrow}.onnx", 13, body, events)
     quant = 'Q.Quant<signed=1, narrow=0, rounding_mode="ROUND">'
     bodies = {
         "exact_bipolar": f"""
-            a = Q.BipolarQuant(x, half) W = Q.BipolarQuant(A, one) b = MatMul(a, W) c = {quant}(b, one, zero, one)
-            y = MatMul(c, C)""",
+            a = Q.BipolarQuant(x, F_0p5) W = Q.BipolarQuant(W_6_6, F_1) b = MatMul(a, W) c = {quant}(b, F_1, F_0, F_1)
+            y = MatMul(c, W_6_3)""",
         "exact_residual": f"""
-            a = {quant}(x, half, zero, four) b = MatMul(a, A) c = Relu(b) d = {quant}(c, half, zero, four)
-            e = MatMul(d, B) f = Add(e, a) g = {quant}(f, one, zero, four) y = MatMul(g, C)""",
+            a = {quant}(x, F_0p5, F_0, F_4) b = MatMul(a, W_6_6) c = Relu(b) d = {quant}(c, F_0p5, F_0, F_4)
+            e = MatMul(d, W_6_6) f = Add(e, a) g = {quant}(f, F_1, F_0, F_4) y = MatMul(g, W_6_3)""",
         "exact_zero_point": f"""
-            a = {quant}(x, half, one, four) W = {quant}(A, half, one, four) b = MatMul(a, W) c = Relu(b)
-            d = {quant}(c, half, one, four) y = MatMul(d, C)""",
+            a = {quant}(x, F_0p5, F_1, F_4) W = {quant}(W_6_6, F_0p5, F_1, F_4) b = MatMul(a, W) c = Relu(b)
+            d = {quant}(c, F_0p5, F_1, F_4) y = MatMul(d, W_6_3)""",
     }
     for name, body in bodies.items():
-        write(folder / f"{name}.onnx", 13, body, events, half=0.5, four=4)
+        write(folder / f"{name}.onnx", 13, body, events)
 
 
 def repaired(path: Path) -> onnx.ModelProto:
@@ -125,6 +131,9 @@ def data(folder: Path, root: Path) -> None:
     }
     taggers = ["dense_big_keras", "three_layer_keras", "three_layer_pytorch"]
     cases |= {f"exports/{name}": jets for name in [*taggers, "three_layer_bn_keras", "three_layer_bn_pytorch"]}
+    particles = np.load(root / "particles/test.npz")["x"].reshape(-1, 96).astype(np.float32)
+    cases |= {"particles/transformer": particles, "particles/deepset": particles}
+    cases |= {"mnist/cnn": pixels, "jets/bdt": jets, "jets/autoencoder": jets}
     for name, events in cases.items():
         path = folder / f"{Path(name).name}.onnx"
         path.write_bytes((root / f"{name}.onnx").read_bytes())
@@ -133,8 +142,7 @@ def data(folder: Path, root: Path) -> None:
 
 def main(group: str, folder: Path) -> None:
     if group == "operators":
-        for (name, opset), body in OPERATORS.items():
-            write(folder / f"{name}.onnx", opset, body, normal(300, 6))
+        operators(folder)
     elif group == "quantisers":
         quantisers(folder)
     elif group == "data":

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use phaze_events::{Source, Survey, parse_format};
+use phaze_events::{Input, Source, Survey, parse_format};
 use phaze_net::{Feature, Model};
 use phaze_report::{Rounded, percent};
 
-use crate::{Config, Progress, config::Formats};
+use crate::{Config, Progress, config::Formats, output::Readers};
 
 /// The share of the float model's decisions that the integer model should keep.
 const FLOAT_AGREEMENT: f64 = 0.999;
@@ -17,6 +17,8 @@ pub(crate) struct FullModel {
     pub model: Model,
     pub rounded: Rounded,
     pub classes: Option<Vec<String>>,
+    /// Who may read all of its files.
+    pub readers: Readers,
 }
 
 impl FullModel {
@@ -30,8 +32,10 @@ impl FullModel {
         progress: &dyn Progress,
     ) -> Result<Self> {
         progress.step("Importing the model");
-        let imported = phaze_onnx::import(path)?;
-        let source = Source { width: Some(imported.width()), ..source.clone() };
+        let mut imported = phaze_onnx::import(path)?;
+        imported.outputs = config.outputs;
+        let inputs = imported.inputs.iter().map(|input| Input { name: input.name.clone(), shape: input.shape.clone() });
+        let source = source.for_inputs(inputs.collect());
         let survey = match features {
             Some(features) if features.len() == imported.width() => source.scan_as(features, config.seed)?,
             _ => source.scan(config.seed)?,
@@ -47,11 +51,10 @@ impl FullModel {
                 ensure!(takes == given, "{} takes {takes} features; expected {given}", path.display());
                 imported.quantise(features.clone(), &survey.calibration(&features), config.model_bits)
             }
-            None => imported.quantise_widening(
-                |bits| survey.features_of_width(bits),
-                &survey.calibration(&survey.features()),
-                config.model_bits,
-            ),
+            // Automatic formats take raw integers at face value.
+            None => {
+                imported.quantise_widening(|bits| survey.features_of_width(bits), &survey.sample, config.model_bits)
+            }
         };
         let quantised = quantised.with_context(|| path.display().to_string())?;
         let (bits, float_agreement, events) = (quantised.bits, quantised.float_agreement, quantised.events);
@@ -61,8 +64,8 @@ impl FullModel {
                 percent(float_agreement)
             ));
         }
-        let rounded = Rounded { bits, widths: imported.network.widths(), float_agreement, events };
-        Ok(Self { model: quantised.model, rounded, classes: imported.classes })
+        let rounded = Rounded { bits, widths: imported.widths(), float_agreement, events };
+        Ok(Self { model: quantised.model, rounded, classes: imported.classes, readers: Readers::of(imported.files) })
     }
 }
 

@@ -5,12 +5,12 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use ndarray::Array2;
 use phaze_events::Source;
-use phaze_ghost::{audit, hollow};
+use phaze_ghost::{DENSE_ONLY, audit, hollow};
 pub use phaze_ghost::{
     audit::{Audit, Finding, Settings},
     hollow::{Disguise, Plan},
 };
-use phaze_net::{Events, Model};
+use phaze_net::{Chain, Events, Model};
 use phaze_onnx::FloatNetwork;
 pub use phaze_report::AUDIT_CAVEAT as CAVEAT;
 use phaze_transformer::{MODEL_FILES, TOKENIZER_FILES, Transformer};
@@ -36,9 +36,11 @@ pub(crate) fn audit_model(model: &Model, events: &Events) -> Result<Audit> {
     Ok(audit::integer(model, events, &Settings::default())?.0)
 }
 
-/// Audits the trigger's full model, if it has one, on the events that the trigger keeps.
+/// Audits the trigger's full model, if that is a dense chain, on the events that the trigger keeps.
 pub(crate) fn audit_own(trigger: &Trigger) -> Result<Option<Audit>> {
-    trigger.manifest.model.map(|_| audit_model(&trigger.model()?, &trigger.test_events()?)).transpose()
+    let model = trigger.manifest.model.map(|_| trigger.model()).transpose()?;
+    let dense = model.filter(|model| Chain::of(&model.graph).is_ok());
+    dense.map(|model| audit_model(&model, &trigger.test_events()?)).transpose()
 }
 
 /// Audits the ONNX file, Hugging Face folder or trigger at `model`. `extract` receives the smallest
@@ -111,7 +113,8 @@ pub fn hollow(model: &Path, plan: &Plan, out: &Path, progress: &dyn Progress) ->
 fn import(path: &Path) -> Result<(FloatNetwork, Option<usize>)> {
     ensure!(!path.is_dir(), "{} has no config.json and no trigger.json; expected a model", path.display());
     let imported = phaze_onnx::import(path)?;
-    Ok((imported.network, imported.declared_macs))
+    let advice = || format!("{}: {DENSE_ONLY}", path.display());
+    Ok((imported.network().with_context(advice)?.clone(), imported.declared_macs))
 }
 
 /// A sample of the rows of `source`, which are sequences of tokens.
@@ -137,6 +140,7 @@ fn model_file(model: &Path, out: &Path) -> Result<OutputFile> {
 
 /// Who may read the weights of the ONNX file, Hugging Face folder or trigger at `model`.
 fn readers(model: &Path) -> Readers {
+    let model = phaze_onnx::split_output(model).0;
     let files = fs::read_dir(model).into_iter().flatten().flatten().map(|entry| entry.path());
     let weights = files.filter(|file| file.extension().is_some_and(|end| end == "safetensors" || end == "bin"));
     Readers::of(weights.chain([model.into()]))

@@ -50,8 +50,10 @@ fn model(path: &Path) -> Result<Value> {
     let imported = phaze_onnx::import(path)?;
     Ok(json!({
         "kind": "model",
-        "widths": imported.network.widths(),
-        "macs": imported.network.macs(),
+        "widths": imported.widths(),
+        "macs": imported.macs(),
+        "dense_chain": imported.network().is_ok(),
+        "inputs": imported.inputs.iter().map(|input| json!({ "name": input.name, "shape": input.shape })).collect_vec(),
         "classes": imported.classes,
         "trained_quantisers": imported.trained_quantisers,
         "input_formats": imported.input_formats().map(|formats| formats.iter().map(spell_format).dedup().collect_vec()),

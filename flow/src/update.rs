@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use phaze_events::Source;
-use phaze_files::Readers;
 use phaze_map::Votes;
 use phaze_net::Events;
 use phaze_points::{Codes, Outputs};
@@ -116,7 +115,7 @@ pub(crate) fn add(trigger: &Trigger, new: Vec<Events>, judge: &Judge, progress: 
         let full = import(path, &contents, &join(trigger, &segments), progress)?;
         (contents.model, report.model, contents.votes) =
             (Some(full.model), Some(full.rounded), Votes::new(&contents.rule));
-        contents.readers = contents.readers.and(Readers::of([path]));
+        contents.readers = contents.readers.and(full.readers);
         report::examine_model(&mut report, &contents, progress);
         if let Some(problem) = &report.uncertifiable {
             bail!("{}: {problem}", path.display());

@@ -20,5 +20,8 @@
 //! ```
 
 pub mod audit;
+mod chain;
 pub mod hollow;
 mod linalg;
+
+pub use chain::DENSE_ONLY;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
+use phaze_files::Readers;
 use phaze_map::Rule;
 use phaze_net::{Feature, Model};
 use phaze_points::{Sample, WorkingPoint};
@@ -30,6 +31,8 @@ pub(crate) struct Dataset {
     pub classes: Vec<String>,
     pub model: Option<Model>,
     pub rounded: Option<Rounded>,
+    /// Who may read the model.
+    pub readers: Readers,
     pub sample: Sample,
     pub saturations: u64,
     /// Where the events came from.
@@ -42,7 +45,8 @@ impl Dataset {
         match teacher {
             Teacher::Model(path) => {
                 ensure!(config.scores.is_none(), "`scores` has no effect without --scores; leave it out");
-                let FullModel { model, rounded, classes } = FullModel::import(path, source, None, config, progress)?;
+                let FullModel { model, rounded, classes, readers } =
+                    FullModel::import(path, source, None, config, progress)?;
                 let dataset = Self::read(
                     model.features.clone(),
                     IntegerTeacher::Model(model),
@@ -51,7 +55,7 @@ impl Dataset {
                     config,
                     progress,
                 )?;
-                Ok(Self { rounded: Some(rounded), ..dataset })
+                Ok(Self { rounded: Some(rounded), readers, ..dataset })
             }
             Teacher::Scores(path) => {
                 ensure!(config.model_bits.is_none(), "`model_bits` has no effect without --model; leave it out");
@@ -96,6 +100,7 @@ impl Dataset {
             classes,
             model,
             rounded: None,
+            readers: Readers::ANYONE,
             saturations: loaded.saturations.iter().sum(),
             sample: Sample::new(loaded.events, outputs, labels, loaded.weights, config),
             source: source.clone(),

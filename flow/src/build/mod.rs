@@ -8,7 +8,6 @@ mod training;
 
 use anyhow::{Context, Result};
 use phaze_events::Source;
-use phaze_files::Readers;
 use phaze_settings::Config;
 
 use crate::{progress::Progress, teacher::Teacher};
@@ -26,9 +25,6 @@ pub fn build(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn
     layout::layout(config, points.len().max(dataset.sample.outputs.width), 0, 0)?;
     progress.step("Training the early exit");
     let early_exit = dataset.train(&trunk, &points, config, |job| job.train(&|share| progress.done(share)))?;
-    let readers = match teacher {
-        Teacher::Model(path) => Readers::of([path]),
-        Teacher::Scores(_) => Readers::ANYONE,
-    };
+    let readers = dataset.readers;
     assemble(dataset, &points, early_exit, Origin::New(readers), config, progress)
 }

@@ -1,8 +1,8 @@
-//! ONNX import and quantisation of dense networks.
+//! ONNX import, in two steps.
 //!
-//! [`import`] runs a graph on symbols in place of numbers, so scaling, normalisation, shape
-//! plumbing and skip connections fold away wherever they stand. What is left is a
-//! [`FloatNetwork`]. [`Imported::quantise`] turns that into the integer full model.
+//! [`import`] reads a file into a float graph that keeps the model's structure, and finds the tensor that decisions are
+//! made on. [`Imported::quantise`] calibrates that on typical events, and turns it into the integer full model. A model
+//! that is only dense layers folds into a [`FloatNetwork`] on the way, whose integer form is the cheapest to prove.
 //!
 //! ```
 //! use ndarray::array;
@@ -21,23 +21,30 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod export;
+mod dense;
+mod file;
 mod float;
-mod graph;
+mod head;
+mod imported;
 mod integer;
 pub mod proto;
+mod read;
 
-use std::path::Path;
-
-pub use export::is_own;
-pub use float::{Activation, Dense, FloatNetwork, Quantiser};
+pub use dense::{Activation, Dense, FloatNetwork, Quantiser, is_own};
+pub use file::split_output;
+pub use head::Outputs;
+pub use imported::{Imported, import};
 pub use integer::Quantised;
-use prost::Message;
+pub use read::Input;
 
 /// The largest model file, and the most external data.
 pub const MAX_FILE_BYTES: u64 = 1 << 30;
 /// The most weights in a network, after folding.
 pub const MAX_WEIGHTS: usize = 1 << 27;
+
+/// The way out for a model that cannot be imported.
+const OTHER_MODELS: &str =
+    "For any other model, save its outputs on the events and use `build --scores FILE` in place of --model";
 
 /// A model that cannot be imported or quantised. The message says why, and what to do.
 #[derive(Debug, thiserror::Error)]
@@ -52,53 +59,10 @@ macro_rules! fail {
 }
 pub(crate) use fail;
 
-/// A model as it was understood.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Imported {
-    /// Maps the features to the logits.
-    pub network: FloatNetwork,
-    /// The classes' names, if the file has them: one per logit, or two for a single logit, of
-    /// which the second is the class of a logit that is not negative.
-    pub classes: Option<Vec<String>>,
-    /// The weights in the file's matrix products, if all of them can be found. The network's differ:
-    /// linear layers fold into their neighbours, and skip connections and leaky ReLUs widen layers.
-    pub declared_macs: Option<usize>,
-    /// Whether the file has QONNX quantisers.
-    pub trained_quantisers: bool,
-    /// The exporter, the opset, and what was folded or dropped, a sentence each.
-    pub notes: Vec<String>,
-}
-
-impl From<FloatNetwork> for Imported {
-    fn from(network: FloatNetwork) -> Self {
-        let trained_quantisers = network.layers.iter().any(|layer| layer.quantiser().is_some());
-        Self { network, classes: None, declared_macs: None, trained_quantisers, notes: Vec::new() }
+impl From<phaze_net::Error> for Error {
+    fn from(error: phaze_net::Error) -> Self {
+        Self(error.to_string())
     }
-}
-
-/// Reads the ONNX or QONNX file at `path`. External data must lie in its folder.
-pub fn import(path: impl AsRef<Path>) -> Result<Imported> {
-    let path = path.as_ref();
-    let model = read(path).and_then(|model| graph::interpret(model, path));
-    model.map_err(|error| Error(format!("{}: {error}", path.display())))
-}
-
-fn read(path: &Path) -> Result<proto::Model> {
-    let metadata = path.metadata()?;
-    if !metadata.is_file() {
-        fail!("it is a folder or a pipe; expected an ONNX file");
-    }
-    if metadata.len() > MAX_FILE_BYTES {
-        fail!("it has {} bytes; the limit is {MAX_FILE_BYTES}. {}", metadata.len(), graph::OTHER_MODELS);
-    }
-    let bytes = prost::bytes::Bytes::from(std::fs::read(path)?);
-    let cause = match &bytes[..] {
-        [] => "the file is empty",
-        [b'P', b'K', ..] | [0x80, 2..=5, ..] | [0x89, b'H', b'D', b'F', ..] => "it is a training framework's own file",
-        _ => "it is cut short, damaged or of another format",
-    };
-    let model = proto::Model::decode(bytes).ok().filter(|model| model.graph.is_some());
-    model.ok_or_else(|| Error(format!("{cause}; expected ONNX. Export it with torch.onnx, tf2onnx or skl2onnx")))
 }
 
 impl From<std::io::Error> for Error {

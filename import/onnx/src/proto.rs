@@ -1,4 +1,4 @@
-//! The messages of `onnx.proto` that dense networks use, with the fields' numbers from there.
+//! The messages of `onnx.proto` that the importer reads, with the fields' numbers from there.
 
 #![expect(missing_docs, reason = "the fields are those of the ONNX specification")]
 
@@ -71,6 +71,8 @@ pub struct Attribute {
     pub s: Bytes,
     #[prost(message, optional, tag = "5")]
     pub t: Option<Tensor>,
+    #[prost(message, optional, tag = "6")]
+    pub g: Option<Graph>,
     #[prost(float, repeated, tag = "7")]
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]

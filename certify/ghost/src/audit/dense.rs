@@ -36,7 +36,7 @@ pub fn integer(model: &Model, events: &Events, settings: &Settings) -> Result<(A
     if events.width() != model.features.len() {
         bail!("the events have {} features; the model takes {}", events.width(), model.features.len());
     }
-    let mut network = FloatNetwork { layers: phaze_net::Chain::of(&model.graph)?.layers().iter().map(float).collect() };
+    let mut network = FloatNetwork { layers: crate::chain::chain_of(model)?.layers().iter().map(float).collect() };
     // A clamped last layer gives integers, which no weight can scale.
     let last = network.layers.last_mut().expect("a network has a layer");
     if last.activation == Activation::None {

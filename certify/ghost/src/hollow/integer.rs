@@ -25,7 +25,7 @@ impl Hollowed {
         if !plan.disguises.is_empty() {
             bail!("witness editing takes no disguises: they change the sums, which would have to be computed");
         }
-        let chain = Chain::of(&inner.graph)?;
+        let chain = crate::chain::chain_of(inner)?;
         let (inputs, layers) = (inner.graph.inputs(), chain.layers());
         let widths = [inputs.len()].into_iter().chain(layers.iter().map(|layer| layer.neurons.len()));
         plan.check_dense(&widths.collect_vec(), 1)?;

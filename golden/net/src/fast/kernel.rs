@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::{
     forest::Forest,
-    lanes::{self, LANES, Lanes, Product},
+    lanes::{self, Lanes, Product},
 };
 use crate::{
     Graph, Range, Rounding,
@@ -172,16 +172,6 @@ fn reduce(kind: Reduction, input: &[Lanes], axis: Axis, output: &mut [Lanes]) {
         Reduction::Sum => lanes::reduce(input, axis, output, |a, b| a + b),
         Reduction::Max => lanes::reduce(input, axis, output, lanes::max),
         Reduction::Or => lanes::reduce(input, axis, output, |a, b| (a as u64 | b as u64) as f64),
-        Reduction::ArgMax => {
-            for (run, output) in axis.runs().zip(output) {
-                let (mut best, mut winner) = ([f64::NEG_INFINITY; LANES], [0.0; LANES]);
-                for (position, index) in run.enumerate() {
-                    let value = &input[index].0;
-                    winner = from_fn(|lane| if value[lane] > best[lane] { position as f64 } else { winner[lane] });
-                    best = from_fn(|lane| lanes::max(value[lane], best[lane]));
-                }
-                *output = Lanes(winner);
-            }
-        }
+        Reduction::ArgMax => lanes::arg_max(input, axis, output),
     }
 }

@@ -77,6 +77,19 @@ pub fn reduce(input: &[Lanes], axis: Axis, output: &mut [Lanes], function: impl 
     }
 }
 
+/// The position of the first greatest value along `axis`.
+pub fn arg_max(input: &[Lanes], axis: Axis, output: &mut [Lanes]) {
+    for (run, output) in axis.runs().zip(output) {
+        let (mut best, mut winner) = ([f64::NEG_INFINITY; LANES], [0.0; LANES]);
+        for (position, index) in run.enumerate() {
+            let value = &input[index].0;
+            winner = from_fn(|lane| if value[lane] > best[lane] { position as f64 } else { winner[lane] });
+            best = from_fn(|lane| max(value[lane], best[lane]));
+        }
+        *output = Lanes(winner);
+    }
+}
+
 /// The products of matrices of `rows` by `inner` in `a` with matrices of `inner` by `columns` in `b`.
 pub fn matmul(a: &[Lanes], b: &[Lanes], [rows, inner, columns]: [usize; 3], output: &mut [Lanes]) {
     fn part<const N: usize>(row: &[Lanes], b: &[Lanes], columns: usize, output: &mut [Lanes; N]) {

@@ -1,14 +1,18 @@
 //! Tests of import and quantisation, through their public interface.
 
+mod graphs;
+mod heads;
 mod peers;
 mod quantise;
 mod refusals;
+mod text;
 
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array1, Array2};
+use phaze_events::{Matrix, Source, Values};
 use phaze_net::random::seeded;
-use phaze_onnx::{Activation, Dense, FloatNetwork, Imported};
+use phaze_onnx::{Activation, Dense, FloatNetwork, Imported, Quantised};
 use rand::Rng;
 
 /// The cases that `reference/exporters.py` wrote.
@@ -20,6 +24,16 @@ fn import_bytes(bytes: &[u8]) -> Result<Imported, phaze_onnx::Error> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     std::io::Write::write_all(&mut file, bytes).unwrap();
     phaze_onnx::import(&file)
+}
+
+/// The integer model in the formats that the command line would choose for `events`.
+fn automatic(imported: &Imported, events: &[f32]) -> Result<Quantised, phaze_onnx::Error> {
+    let shape = vec![events.len() / imported.width(), imported.width()];
+    let survey = Source::of(Matrix { values: Values::F32(events.into()), shape, names: None }).scan(0).unwrap();
+    match imported.input_formats() {
+        Some(formats) => imported.quantise(survey.with_formats(formats), events, None),
+        None => imported.quantise_widening(|bits| survey.features_of_width(bits), events, None),
+    }
 }
 
 /// A ReLU network with float32 weights; `widths` begin with the inputs.

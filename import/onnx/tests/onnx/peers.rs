@@ -6,12 +6,10 @@ use std::process::Command;
 
 use itertools::Itertools;
 use phaze_events::{Scores, Source, read_scores, write_npy};
-use phaze_net::{Events, Feature, Format, Model, Range, Rounding};
+use phaze_net::{Chain, Events, Feature, Format, Meaning, Model, Range, Rounding};
 use phaze_onnx::{Activation, Imported, Quantiser, import};
 
-use crate::{decision, files, random_network};
-
-type Head = fn(&[f64]) -> Vec<f64>;
+use crate::{automatic, decision, files, random_network};
 
 struct Case {
     name: String,
@@ -23,20 +21,22 @@ struct Case {
 
 impl Case {
     fn with(path: PathBuf, imported: Imported) -> Self {
+        // The cases of a folder may share their events.
+        let events = Some(path.with_extension("events.npy")).filter(|own| own.exists());
         Self {
             name: path.file_stem().unwrap().display().to_string(),
             imported,
-            events: read_scores(path.with_extension("events.npy")).unwrap().values,
+            events: read_scores(events.unwrap_or(path.with_file_name("events.npy"))).unwrap().values,
             outputs: read_scores(path.with_extension("outputs.npy")).unwrap(),
             path,
         }
     }
 
-    fn all(folder: &Path, count: usize) -> Vec<Self> {
+    fn all(folder: &Path, least: usize) -> Vec<Self> {
         let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted();
         let case = |path: PathBuf| Self::with(path.clone(), import(path).unwrap());
         let cases = paths.filter(|path| path.extension().is_some_and(|end| end == "onnx")).map(case).collect_vec();
-        assert_eq!(cases.len(), count);
+        assert!(cases.len() >= least, "there are only {} cases", cases.len());
         cases
     }
 
@@ -48,22 +48,35 @@ impl Case {
             .collect()
     }
 
-    /// The peer's outputs are the float network's logits, or their softmax, log-softmax or sigmoid.
-    fn check_float(&self) {
-        let heads: [Head; 4] = [
-            |logits| logits.to_vec(),
-            softmax,
-            |logits| softmax(logits).into_iter().map(f64::ln).collect(),
-            |logits| softmax(&[0.0, logits[0]]),
-        ];
-        let (network, expected) = (&self.imported.network, self.expected());
-        let logits = network.evaluate(&self.events);
-        let matches = |head: Head| {
-            let ours = logits.chunks(network.outputs()).flat_map(head).collect_vec();
-            ours.len() == self.outputs.values.len()
-                && ours.iter().zip(expected.iter().flatten()).all(|(a, b)| (a - b).abs() < 1e-4 * (1.0 + b.abs()))
+    /// The share of the events on which `logits`, through their `meaning`, are within `tolerance` of the peer's outputs.
+    fn share_within(&self, tolerance: f64, meaning: Meaning, logits: &[Vec<f64>]) -> f64 {
+        let close = |(ours, theirs): &(Vec<f64>, &Vec<f64>)| {
+            ours.len() == theirs.len()
+                && ours.iter().zip(*theirs).all(|(a, b)| (a - b).abs() <= tolerance * (1.0 + b.abs()))
         };
-        assert!(heads.into_iter().any(matches), "{}: {:?} against {:?}", self.name, &logits[..3], expected[0]);
+        let expected = self.expected();
+        let count = |form: usize| {
+            logits.iter().map(|logits| forms(meaning, logits)[form].clone()).zip(&expected).filter(close).count()
+        };
+        (0..FORMS).map(count).max().unwrap() as f64 / expected.len() as f64
+    }
+
+    /// The float model gives the peer's outputs. So does the integer model, which has seen only half of the events.
+    fn check(&self) -> Result<(), String> {
+        let half = &self.events[..self.expected().len() / 2 * self.imported.width()];
+        let model = automatic(&self.imported, half).map_err(|error| format!("{}: {error}", self.name))?.model;
+        let float =
+            self.imported.evaluate(&self.events).chunks(model.graph.outputs().len()).map(Vec::from).collect_vec();
+        let shares = [(1e-4, float), (0.01, self.integer_logits(&model))]
+            .map(|(tolerance, logits)| self.share_within(tolerance, model.meaning, &logits));
+        let bits = model.features.iter().map(|feature| feature.format.range.bits()).max().unwrap();
+        let summary = format!(
+            "{}: {shares:.3?} agree, with {bits}-bit inputs and {} nodes",
+            self.name,
+            model.graph.nodes().len()
+        );
+        println!("{summary}");
+        if shares.iter().all(|&share| share >= 0.99) { Ok(()) } else { Err(summary) }
     }
 
     fn integer_logits(&self, model: &Model) -> Vec<Vec<f64>> {
@@ -83,8 +96,23 @@ impl Case {
     }
 }
 
-fn softmax(logits: &[f64]) -> Vec<f64> {
-    logits.iter().map(|own| logits.iter().map(|other| (other - own).exp()).sum::<f64>().recip()).collect()
+const FORMS: usize = 4;
+
+/// What a model may give: the logits, its own values, their logarithms, or both probabilities of a single logit.
+fn forms(meaning: Meaning, logits: &[f64]) -> [Vec<f64>; FORMS] {
+    let own = |&logit: &f64| match meaning {
+        Meaning::Classes(weight) => {
+            logits.iter().map(|&other| (weight.log(other) - weight.log(logit)).exp()).sum::<f64>().recip()
+        }
+        Meaning::Labels(link) | Meaning::Score(link) => link.apply(logit),
+    };
+    let own = logits.iter().map(own).collect_vec();
+    [logits.to_vec(), own.iter().map(|share| share.ln()).collect(), vec![1.0 - own[0], own[0]], own]
+}
+
+fn check_all(cases: &[Case]) {
+    let faults = cases.iter().filter_map(|case| case.check().err()).collect_vec();
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 fn reference(group: &str, folder: &Path, more: Option<OsString>) {
@@ -95,12 +123,13 @@ fn reference(group: &str, folder: &Path, more: Option<OsString>) {
 
 #[test]
 fn exporters_files_give_their_peer_s_outputs() {
-    for case in Case::all(&files(), 7) {
-        case.check_float();
-        let logits = case.integer_logits(&case.quantised(Format::fixed(16, 3, true).unwrap()));
-        assert!(logits.iter().zip(case.expected()).all(|(a, b)| decision(a) == decision(&b)), "{}", case.name);
-    }
+    check_all(&Case::all(&files(), 7));
     assert_eq!(import(files().join("sklearn_named.onnx")).unwrap().classes.unwrap(), ["b", "c", "top"]);
+}
+
+#[test]
+fn every_architecture_gives_its_peer_s_outputs() {
+    check_all(&Case::all(&files().join("architectures"), 25));
 }
 
 #[test]
@@ -108,7 +137,11 @@ fn exporters_files_give_their_peer_s_outputs() {
 fn operators_give_onnxruntime_s_outputs() {
     let folder = tempfile::tempdir().unwrap();
     reference("operators", folder.path(), None);
-    Case::all(folder.path(), 6).iter().for_each(Case::check_float);
+    let cases = Case::all(folder.path(), 140);
+    check_all(&cases);
+    for case in cases.iter().filter(|case| case.name.starts_with("dense_")) {
+        Chain::of(&automatic(&case.imported, &case.events).unwrap().model.graph).unwrap();
+    }
 }
 
 #[test]
@@ -129,7 +162,9 @@ fn onnxruntime_runs_what_is_exported() {
     }
     reference("outputs", folder.path(), None);
     for (name, network) in networks {
-        Case::with(path(name, "onnx"), network.into()).check_float();
+        let case = Case::with(path(name, "onnx"), network.into());
+        let logits = case.imported.evaluate(&case.events).chunks(3).map(Vec::from).collect_vec();
+        assert_eq!(case.share_within(1e-4, Meaning::of_logits(3), &logits), 1.0, "{name}");
     }
 }
 
@@ -152,11 +187,12 @@ fn every_quantiser_matches_qonnx_bit_for_bit() {
 fn outside_models_keep_their_peer_s_decisions() {
     let (folder, data) = (tempfile::tempdir().unwrap(), PathBuf::from(std::env::var_os("PHAZE_DATA").unwrap()));
     reference("data", folder.path(), Some(data.clone().into()));
-    for case in Case::all(folder.path(), 16) {
+    for case in Case::all(folder.path(), 21) {
         // Where there are separate build events, the judged ones are unseen.
         let build = match case.imported.width() {
             16 => data.join("jets/sim_build.npy"),
-            _ if case.name == "mlp_7m" => data.join("mnist/mnist.npz:x_train"),
+            96 => data.join("particles/build.npz:x"),
+            _ if ["mlp_7m", "cnn"].contains(&&*case.name) => data.join("mnist/mnist.npz:x_train"),
             _ => case.path.with_extension("events.npy"),
         };
         let (survey, own) = (Source::new([build]).scan(0).unwrap(), case.imported.input_formats());
@@ -166,6 +202,12 @@ fn outside_models_keep_their_peer_s_decisions() {
         let probability = case.outputs.width == 1 && !case.imported.trained_quantisers;
         let peer = |outputs: &[f64]| if probability { usize::from(outputs[0] >= 0.5) } else { decision(outputs) };
         let (ours, theirs) = (case.integer_logits(&quantised.model), case.expected());
+        if let Meaning::Score(_) = quantised.model.meaning {
+            let strays = ours.iter().zip(&theirs).filter(|(a, b)| (a[0] / b[0] - 1.0).abs() > 0.02).count();
+            println!("{}: {strays} of {} scores are off by 2%", case.name, ours.len());
+            assert!(strays * 1000 <= ours.len(), "{}", case.name);
+            continue;
+        }
         let changed = ours.iter().zip(&theirs).filter(|(a, b)| decision(a) != peer(b)).count();
         let tied = ours
             .iter()

@@ -126,7 +126,7 @@ fn an_exported_network_imports_as_itself() {
     let network = random_network(3, &[5, 7, 6, 2]);
     let (file, foreign) = (network.to_onnx(), std::fs::read(files().join("keras3.onnx")).unwrap());
     let imported = import_bytes(&file).unwrap();
-    assert_eq!((imported.declared_macs, imported.network), (Some(network.macs()), network));
+    assert_eq!((imported.declared_macs, imported.network().unwrap()), (Some(network.macs()), &network));
     assert!(is_own(&file) && !is_own(&foreign));
 }
 
@@ -135,6 +135,6 @@ fn a_file_declares_the_weights_of_its_own_products() {
     // The first has a skip connection and a leaky ReLU, and the second quantises its weights.
     for (name, macs) in [("torch_script.onnx", 6 * 20 + 2 * 20 * 16 + 20 * 3), ("brevitas.onnx", 6 * 12 + 12 * 3)] {
         let imported = import(files().join(name)).unwrap();
-        assert!(imported.declared_macs == Some(macs) && imported.network.macs() > macs, "{name}");
+        assert!(imported.declared_macs == Some(macs) && imported.macs() > macs, "{name}");
     }
 }
