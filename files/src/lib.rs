@@ -33,7 +33,7 @@ mod write;
 pub use litter::{Scratch, clean_up_on_signals, remove_litter};
 pub use lock::Lock;
 pub use names::{HIDDEN, MARKER, cache, is_litter, parent, resolve, same_file};
-pub use read::{MIB, Pin, copy, open, read, read_text};
+pub use read::{MIB, Pin, copy, open, read, read_text, screen};
 pub use readers::Readers;
 pub use stage::Stage;
 pub use write::{sync_name, write, write_at};

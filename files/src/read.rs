@@ -23,6 +23,11 @@ pub fn open(path: &Path, limit: u64) -> io::Result<File> {
     Ok(file)
 }
 
+/// Fails if something is at `path` that [`open`] would refuse for its kind or its size.
+pub fn screen(path: &Path, limit: u64) -> io::Result<()> {
+    fs::metadata(path).map_or(Ok(()), |file| check(&file, limit))
+}
+
 /// The content of a file that [`open`] accepts.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();

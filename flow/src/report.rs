@@ -6,24 +6,26 @@ use anyhow::Result;
 use phaze_net::Chain;
 use phaze_proof::Prover;
 use phaze_report::{Report, Subject};
-use phaze_trigger::{Contents, Trigger, files};
+use phaze_trigger::{
+    Contents, Trigger,
+    files::{self, REPORT},
+};
 
 use crate::{ghost::audit_model, progress::Progress};
 
-const JSON: &str = "report.json";
 /// The page's name in a trigger folder.
 pub const PAGE: &str = "report.html";
 
 /// The report that `build` left in the trigger.
 pub fn read(trigger: &Trigger) -> Result<Report> {
-    Ok(trigger.read(JSON, files::json)?)
+    Ok(trigger.read(REPORT, files::json)?)
 }
 
 /// Both forms of the report, as files of the trigger.
 pub(crate) fn files(report: &Report, contents: &Contents) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let Contents { config, features, classes, layout, .. } = contents;
     let page = phaze_report::page(report, Subject { config, features, classes, layout: *layout });
-    Ok(vec![(JSON.into(), serde_json::to_vec(report)?), (PAGE.into(), page.into())])
+    Ok(vec![(REPORT.into(), serde_json::to_vec(report)?), (PAGE.into(), page.into())])
 }
 
 /// Puts the commitment to the full model and its audit into `report`, or why there are none.

@@ -62,6 +62,9 @@ fn every_generated_file_is_compared_byte_for_byte() {
     desk.fails_after("proved", "rtl/ is missing", || fs::remove_dir_all(desk.path("changed/rtl")).unwrap());
     desk.fails_after("proved", "shell/extra.sv is not the trigger's", || desk.write("changed/shell/extra.sv", ""));
     desk.fails_after("proved", "has the identity", || desk.set("changed", "/hardware/identity", "0".repeat(64).into()));
+    desk.fails_after("proved", "votes.json does not hold", || {
+        desk.edit("changed/votes.json", |text| text.replacen("\"events\":", "\"events\":1", 1));
+    });
     desk.fails_after("proved", "states 99", || desk.set("changed", "/hardware/latency_cycles", 99.into()));
 }
 

@@ -216,6 +216,8 @@ fn a_pipe_or_a_huge_file_in_a_trigger_is_refused_at_once() {
         assert!(update().contains("larger than the limit"), "{name}");
         desk.write(&name, content);
     }
+    desk.pipe("trigger/votes.json");
+    desk.refuses("run trigger --events test.csv --out run.csv", &["votes.json", "regular file"]);
     desk.pipe("proved/certificate/registration.bin");
     assert_eq!(desk.exits(1, "verify proved")["valid"], false);
     desk.pipe("proved/.phaze-files");

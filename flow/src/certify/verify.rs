@@ -8,9 +8,12 @@ use phaze_events::Source;
 use phaze_files::Pin;
 use phaze_map::{Fingerprint, Fingerprinter, Layout, Rule, Votes};
 use phaze_net::Digest;
-use phaze_proof::{Certificate, Security, Verified};
+use phaze_proof::{Security, Verified};
 use phaze_report::counted;
-use phaze_trigger::{Trigger, files::CERTIFICATE};
+use phaze_trigger::{
+    Trigger,
+    files::{self, CERTIFICATE, VOTES},
+};
 use serde::Serialize;
 
 use super::{
@@ -95,17 +98,25 @@ impl Verdict {
 /// everything: the map, the full model and the hardware's files.
 pub fn verify(folder: &Path, expected: &Expectations, progress: &dyn Progress) -> Result<Verdict> {
     let folder = if Trigger::is_at(folder) { folder.join(CERTIFICATE) } else { folder.into() };
-    let (mut verdict, certificate) = check_proofs(&folder, expected)?;
+    let (mut verdict, verified) = check_proofs(&folder, expected)?;
     if let Some(trigger) = expected.trigger {
         // A simulation could only add to what is already wrong.
-        if verdict.valid {
-            let hardware = hardware::check_with(trigger, certificate.as_ref(), expected.simulation, progress)?;
+        if let Some(verified) = verified.filter(|_| verdict.valid) {
+            verdict.add(other_votes(trigger, &verified));
+            let hardware = hardware::check_with(trigger, Some(&verified.certificate), expected.simulation, progress)?;
             verdict.add(hardware.problems.clone());
             verdict.hardware = Some(hardware);
         }
         verdict.check_model(trigger)?;
     }
     Ok(verdict)
+}
+
+/// No device needs the stored votes, so they may be absent. But `update` and `device split` start from them.
+fn other_votes(trigger: &Trigger, verified: &Verified) -> Option<String> {
+    let absent = trigger.origin().is_some_and(|folder| !folder.join(VOTES).exists());
+    let same = || trigger.read(VOTES, files::json).is_ok_and(|votes| verified.votes == votes);
+    (!absent && !same()).then(|| format!("{VOTES} does not hold the certified votes"))
 }
 
 /// Checks the trigger's own certificate against its map and its full model, if it has one.
@@ -123,13 +134,13 @@ pub(super) fn verify_own_map(trigger: &Trigger) -> Result<Option<Verdict>> {
     Ok(Some(check_proofs(&folder, &Expectations { trigger: Some(trigger), ..Default::default() })?.0))
 }
 
-fn check_proofs(folder: &Path, expected: &Expectations) -> Result<(Verdict, Option<Certificate>)> {
+fn check_proofs(folder: &Path, expected: &Expectations) -> Result<(Verdict, Option<Verified>)> {
     // What is no folder gets the verifier's own message.
     let (pin, outcome) = (Pin::new(folder).ok(), phaze_proof::verify(folder));
     expected.trigger.map(Trigger::unchanged).transpose()?;
     pin.as_ref().map(Pin::check).transpose()?;
     match outcome {
-        Ok(verified) => Ok((judge(&verified, expected)?, Some(verified.certificate))),
+        Ok(verified) => Ok((judge(&verified, expected)?, Some(verified))),
         Err(error @ phaze_proof::Error::Invalid { .. }) => {
             Ok((Verdict { problems: vec![error.to_string()], ..Verdict::default() }, None))
         }

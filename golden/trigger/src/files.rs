@@ -27,6 +27,8 @@ pub const VOTES: &str = "votes.json";
 pub const MAP: &str = "map.hex";
 /// A few build events.
 pub const TEST_EVENTS: &str = "test_events.npy";
+/// What the build measured.
+pub const REPORT: &str = "report.json";
 /// The folder of the core's Verilog.
 pub const RTL: &str = "rtl";
 /// The folder of the shells.
@@ -65,6 +67,18 @@ impl Files {
     /// The error for the file `name`.
     pub fn blame(&self, name: impl AsRef<Path>, cause: impl Into<Cause>) -> Error {
         Error::File { path: self.folder().unwrap_or("".as_ref()).join(name), cause: cause.into() }
+    }
+
+    /// Refuses a pipe or a huge file now, and not only when some long step comes to need it.
+    pub fn screen(&self) -> Result<(), Error> {
+        let Some(folder) = self.folder() else { return Ok(()) };
+        // Most commands can do without a folder that they cannot list.
+        let core =
+            self.list(RTL).into_iter().flatten().filter(|name| name.extension().is_some_and(|ending| ending == "v"));
+        let mut names = [MODEL, VOTES, TEST_EVENTS, REPORT].into_iter().map(PathBuf::from).chain(core);
+        names.try_for_each(|name| {
+            phaze_files::screen(&folder.join(&name), limit(&name)).map_err(|error| self.blame(name, error))
+        })
     }
 
     /// What `parse` makes of the file `name`.

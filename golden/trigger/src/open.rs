@@ -45,6 +45,7 @@ impl Trigger {
             )));
         }
         let files = Files::Folder(Pin::new(folder)?);
+        files.screen()?;
         let mut manifest = files.read(MANIFEST, manifest)?;
         let early_exit: EarlyExit = match manifest.format {
             1 => {
