@@ -74,7 +74,7 @@ pub fn select(builder: &mut Builder, condition: Bit, a: &Signal, b: &Signal) -> 
 
 /// The bitwise OR of `values`, which are not negative.
 pub fn or(builder: &mut Builder, values: &[Signal]) -> Signal {
-    let any = |bit: usize| builder.gate(Gate::Or, values.iter().map(|value| value.bit(bit)));
+    let any = |bit: usize| builder.gate_by_arrival(Gate::Or, values.iter().map(|value| value.bit(bit)));
     Signal::unsigned(&(0..hull(values).width()).map(any).collect_vec())
 }
 
@@ -86,7 +86,7 @@ pub fn max(builder: &mut Builder, values: &[Signal]) -> Signal {
     }
     let reached = |level: i128| {
         let each = values.iter().map(|value| !less_than(builder, value, level)).collect_vec();
-        builder.gate(Gate::Or, each)
+        builder.gate_by_arrival(Gate::Or, each)
     };
     let reached = (lo + 1..=hi).map(reached).collect_vec();
     builder.table(&reached, |levels| lo + i128::from(usize::BITS - levels.leading_zeros()))

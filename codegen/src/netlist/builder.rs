@@ -19,6 +19,8 @@ pub struct Builder {
     pub(super) gates: HashMap<Op, Vec<Bit>>,
     /// The output of each multiplexer so far, bit by bit, for its select, high and low input.
     pub(super) choices: HashMap<[Bit; 3], Bit>,
+    /// Roughly the levels of logic before the output of each node, as far as they were needed.
+    pub(super) depths: Vec<u32>,
 }
 
 impl Builder {
@@ -31,9 +33,9 @@ impl Builder {
     pub fn like(original: &Netlist) -> Self {
         let Netlist { stages, blocks, memories, .. } = original;
         let (stages, blocks, memories) = (stages.clone(), blocks.clone(), memories.clone());
-        let (label, labels, gates, choices) = Default::default();
+        let (label, labels, gates, choices, depths) = Default::default();
         let netlist = Netlist { stages, blocks, memories, ..Netlist::default() };
-        Self { netlist, stage: StageId(0), block: None, label, labels, gates, choices }
+        Self { netlist, stage: StageId(0), block: None, label, labels, gates, choices, depths }
     }
 
     /// The finished netlist.

@@ -1,5 +1,7 @@
 //! Adds arithmetic and gates to a netlist, folding constants and reusing equal logic on the way.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::{Bit, Builder, Gate, Op, Signal, Span};
@@ -65,6 +67,36 @@ impl Builder {
         }
         let operands = wires.into_iter().map(|bit| vec![bit]).collect();
         self.bitwise(gate, operands)[0].invert_if(gate == Gate::Xor && constant)
+    }
+
+    /// The AND or the OR of bits that arrive at different times, as a tree in which the late ones pass the fewest gates.
+    pub fn gate_by_arrival(&mut self, gate: Gate, bits: impl IntoIterator<Item = Bit>) -> Bit {
+        let mut waiting: BTreeSet<(u32, Bit)> = bits.into_iter().map(|bit| (self.depth(bit), bit)).collect();
+        while waiting.len() > GATE_INPUTS {
+            // Only the first gate has inputs to spare.
+            let count = (waiting.len() - 2) % (GATE_INPUTS - 1) + 2;
+            let joined = self.gate(gate, std::iter::from_fn(|| waiting.pop_first()).take(count).map(|(_, bit)| bit));
+            waiting.insert((self.depth(joined), joined));
+        }
+        self.gate(gate, waiting.into_iter().map(|(_, bit)| bit))
+    }
+
+    /// Roughly the levels of logic before `bit`. An adder counts as two, and a block RAM as a short cycle.
+    fn depth(&mut self, bit: Bit) -> u32 {
+        let Some((driver, _)) = bit.driver() else { return 0 };
+        for index in self.depths.len()..=driver.0 {
+            let op = &self.netlist().nodes[index].op;
+            let own = match op {
+                Op::Input { .. } | Op::Alias { .. } => 0,
+                Op::Gate { .. } | Op::Mux { .. } | Op::Table { .. } => 1,
+                Op::Add { .. } => 2,
+                Op::Sum { terms, .. } => 2 * (terms.len() + 1).next_power_of_two().ilog2(),
+                Op::Register { .. } | Op::Memory { .. } => 8,
+            };
+            let deepest = op.drivers().iter().map(|(operand, _)| self.depths[operand.0]).max();
+            self.depths.push(own + deepest.unwrap_or(0));
+        }
+        self.depths[driver.0]
     }
 
     /// `gate` over the bits of one word, which all arrive together. It takes one node for each level of the tree.

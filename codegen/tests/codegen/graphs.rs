@@ -166,3 +166,20 @@ fn an_entry_that_is_wider_than_a_block_ram_takes_several() {
     let shapes = pipeline.netlist.memories.iter().map(|memory| (memory.address_bits, memory.width)).collect_vec();
     assert_eq!(shapes, [(8, 33), (8, 35)]);
 }
+
+/// A guard joins many early alarms with a few late ones.
+#[test]
+fn a_late_value_passes_only_the_last_gate_of_a_long_or() {
+    let inputs = [vec![Range::new(0, 255); 2], vec![Range::new(0, 1); 70]].concat();
+    let mut builder = Builder::new(inputs.clone()).unwrap();
+    let mut push = |op: Op| builder.push("guard", op).unwrap();
+    let [a, b, early] = [0..1, 1..2, 2..72]
+        .map(|at| push(Op::View(View::Slice { axis: 0, indices: at.collect() }, vec![Value::INPUT])));
+    let late = push(Op::Binary(Binary::AtLeast, a, b));
+    let alarms = push(Op::View(View::Concatenate(0), vec![late, early]));
+    push(Op::Reduce(Reduction::Or, alarms, 0));
+    let one_each = (0..72).flat_map(|event| (0..72).map(move |input| i32::from(input == event || input == 1)));
+    let netlist = assert_agrees(&builder.finish().unwrap(), &Events::new(72, one_each.collect()), 10.0).netlist;
+    let (_, last) = netlist.iter().find(|(_, node)| node.name == "guard_any0").unwrap();
+    assert!(last.op.drivers().iter().any(|&(operand, _)| netlist.node(operand).name.starts_with("guard_test0")));
+}
