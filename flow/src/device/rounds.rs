@@ -97,7 +97,7 @@ impl Loop<'_> {
     }
 
     fn reason(&self, Stop { jumped, blame }: Stop, seen: &str, kept: usize) -> String {
-        let limit = percent(self.gate.alarm.misses);
+        let limit = percent(self.gate.alarm().misses);
         let rate =
             if jumped { format!("the miss rate jumped: {seen}, over the limit of {limit}") } else { seen.into() };
         let Some(Blame { fault, misses }) = blame else { return rate };

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
 use phaze_host::{
     Device,
-    watch::{Action, Alarm, Backlog, Fleet, Gate, Sieve},
+    watch::{Action, Backlog, Fleet, Gate},
 };
 use phaze_net::Digest;
 use phaze_trigger::Trigger;
@@ -72,7 +72,7 @@ pub fn watch(
     let first = Which::first_of(devices.len(), settings.split.as_deref())?;
     check(devices, trigger, settings)?;
     let usual = trigger.manifest.config.miss_rate.max(report::read(trigger)?.figures.heldout.miss_rate);
-    let (sieve, alarm) = (Sieve::new(&trigger.test_events()?), Alarm::new(usual, settings.jump));
+    let gate = Gate::new(&trigger.test_events()?, usual, settings.jump, settings.admit);
     let read = |(source, each): &(Source, usize)| {
         ensure!(*each > 0, "--round-events must be at least 1");
         Ok((read_events(source, &trigger.manifest.features, progress)?.events, *each))
@@ -90,9 +90,9 @@ pub fn watch(
         maps: fleet.maps()?,
         start: fleet.counts()?,
         trigger: journal.trigger(journal.log.current())?,
-        gate: Gate { sieve, alarm, admit: settings.admit },
         permission: settings.permission,
         rounds: Vec::new(),
+        gate,
         fleet,
         first,
         journal,

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use phaze_map::{Fingerprint, Golden};
-use phaze_net::Events;
+use phaze_net::{Events, Role};
 
 use super::{
     alarm::{Alarm, exceeds},
     fleet::Counts,
     sieve::{Fault, Sieve},
+    surplus::Surplus,
 };
 
 /// The most values in each part of a backlog. The oldest events make room.
@@ -53,20 +54,29 @@ pub struct Judged {
 
 /// Stands between a device's misses and its map.
 pub struct Gate {
-    /// What sound events look like.
-    pub sieve: Sieve,
-    /// When to stop.
-    pub alarm: Alarm,
-    /// The different sound events that a fingerprint needs.
-    pub admit: usize,
+    sieve: Sieve,
+    alarm: Alarm,
+    surplus: Surplus,
+    admit: usize,
 }
 
 impl Gate {
     /// A round lasts until it has this many misses, since fewer say too little about their rate.
     pub const LEAST_MISSES: u64 = 8;
 
+    /// For a trigger that was built from events like the `sound` ones, and usually misses the share `usual` of them.
+    /// `jump` scales the [`Alarm`], and a fingerprint needs `admit` different sound events.
+    pub fn new(sound: &Events, usual: f64, jump: f64, admit: usize) -> Self {
+        Self { sieve: Sieve::new(sound), alarm: Alarm::new(usual, jump), surplus: Surplus::new(usual), admit }
+    }
+
+    /// When it stops the loop.
+    pub fn alarm(&self) -> Alarm {
+        self.alarm
+    }
+
     /// Judges a round with these `counts`, whose buffers kept the events `missed`.
-    pub fn judge(&self, counts: Counts, missed: &Events, earlier: &Backlog) -> Judged {
+    pub fn judge(&mut self, counts: Counts, missed: &Events, earlier: &Backlog) -> Judged {
         // A host that stops before it releases the buffer reads the same events again.
         let all = earlier.broken.rows().chain(earlier.waiting.rows()).chain(missed.rows()).unique().collect_vec();
         let pooled = Events::new(missed.width(), all.concat());
@@ -80,6 +90,8 @@ impl Gate {
         if jumped || blame.is_some() {
             return Judged { broken: new.len(), outcome: Err(Stop { jumped, blame }) };
         }
+        let sound_share = (missed.len() - new.len()) as f64 / missed.len().max(1) as f64;
+        self.surplus.add(sound_share * counts.misses as f64, counts.events as f64);
         let known = earlier.broken.rows().unique().count();
         let (broken, waiting): (Vec<usize>, Vec<usize>) =
             (0..all.len()).partition(|&event| event < known || faults[all[event]].is_some());
@@ -89,15 +101,23 @@ impl Gate {
     }
 
     /// The waiting events whose fingerprints are ready. An entry would turn the broken events that share its
-    /// fingerprint into hits too, so the sound ones must outnumber them.
+    /// fingerprint into hits too, so the sound ones must outnumber them. One at which the guard is raised would
+    /// hide faults that have not yet happened, so it also waits until sound events miss too often.
     pub fn admitted(&self, golden: &Golden, backlog: &Backlog) -> Events {
         let [waiting, broken] = [&backlog.waiting, &backlog.broken].map(|events| golden.run(events.values()));
         let [sound, broken] = [&waiting, &broken].map(|answers| answers.iter().counts_by(|answer| answer.fingerprint));
         let ready =
             |key: Fingerprint| sound[&key] >= self.admit && sound[&key] > broken.get(&key).copied().unwrap_or(0);
-        backlog
-            .waiting
-            .select(waiting.iter().positions(|answer| answer.lookup.decision.is_none() && ready(answer.fingerprint)))
+        let (early_exit, codes) = (golden.early_exit, golden.codes(backlog.waiting.values()));
+        let guard_is_raised = |code: &[i64]| {
+            let mut values = code.iter().zip(early_exit.graph.outputs()).zip(&early_exit.roles);
+            values.any(|((&value, range), &role)| role == Role::Guard && value > range.lo)
+        };
+        let admitted = waiting.iter().zip(codes.chunks(early_exit.roles.len())).positions(|(answer, code)| {
+            let worthwhile = self.surplus.is_significant() || !guard_is_raised(code);
+            answer.lookup.decision.is_none() && ready(answer.fingerprint) && worthwhile
+        });
+        backlog.waiting.select(admitted)
     }
 }
 

@@ -8,6 +8,7 @@ mod fleet;
 mod gate;
 mod log;
 mod sieve;
+mod surplus;
 
 pub use alarm::Alarm;
 pub use fleet::{Counts, Fleet};

@@ -1,7 +1,8 @@
 //! What the miss loop takes for a broken input, and when it stops.
 
-use phaze_host::watch::{Alarm, Backlog, Counts, Fault, Gate, Sieve};
-use phaze_net::{Events, random};
+use phaze_host::watch::{Backlog, Counts, Fault, Gate, Sieve};
+use phaze_map::{Golden, Layout, Table};
+use phaze_net::{Chain, EarlyExit, Events, Layer, Neuron, Range, Role, Rounding, random};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
@@ -17,6 +18,10 @@ fn events(seed: u64, count: usize, change: impl Fn(usize, &mut [i32])) -> Events
         event
     };
     Events::new(6, (0..count).flat_map(event).collect())
+}
+
+fn gate(usual: f64) -> Gate {
+    Gate::new(&events(0, 1000, |_, _| ()), usual, 10.0, 3)
 }
 
 fn sieve() -> Sieve {
@@ -56,10 +61,10 @@ fn one_constant_event_is_enough_to_make_a_sieve() {
 
 #[test]
 fn broken_inputs_stop_the_loop_by_their_share_of_all_events_even_under_a_prescale() {
-    let gate = Gate { sieve: sieve(), alarm: Alarm::new(0.0005, 10.0), admit: 3 };
+    let mut gate = gate(0.0005);
     let missed = events(4, 40, |index, event| event[2] = if index < 20 { 77 } else { event[2] });
     let empty = Backlog { waiting: missed.select([]), broken: missed.select([]) };
-    let judge = |events, misses| gate.judge(Counts { events, misses, dropped: 0 }, &missed, &empty).outcome;
+    let mut judge = |events, misses| gate.judge(Counts { events, misses, dropped: 0 }, &missed, &empty).outcome;
     let backlog = judge(100_000, 40).unwrap();
     assert_eq!((&backlog.broken, &backlog.waiting), (&missed.select(0..20), &missed.select(20..40)));
     let stop = judge(100_000, 400).unwrap_err();
@@ -71,8 +76,26 @@ fn broken_inputs_stop_the_loop_by_their_share_of_all_events_even_under_a_prescal
 
 #[test]
 fn a_trigger_that_misses_a_quarter_of_its_events_still_has_an_alarm() {
-    let (gate, missed) = (Gate { sieve: sieve(), alarm: Alarm::new(0.25, 10.0), admit: 3 }, events(5, 100, |_, _| ()));
+    let (mut gate, missed) = (gate(0.25), events(5, 100, |_, _| ()));
     let empty = Backlog { waiting: missed.select([]), broken: missed.select([]) };
     let stops = |misses| gate.judge(Counts { events: 10_000, misses, dropped: 0 }, &missed, &empty).outcome.is_err();
     assert_eq!([2500, 5000, 7000].map(stops), [false, false, true]);
+}
+
+#[test]
+fn a_code_with_a_raised_guard_waits_for_a_drift_and_must_outnumber_its_broken_events() {
+    // The code is one guard, which is raised when input 0 is positive.
+    let neurons = vec![Neuron { clamp: Range::new(0, 1), ..Neuron::IDENTITY }];
+    let layer = Layer { weights: vec![1, 0, 0, 0, 0, 0], neurons, rounding: Rounding::Floor };
+    let chain = Chain::new(vec![Range::of_bits(16, true); 6], vec![layer]).unwrap();
+    let early_exit = EarlyExit { roles: vec![Role::Guard], ..EarlyExit::exact(chain, 0) };
+    let table = Table::build(Layout::new(1, 16, 1).unwrap(), &Default::default(), None).unwrap();
+    let (golden, mut gate, missed) = (Golden::new(&early_exit, &table), gate(0.0005), events(6, 40, |_, _| ()));
+    let [ordinary, raised] = [false, true].map(|up| missed.select((0..40).filter(|&at| (missed.row(at)[0] > 0) == up)));
+    let backlog = Backlog { waiting: missed.clone(), broken: missed.select([]) };
+    for (events, admitted) in [(400_000, &ordinary), (20_000, &missed)] {
+        gate.judge(Counts { events, misses: 40, dropped: 0 }, &missed, &backlog).outcome.unwrap();
+        assert_eq!(&gate.admitted(&golden, &backlog), admitted);
+    }
+    assert_eq!(gate.admitted(&golden, &Backlog { broken: raised, ..backlog }), ordinary);
 }
