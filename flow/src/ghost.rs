@@ -65,7 +65,7 @@ pub fn audit(
         folder.map(|folder| write_transformer(smallest.as_ref().unwrap_or(&declared), folder)).transpose()?;
         return Ok(found);
     }
-    let extract = extract.map(|out| model_file(model, out)).transpose()?;
+    let mut extract = extract.map(|out| model_file(model, out)).transpose()?;
     let (found, smallest) = if Trigger::is_at(model) {
         let trigger = Trigger::open(model)?;
         let declared = crate::commitment::certified_model(&trigger)?;
@@ -76,7 +76,8 @@ pub fn audit(
         progress.step("Auditing");
         audit::integer(&declared, &events, settings).with_context(named)?
     } else {
-        let (declared, macs) = import(model)?;
+        let (declared, macs, readers) = import(model)?;
+        extract = extract.map(|out| out.restricted(readers));
         ensure!(source.is_none_or(|source| !source.raw), "--raw needs a trigger, which has the integers' formats");
         let survey =
             source.map(|source| Source { width: Some(declared.inputs()), ..source.clone() }.scan(settings.seed));
@@ -103,18 +104,18 @@ pub fn hollow(model: &Path, plan: &Plan, out: &Path, progress: &dyn Progress) ->
     }
     ensure!(!Trigger::is_at(model), "{} is a trigger; hollow its ONNX file, and build from that", model.display());
     let out = model_file(model, out)?;
-    let (inner, macs) = import(model)?;
+    let (inner, macs, readers) = import(model)?;
     let outer = hollow::dense(&inner, plan).with_context(named)?;
-    write_network(&outer, &out)?;
+    write_network(&outer, &out.restricted(readers))?;
     Ok(Hollowed { inner_macs: macs.unwrap_or(inner.macs()), declared_macs: outer.macs() })
 }
 
-/// The network in an ONNX file, and the cost that the file declares.
-fn import(path: &Path) -> Result<(FloatNetwork, Option<usize>)> {
+/// The network in an ONNX file, the cost that the file declares, and who may read it with its external data.
+fn import(path: &Path) -> Result<(FloatNetwork, Option<usize>, Readers)> {
     ensure!(!path.is_dir(), "{} has no config.json and no trigger.json; expected a model", path.display());
     let imported = phaze_onnx::import(path)?;
     let advice = || format!("{}: {DENSE_ONLY}", path.display());
-    Ok((imported.network().with_context(advice)?.clone(), imported.declared_macs))
+    Ok((imported.network().with_context(advice)?.clone(), imported.declared_macs, Readers::of(&imported.files)))
 }
 
 /// A sample of the rows of `source`, which are sequences of tokens.

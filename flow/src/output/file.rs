@@ -58,7 +58,7 @@ impl OutputFile {
 
     /// Closes it to all but `readers`.
     pub fn restricted(self, readers: Readers) -> Self {
-        Self { readers, ..self }
+        Self { readers: self.readers.and(readers), ..self }
     }
 
     /// The path that was given.
