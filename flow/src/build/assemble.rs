@@ -71,7 +71,7 @@ pub(super) fn assemble(
     let figures = Figures::new(&map, dataset.head(&early_exit, points, config)?, &dataset.classes, config);
     let (rule, votes, entries) = map.finish()?;
 
-    let Dataset { features, classes, model, rounded, sample, saturations, source } = dataset;
+    let Dataset { features, classes, model, rounded, sample, saturations, source, .. } = dataset;
     let (layout, ballots, files) = match earlier {
         Some(Trigger { manifest, .. }) => (manifest.layout, manifest.ballots.clone(), manifest.files.clone()),
         None => {
