@@ -13,6 +13,11 @@ use phaze_trigger::{
 
 use crate::{ghost::audit_model, progress::Progress};
 
+<<<<<<< HEAD
+=======
+const JSON: &str = "report.json";
+const BACKGROUNDS: &str = "backgrounds.json";
+>>>>>>> b614d1a (Keep a rate or fail, and cut on an entry's mean score)
 /// The page's name in a trigger folder.
 pub const PAGE: &str = "report.html";
 
@@ -21,11 +26,25 @@ pub fn read(trigger: &Trigger) -> Result<Report> {
     Ok(trigger.read(REPORT, files::json)?)
 }
 
+/// The same with its backgrounds, which only an update needs.
+pub(crate) fn read_whole(trigger: &Trigger) -> Result<Report> {
+    let backgrounds = if trigger.manifest.format == 1 { Vec::new() } else { trigger.read(BACKGROUNDS, files::json)? };
+    Ok(Report { backgrounds, ..read(trigger)? })
+}
+
 /// Both forms of the report, as files of the trigger.
 pub(crate) fn files(report: &Report, contents: &Contents) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let Contents { config, features, classes, layout, .. } = contents;
     let page = phaze_report::page(report, Subject { config, features, classes, layout: *layout });
+<<<<<<< HEAD
     Ok(vec![(REPORT.into(), serde_json::to_vec(report)?), (PAGE.into(), page.into())])
+=======
+    Ok(vec![
+        (JSON.into(), serde_json::to_vec(report)?),
+        (BACKGROUNDS.into(), serde_json::to_vec(&report.backgrounds)?),
+        (PAGE.into(), page.into()),
+    ])
+>>>>>>> b614d1a (Keep a rate or fail, and cut on an entry's mean score)
 }
 
 /// Puts the commitment to the full model and its audit into `report`, or why there are none.

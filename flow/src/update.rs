@@ -9,6 +9,7 @@ use phaze_net::Events;
 use phaze_points::{Codes, Outputs};
 use phaze_proof::Certificate;
 pub use phaze_report::Change;
+use phaze_report::{Background, RateChange, percent};
 use phaze_trigger::{Ballot, Contents, Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
@@ -35,6 +36,16 @@ pub enum Judge {
     Retrained(PathBuf),
     /// The events' scores, for a trigger that was built from scores.
     Scores(PathBuf),
+}
+
+/// Whether an update may move a bit that was set by a rate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rates {
+    /// Only within the 95% interval that the rate had.
+    #[default]
+    Held,
+    /// Anywhere. Later updates hold the new rate.
+    Free,
 }
 
 /// An updated trigger that is not saved yet.
@@ -64,12 +75,18 @@ pub struct Updated {
 }
 
 /// Adds the votes of the events in `source` to `trigger`. Each file is one set of events.
-pub fn update(trigger: &Trigger, source: Option<&Source>, judge: &Judge, progress: &dyn Progress) -> Result<Update> {
+pub fn update(
+    trigger: &Trigger,
+    source: Option<&Source>,
+    judge: &Judge,
+    rates: Rates,
+    progress: &dyn Progress,
+) -> Result<Update> {
     trigger.require_whole()?;
     let scores = if let Judge::Scores(path) = judge { Some(path.clone()) } else { None };
     let source = source.map(|source| Source { scores, ..source.clone() });
     let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, &source, progress))?;
-    add(trigger, new, judge, progress)
+    add(trigger, new, judge, rates, progress)
 }
 
 /// The events of each file, if none has voted yet.
@@ -94,8 +111,14 @@ fn join(trigger: &Trigger, parts: &[Events]) -> Events {
 }
 
 /// [`update`], for events that are already integers.
-pub(crate) fn add(trigger: &Trigger, new: Vec<Events>, judge: &Judge, progress: &dyn Progress) -> Result<Update> {
-    let (mut contents, mut report) = (Contents::of(trigger)?, report::read(trigger)?);
+pub(crate) fn add(
+    trigger: &Trigger,
+    new: Vec<Events>,
+    judge: &Judge,
+    rates: Rates,
+    progress: &dyn Progress,
+) -> Result<Update> {
+    let (mut contents, mut report) = (Contents::of(trigger)?, report::read_whole(trigger)?);
     let (certificate, name) = (own_certificate(trigger)?, trigger.name());
     contents.model.as_ref().map(|model| crate::commitment::require_certified(trigger, model)).transpose()?;
     let before = contents.votes.entries(&contents.rule, &trigger.fingerprinter());
@@ -132,12 +155,33 @@ pub(crate) fn add(trigger: &Trigger, new: Vec<Events>, judge: &Judge, progress: 
     codes.vote(&mut contents.votes, &contents.rule, &outputs, 0..events.len())?;
     let answers = (events.len() - new_events..events.len())
         .map(|event| (trigger.table.lookup(codes.fingerprint(event)).decision, outputs.decide(&contents.rule, event)));
-    let change =
-        Change::new(&before, &contents.votes.entries(&contents.rule, &codes.fingerprinter), answers, retrained);
+    let change = Change::new(
+        &before,
+        &contents.votes.entries(&contents.rule, &codes.fingerprinter),
+        answers,
+        &report.backgrounds,
+        retrained,
+    );
+    hold_rates(&mut report.backgrounds, &change, if retrained { Rates::Free } else { rates })?;
     (report.events, report.entries) = (contents.votes.events(), change.entries);
     report.updates.push(change.clone());
     let updated = Firmware::of(trigger)?.trigger(&contents, report::files(&report, &contents)?)?;
     Ok(Update { trigger: updated, change, earlier: (trigger.clone(), certificate), segments })
+}
+
+fn hold_rates(backgrounds: &mut [Background], change: &Change, rates: Rates) -> Result<()> {
+    for (background, RateChange { name, before, after }) in backgrounds.iter_mut().zip(&change.bits) {
+        if background.allowed.is_some_and(|[low, high]| !(low..=high).contains(&after.value)) {
+            ensure!(
+                rates == Rates::Free,
+                "these events would move trigger bit {name:?} from {before} of the build's background to {}; if they \
+                 are sound, give --move-rates, and then `phaze retune` can set the rate again",
+                percent(after.value)
+            );
+            background.allowed = Some(after.interval);
+        }
+    }
+    Ok(())
 }
 
 impl Update {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use phaze_map::{Decision, Fingerprint};
 use serde::{Deserialize, Serialize};
 
-use crate::Proportion;
+use crate::{Background, Proportion, RateChange};
 
 type Entries = BTreeMap<Fingerprint, Decision>;
 
@@ -26,6 +26,9 @@ pub struct Change {
     pub missed_before: Option<Proportion>,
     /// The share of them on which it gave the full model's decision.
     pub agreement_before: Option<Proportion>,
+    /// Each bit's passing share of the build's background.
+    #[serde(default)]
+    pub bits: Vec<RateChange>,
 }
 
 impl Change {
@@ -34,6 +37,7 @@ impl Change {
         before: &Entries,
         after: &Entries,
         answers: impl Iterator<Item = (Option<Decision>, Decision)>,
+        backgrounds: &[Background],
         retrained: bool,
     ) -> Self {
         let (events, misses, agreeing) = answers.fold((0, 0, 0), |(events, misses, agreeing), (answer, full)| {
@@ -41,7 +45,12 @@ impl Change {
         });
         let share =
             |count: usize| (events > 0).then(|| Proportion::wilson(count as f64 / events as f64, events as f64));
+        let bit = |(index, background): (usize, &Background)| {
+            let [before, after] = [before, after].map(|map| background.passing(index, |key| map.get(&key).copied()));
+            RateChange { name: background.name.clone(), before, after }
+        };
         Self {
+            bits: backgrounds.iter().enumerate().map(bit).collect(),
             entries: after.len(),
             added: after.keys().filter(|key| !before.contains_key(key)).count(),
             changed: before.iter().filter(|&(key, decision)| after.get(key) != Some(decision)).count(),

@@ -20,6 +20,9 @@ pub struct HeldOut {
     /// The share whose decision rests on borrowed votes; none in a report of format 1, whose maps did not borrow.
     #[serde(default)]
     pub borrowed: Option<Proportion>,
+    /// The share for which the full model sets no bit, which is the agreement of a trigger that never fires.
+    #[serde(default)]
+    pub silent: f64,
     /// The share of the map's entries whose votes disagree.
     pub mixed_entries: f64,
     /// Its interval.
@@ -27,6 +30,11 @@ pub struct HeldOut {
 }
 
 impl HeldOut {
+    /// Whether the agreement says anything: a trigger that never fires would have less, and not nearly as much.
+    pub fn agreement_tells(&self) -> bool {
+        self.silent < self.agreement.min(0.9)
+    }
+
     /// The miss rate, the agreement and the share of mixed entries.
     pub fn proportions(&self) -> [Proportion; 3] {
         [
@@ -103,6 +111,15 @@ pub struct BitFigures {
     pub name: String,
     /// The share of the background that it was asked to pass.
     pub requested_pass_fraction: Option<f64>,
+    /// The share of the background that it passes. Like the next two, it is not in a report of format 1.
+    #[serde(default)]
+    pub pass_fraction: Option<f64>,
+    /// The share of the events that the teacher selects which the trigger selects too.
+    #[serde(default)]
+    pub overlap: Option<f64>,
+    /// Its interval.
+    #[serde(default)]
+    pub overlap_interval: Option<[f64; 2]>,
     /// What the trigger passes.
     pub trigger: Passing,
     /// What the full model passes.
@@ -110,4 +127,11 @@ pub struct BitFigures {
     /// Efficiency against passing fraction for the map, the dense head and the full model. Each
     /// follows the class's score from the tightest cut down; the map can cut only between entries.
     pub curves: [Vec<[f64; 2]>; 3],
+}
+
+impl BitFigures {
+    /// The overlap, with its interval.
+    pub fn overlap(&self) -> Option<Proportion> {
+        self.overlap.zip(self.overlap_interval).map(|(value, interval)| Proportion { value, interval })
+    }
 }

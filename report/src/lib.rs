@@ -12,20 +12,24 @@
 
 mod budget;
 mod change;
+mod checks;
 mod figures;
 mod html;
 mod measure;
 mod page;
 mod plot;
 mod proportion;
+mod rates;
 mod summary;
 pub mod sweep;
 mod words;
 
 pub use budget::{Budget, Outcome};
 pub use change::Change;
+pub use checks::{Passed, uselessness};
 pub use figures::{Accuracy, BitFigures, Figures, HeldOut, Losses, Passing};
 pub use page::{AUDIT_CAVEAT, Subject, page};
 pub use proportion::Proportion;
+pub use rates::{Background, RateChange};
 pub use summary::{Report, Rounded};
 pub use words::{counted, percent};

@@ -1,10 +1,9 @@
 //! Measures the figures on the held-out events.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use phaze_map::{Decision, Pooling, Rule, TriggerBit, Votes};
-use phaze_net::Meaning;
 use phaze_points::{HeldOutMap, Outputs, WorkingPoint};
 use phaze_settings::Config;
 
@@ -34,7 +33,12 @@ impl HeldOut {
     pub fn new(map: &HeldOutMap) -> Self {
         let misses = share(map, |event| map.answer(event).is_none());
         let agreement = share(map, |event| map.answer(event) == Some(map.full(event)));
-        let mixed = Proportion::of(map.votes.tallies().values().map(|tally| (tally.mixed(), 1.0)));
+        let mut entries = BTreeMap::new();
+        for (event, decision) in map.sample.fit().map(|event| (event, map.full(event))) {
+            let (first, mixed) = entries.entry(map.codes.fingerprint(event)).or_insert((decision, false));
+            *mixed |= *first != decision;
+        }
+        let mixed = Proportion::of(entries.values().map(|&(_, mixed)| (mixed, 1.0)));
         Self {
             events: map.sample.held().len(),
             miss_rate: misses.value,
@@ -42,6 +46,7 @@ impl HeldOut {
             agreement: agreement.value,
             agreement_interval: agreement.interval,
             borrowed: Some(share(map, |event| map.is_borrowed(event))),
+            silent: share(map, |event| map.full(event) == Decision::default()).value,
             mixed_entries: mixed.value,
             mixed_entries_interval: mixed.interval,
         }
@@ -57,7 +62,7 @@ impl Figures {
         let wrong_hit = |event: usize| map.answer(event).is_some_and(|answer| answer != map.full(event));
         let heldout = HeldOut::new(map);
         let accuracy = |decide: &dyn Fn(usize) -> Option<Decision>| {
-            share(map, |event| decide(event).map(|d| sample.outputs.class_of(d)) == Some(gauge.truth(event)))
+            share(map, |event| decide(event).map(|d| sample.outputs.class_of(d)) == Some(sample.class(event)))
         };
         let bits = match &map.rule {
             Rule::Bits(bits) => bits.clone(),
@@ -74,7 +79,7 @@ impl Figures {
                 misses: heldout.miss_rate,
             },
             head_agreement: points.is_empty().then(|| share(map, |event| head(event) == map.full(event))),
-            accuracy: (sample.labels.is_some() && points.is_empty() && has_best_class(&sample.outputs)).then(|| {
+            accuracy: (sample.labels.is_some() && points.is_empty() && sample.outputs.has_best_class()).then(|| {
                 Accuracy {
                     trigger: accuracy(&|event| map.answer(event)),
                     head: accuracy(&|event| Some(head(event))),
@@ -90,35 +95,18 @@ impl Figures {
     }
 }
 
-fn has_best_class(outputs: &Outputs) -> bool {
-    matches!((outputs.meaning, outputs.width), (Meaning::Classes(_), _) | (Meaning::Labels(_), 1))
-}
-
 fn one_against_all(class: usize, classes: &[String], pooling: Pooling) -> TriggerBit {
     let against = (0..classes.len()).filter(|&other| other != class).collect();
     TriggerBit { against, pooling, ..TriggerBit::of_output(&classes[class], class) }
 }
 
 impl Gauge<'_> {
-    /// An event's label, or else the full model's best class.
-    fn truth(&self, event: usize) -> usize {
-        let sample = self.map.sample;
-        sample.labels.as_ref().map_or_else(|| sample.outputs.best_class(event), |labels| labels[event] as usize)
-    }
-
     fn bit(&self, index: usize, bit: &TriggerBit, point: Option<&WorkingPoint>) -> BitFigures {
         let (map, sample) = (self.map, self.map.sample);
-        let is_signal = |event: usize| match sample.outputs.width {
-            // Labels and scores have no best class, so without true ones the signal is what the teacher selects.
-            _ if sample.labels.is_none() && !has_best_class(&sample.outputs) => map.full(event).has(index),
-            1 => (self.truth(event) == 1) != bit.signal.is_empty(),
-            _ => bit.signal.contains(&self.truth(event)),
-        };
+        let is_signal = |event: usize| map.is_signal(index, event);
         let (source, codes) = map.background(index);
         let signal = sample.held().filter(|&event| is_signal(event));
-        let background = source
-            .held()
-            .filter(|&event| point.map_or_else(|| !is_signal(event), |point| point.is_background(source, event)));
+        let background = source.held().filter(|&event| map.is_background(index, event));
         let passing = |background_passes: &dyn Fn(usize) -> bool, signal_passes: &dyn Fn(usize) -> bool| {
             let pass_fraction =
                 Proportion::of(background.clone().map(|event| (background_passes(event), source.weight(event))));
@@ -153,10 +141,16 @@ impl Gauge<'_> {
             };
             curve(sample.held().take(CURVE_EVENTS).map(|event| (score(event), weights(event))).collect())
         };
+        let trigger = passing(&|event| set(map.look_up(codes.fingerprint(event))), &|event| set(map.answer(event)));
+        let selected = sample.held().filter(|&event| map.full(event).has(index));
+        let overlap = Proportion::of(selected.map(|event| (set(map.answer(event)), sample.weight(event))));
         BitFigures {
+            pass_fraction: Some(trigger.pass_fraction.value),
+            overlap: Some(overlap.value),
+            overlap_interval: Some(overlap.interval),
             name: bit.name.clone(),
             requested_pass_fraction: point.and_then(|point| point.requested),
-            trigger: passing(&|event| set(map.look_up(codes.fingerprint(event))), &|event| set(map.answer(event))),
+            trigger,
             full_model: passing(&|event| source.outputs.decide(&map.rule, event).has(index), &|event| {
                 map.full(event).has(index)
             }),
@@ -172,7 +166,8 @@ impl Gauge<'_> {
         let bits = self.map.rule.bits();
         let (mut rows, mut totals) = (vec![vec![0.0; bits + 1]; classes], vec![0.0; classes]);
         for event in self.map.sample.held() {
-            let (class, weight, answer) = (self.truth(event), self.map.sample.weight(event), self.map.answer(event));
+            let (class, weight, answer) =
+                (self.map.sample.class(event), self.map.sample.weight(event), self.map.answer(event));
             totals[class] += weight;
             let counts =
                 |column: usize| answer.map_or(column == bits, |decision| column < bits && decision.has(column));

@@ -37,8 +37,13 @@ pub fn page(report: &Report, subject: Subject) -> String {
     let figures = &report.figures;
     let [misses, agreement, mixed] = figures.heldout.proportions();
     let interval = |share: Proportion| format!("{} to {}", percent(share.interval[0]), percent(share.interval[1]));
+    let weakest = figures.bits.iter().filter_map(BitFigures::overlap).min_by(|a, b| a.value.total_cmp(&b.value));
+    let (title, headline) = match weakest.filter(|_| !figures.heldout.agreement_tells()) {
+        Some(overlap) => ("Overlap with the teacher, weakest bit", overlap),
+        None => ("Agreement with the full model", agreement),
+    };
     let cards = [
-        ("Agreement with the full model", percent(agreement.value), interval(agreement)),
+        (title, percent(headline.value), interval(headline)),
         ("Misses", percent(misses.value), interval(misses)),
         (
             "Latency, estimated",
@@ -49,6 +54,7 @@ pub fn page(report: &Report, subject: Subject) -> String {
     ];
     let truth = if figures.labelled { "the labels" } else { "the full model's best class, since no labels were given" };
     let body = html! {
+        @for problem in &report.problems { p.note { b { "This trigger failed its checks: " } (problem) } }
         (updates(&report.updates))
         p.note {
             "Measured with the golden model on the " (figures.heldout.events) " events that the build held out of training and "
@@ -110,21 +116,28 @@ fn updates(updates: &[Change]) -> Markup {
 }
 
 fn rates(bits: &[BitFigures]) -> Markup {
-    let row = |name: String, requested: String, passing: &Passing| {
+    let row = |name: String, requested: String, passing: &Passing, overlap: Option<Proportion>| {
         let rate = format!(
             "{:.0} ({:.0} to {:.0})",
             passing.rate_hz, passing.rate_hz_interval[0], passing.rate_hz_interval[1]
         );
-        [name, requested, passing.pass_fraction.to_string(), rate, passing.efficiency.to_string()]
+        [
+            name,
+            requested,
+            passing.pass_fraction.to_string(),
+            rate,
+            passing.efficiency.to_string(),
+            overlap.map_or(String::new(), |share| share.to_string()),
+        ]
     };
     let rows = bits.iter().flat_map(|bit| {
         let requested = bit.requested_pass_fraction.map_or(String::new(), percent);
         [
-            row(format!("{}: trigger", bit.name), requested, &bit.trigger),
-            row(format!("{}: full model", bit.name), String::new(), &bit.full_model),
+            row(format!("{}: trigger", bit.name), requested, &bit.trigger, bit.overlap()),
+            row(format!("{}: full model", bit.name), String::new(), &bit.full_model, None),
         ]
     });
-    table(&["Bit", "Requested", "Background passing", "Rate, Hz", "Signal efficiency"], rows)
+    table(&["Bit", "Requested", "Background passing", "Rate, Hz", "Signal efficiency", "Overlap"], rows)
 }
 
 fn efficiency(bit: &BitFigures, collisions: f64) -> Markup {

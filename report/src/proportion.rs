@@ -8,6 +8,8 @@ use crate::percent;
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_964;
+/// That of a 99.9% interval.
+const SURE_Z: f64 = 3.290_527;
 
 /// A measured share with its 95% Wilson interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,31 +20,73 @@ pub struct Proportion {
     pub interval: [f64; 2],
 }
 
-impl Proportion {
-    /// The share of the weight that passes, among events given as (passes, weight). With unequal
-    /// weights, the interval is that of the unweighted sample that has the same variance.
+/// The weights of the events that pass a test, and of those that do not.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Count {
+    sums: [f64; 2],
+    squares: [f64; 2],
+}
+
+impl Count {
+    /// Counts events given as (passes, weight).
     pub fn of(events: impl IntoIterator<Item = (bool, f64)>) -> Self {
-        let (mut sums, mut squares) = ([0.0; 2], [0.0; 2]);
-        for (passes, weight) in events {
-            sums[usize::from(passes)] += weight;
-            squares[usize::from(passes)] += weight * weight;
+        Self::of_groups(events.into_iter().map(|(passes, weight)| (passes, [weight, weight * weight])))
+    }
+
+    /// Counts groups of events that pass or fail together, each with the sums of its weights and of their squares.
+    pub fn of_groups(groups: impl IntoIterator<Item = (bool, [f64; 2])>) -> Self {
+        let mut count = Self::default();
+        for (passes, [weight, square]) in groups {
+            count.sums[usize::from(passes)] += weight;
+            count.squares[usize::from(passes)] += square;
         }
-        let total = sums[0] + sums[1];
+        count
+    }
+
+    /// The share that passes, with its 95% interval.
+    pub fn share(self) -> Proportion {
+        self.within(Z)
+    }
+
+    /// The same with a 99.9% interval, for checks that must hardly ever fail by chance.
+    pub fn surely(self) -> Proportion {
+        self.within(SURE_Z)
+    }
+
+    /// With unequal weights, the interval is that of the unweighted sample that has the same variance.
+    fn within(self, z: f64) -> Proportion {
+        let (Self { sums, squares }, total) = (self, self.sums[0] + self.sums[1]);
         if total <= 0.0 {
-            return Self { value: 0.0, interval: [0.0, 1.0] };
+            return Proportion { value: 0.0, interval: [0.0, 1.0] };
         }
         let value = (sums[1] / total).clamp(0.0, 1.0);
         let variance = (squares[1] * (1.0 - value).powi(2) + squares[0] * value.powi(2)) / total.powi(2);
         let spread = value * (1.0 - value);
-        Self::wilson(value, if spread > 0.0 { spread / variance } else { total.powi(2) / (squares[0] + squares[1]) })
+        wilson(value, if spread > 0.0 { spread / variance } else { total.powi(2) / (squares[0] + squares[1]) }, z)
+    }
+}
+
+fn wilson(value: f64, events: f64, z: f64) -> Proportion {
+    let pull = z * z / events;
+    let centre = (value + pull / 2.0) / (1.0 + pull);
+    let half = z * ((value * (1.0 - value) + pull / 4.0) / events).sqrt() / (1.0 + pull);
+    Proportion { value, interval: [(centre - half).clamp(0.0, value), (centre + half).clamp(value, 1.0)] }
+}
+
+impl Proportion {
+    /// The share of the weight that passes, among events given as (passes, weight).
+    pub fn of(events: impl IntoIterator<Item = (bool, f64)>) -> Self {
+        Count::of(events).share()
     }
 
     /// The share `value` of `events` events.
     pub fn wilson(value: f64, events: f64) -> Self {
-        let pull = Z * Z / events;
-        let centre = (value + pull / 2.0) / (1.0 + pull);
-        let half = Z * ((value * (1.0 - value) + pull / 4.0) / events).sqrt() / (1.0 + pull);
-        Self { value, interval: [(centre - half).clamp(0.0, value), (centre + half).clamp(value, 1.0)] }
+        wilson(value, events, Z)
+    }
+
+    /// Whether `share` lies in the interval.
+    pub fn allows(&self, share: f64) -> bool {
+        (self.interval[0]..=self.interval[1]).contains(&share)
     }
 
     /// How many events, showing this same share, would put the interval's upper end below `limit`.

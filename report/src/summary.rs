@@ -5,7 +5,7 @@ use phaze_ghost::audit::Audit;
 use phaze_net::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Figures};
+use crate::{Background, Change, Figures};
 
 /// The summary of a build.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +42,12 @@ pub struct Report {
     pub updates: Vec<Change>,
     /// The longest path of each cycle, by the delay model.
     pub cycle_paths_ns: Vec<f64>,
+    /// Why the trigger is not what was asked for.
+    #[serde(default)]
+    pub problems: Vec<String>,
+    /// Where each bit's background lies in the map. It is stored in a file of its own, and format 1 did not keep it.
+    #[serde(skip)]
+    pub backgrounds: Vec<Background>,
     /// The held-out figures.
     #[serde(flatten)]
     pub figures: Figures,

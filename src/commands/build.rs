@@ -35,7 +35,7 @@ impl Build {
         let built = phaze_flow::build(&self.classifier.teacher(), &self.events.source(), &config, terminal)?;
         built.save(out, terminal)?;
         terminal.show(&built.report, || summary(&built.report, &self.out))?;
-        Ok(true)
+        Ok(built.report.problems.is_empty())
     }
 }
 
@@ -63,7 +63,7 @@ impl Retune {
         let built = phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_deref(), &wanted, terminal)?;
         built.save(out, terminal)?;
         terminal.show(&built.report, || summary(&built.report, &self.out))?;
-        Ok(true)
+        Ok(built.report.problems.is_empty())
     }
 }
 
@@ -82,7 +82,7 @@ pub fn summary(report: &Report, folder: &Path) -> String {
         Some(format!("{} in {} slots, from {} events", counted(report.entries, "entry"), report.slots, report.events)),
     );
     add("Held out", Some(format!("{} events, with 95% intervals", figures.heldout.events)));
-    add("  agreement", Some(agreement.to_string()));
+    add("  agreement", figures.heldout.agreement_tells().then(|| agreement.to_string()));
     add("  misses", Some(misses.to_string()));
     add("  miss budget", Some(figures.budget.describe(figures.heldout.events)));
     add(
@@ -97,6 +97,9 @@ pub fn summary(report: &Report, folder: &Path) -> String {
             .as_ref()
             .map(|accuracy| format!("{}; full model {}", accuracy.trigger, percent(accuracy.full_model.value))),
     );
+    for bit in &figures.bits {
+        add(&format!("  {} overlap", bit.name), bit.overlap().map(|share| share.to_string()));
+    }
     for bit in figures.bits.iter().filter(|_| figures.head_agreement.is_none()) {
         let (own, full) = (bit.trigger, bit.full_model);
         add(
@@ -124,5 +127,6 @@ pub fn summary(report: &Report, folder: &Path) -> String {
     );
     add("Certificate", report.uncertifiable.as_ref().map(|why| format!("this trigger cannot be certified: {why}")));
     add("Report", Some(folder.join(PAGE).display().to_string()));
+    report.problems.iter().for_each(|problem| add("FAILED", Some(problem.clone())));
     facts(rows)
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use phaze_flow::{
     Progress, Trigger, counted,
     output::{Folder, Kind},
-    update::{self, Judge},
+    update::{self, Judge, Rates},
 };
 
 use super::certify::describe;
@@ -28,6 +28,9 @@ pub struct Update {
     /// The events' scores, if the trigger was built from scores
     #[arg(long, value_name = "FILE[:NAME]")]
     scores: Option<PathBuf>,
+    /// Let a bit that was set by a rate move beyond its 95% interval
+    #[arg(long)]
+    move_rates: bool,
     /// The trigger folder to write
     #[arg(long, value_name = "DIR2")]
     out: PathBuf,
@@ -36,8 +39,10 @@ pub struct Update {
 impl Update {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let judge = self.model.map(Judge::Retrained).or(self.scores.map(Judge::Scores)).unwrap_or_default();
+        let rates = if self.move_rates { Rates::Free } else { Rates::Held };
         let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
-        let done = update::update(&trigger, self.events.source().as_ref(), &judge, terminal)?.save(out, terminal)?;
+        let done =
+            update::update(&trigger, self.events.source().as_ref(), &judge, rates, terminal)?.save(out, terminal)?;
         if done.certificate.is_none() && trigger.manifest.model.is_some() {
             terminal.note("the new trigger is uncertified, as the old one was; keep these events to prove it later");
         }
@@ -54,7 +59,14 @@ impl Update {
                 ("Entries", entries),
                 ("Proved", counted(done.proved_events, "event")),
             ];
-            facts(rows.into_iter().chain(done.certificate.iter().flat_map(describe)))
+            let hz = |share: f64| share * trigger.manifest.config.collision_rate_hz();
+            let rates = change.bits.iter().map(|bit| {
+                (
+                    "Rate",
+                    format!("{}: {:.0} Hz before, {:.0} Hz after", bit.name, hz(bit.before.value), hz(bit.after.value)),
+                )
+            });
+            facts(rows.into_iter().chain(rates).chain(done.certificate.iter().flat_map(describe)))
         })?;
         Ok(true)
     }

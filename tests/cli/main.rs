@@ -11,6 +11,7 @@ mod ghost;
 mod meanings;
 mod outside_data;
 mod patterns;
+mod rates;
 mod report;
 mod stored;
 mod synth;

@@ -176,11 +176,11 @@ impl Counter<'_> {
         *stored += events.len() + logits.len();
         for (events, logits) in events.chunks(CODES_AT_ONCE * features).zip(logits.chunks(CODES_AT_ONCE * classes)) {
             let codes = early_exit.evaluate(events);
-            let ballots = codes.par_chunks(length).zip(logits.par_chunks(classes)).map(|(code, logits)| {
-                (fingerprinter.fingerprint(code), code, rule.decide(logits, certificate.logit_step()))
+            let cast = codes.par_chunks(length).zip(logits.par_chunks(classes)).map(|(code, logits)| {
+                (fingerprinter.fingerprint(code), code, rule.vote(logits, certificate.logit_step()))
             });
-            for (key, code, decision) in ballots.collect::<Vec<_>>() {
-                votes.add(key, code, decision)?;
+            for (key, code, vote) in cast.collect::<Vec<_>>() {
+                votes.add(key, code, vote)?;
             }
             limits::kept_values(*stored).check(votes.tallies().len() * length).map_err(Error::invalid(path))?;
         }

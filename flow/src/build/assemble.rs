@@ -2,10 +2,9 @@
 
 use anyhow::{Result, ensure};
 use phaze_events::names_a_file;
-use phaze_files::Readers;
 use phaze_net::{EarlyExit, packing};
 use phaze_points::{HeldOutMap, WorkingPoint};
-use phaze_report::{Figures, Report};
+use phaze_report::{Background, Figures, Passed, Report, uselessness};
 use phaze_settings::Config;
 use phaze_trigger::{Ballot, Contents, Side, Trigger};
 
@@ -46,8 +45,8 @@ impl Built {
 /// Where a trigger's hardware comes from.
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'a> {
-    /// It is generated. These may read the full model's weights.
-    New(Readers),
+    /// It is generated.
+    New,
     /// It is that of this trigger, which has this report.
     Earlier(&'a Trigger, &'a Report),
 }
@@ -64,12 +63,16 @@ pub(super) fn assemble(
     progress.step("Filling the map");
     let code_bits = packing::width(early_exit.graph.outputs());
     let (earlier, scheme, readers) = match origin {
-        Origin::New(readers) => (None, layout::scheme(config, code_bits), readers),
+        Origin::New => (None, layout::scheme(config, code_bits), dataset.readers),
         Origin::Earlier(trigger, _) => (Some(trigger), trigger.manifest.layout.scheme(), trigger.readers),
     };
     let map = HeldOutMap::new(&dataset.sample, points, &dataset.classes, &early_exit, scheme)?;
     let figures = Figures::new(&map, dataset.head(&early_exit, points, config)?, &dataset.classes, config);
-    let (rule, votes, entries) = map.finish()?;
+    let (useless, passed, map) = (uselessness(&map, &figures), Passed::new(&map), map.finish()?);
+    let problems: Vec<String> = useless.into_iter().chain(passed.problems(&map)).collect();
+    let backgrounds =
+        figures.bits.iter().enumerate().map(|(index, bit)| Background::new(&map, index, &bit.name)).collect();
+    let (entries, HeldOutMap { rule, votes, .. }) = (map.entries(), map);
 
     let Dataset { features, classes, model, rounded, sample, saturations, source, .. } = dataset;
     let (layout, ballots, files) = match earlier {
@@ -88,6 +91,7 @@ pub(super) fn assemble(
         // Later scores and models must be read as these were.
         config: Config { scores: sample.outputs.kind, outputs: Some(sample.outputs.setting()), ..config.clone() },
         test_events: sample.events.select(sample.held().take(TEST_EVENTS.min(TEST_VALUES / features.len()))),
+        problems: problems.clone(),
         labels: source.labels.as_ref().map(side),
         weights: source.weights.as_ref().map(side),
         files,
@@ -105,7 +109,7 @@ pub(super) fn assemble(
         Origin::Earlier(trigger, report) => {
             (Firmware::of(trigger)?, report.stages.clone(), report.cycle_paths_ns.clone())
         }
-        Origin::New(_) => {
+        Origin::New => {
             progress.step("Generating the Verilog");
             let (firmware, pipeline) = Firmware::generate(&contents)?;
             (firmware, pipeline.stages, pipeline.paths)
@@ -129,6 +133,8 @@ pub(super) fn assemble(
         stages,
         cycle_paths_ns,
         figures,
+        problems,
+        backgrounds,
     };
     report::examine_model(&mut report, &contents, progress);
     let trigger = firmware.trigger(&contents, report::files(&report, &contents)?)?;

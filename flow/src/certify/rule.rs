@@ -14,7 +14,8 @@ pub fn describe_rule(rule: &Rule) -> Vec<String> {
     }
 }
 
-fn describe_bit(index: usize, TriggerBit { name, signal, against, threshold, share, pooling }: &TriggerBit) -> String {
+fn describe_bit(index: usize, bit: &TriggerBit) -> String {
+    let TriggerBit { name, signal, against, threshold, share, pooling, ramp } = bit;
     let pooled = |outputs: &[usize]| match (outputs, pooling) {
         ([output], Pooling::Highest | Pooling::Sum(Weight::Exponential)) => format!("output {output}"),
         (_, Pooling::Highest) => format!("max(outputs {})", outputs.iter().join(", ")),
@@ -30,7 +31,9 @@ fn describe_bit(index: usize, TriggerBit { name, signal, against, threshold, sha
         (true, false) => format!("-{}", pooled(against)),
         (false, false) => format!("{} - {}", pooled(signal), pooled(against)),
     };
-    format!(
-        "bit {index}, {name:?}: an event votes for it if {score} >= {threshold}; an entry sets it at a share of {share}"
-    )
+    let vote = match ramp {
+        Some(ramp) => format!("an event's vote grows from none to a whole one as {score} crosses {threshold} ± {ramp}"),
+        None => format!("an event votes for it if {score} >= {threshold}"),
+    };
+    format!("bit {index}, {name:?}: {vote}; an entry sets it at a share of {share}")
 }

@@ -26,6 +26,8 @@ pub struct Permission {
     pub uncertified: bool,
     /// To replace the running map with one under another rule, or a certified one with one that does not continue it.
     pub replace: bool,
+    /// To load a trigger that failed the checks of its build.
+    pub failed: bool,
     /// Whether hardware from an earlier generator may go unsimulated.
     pub simulation: Simulation,
 }
@@ -70,6 +72,10 @@ pub(super) fn load_recorded(
 ) -> Result<Loaded> {
     let hardware = certify::check_hardware(trigger, permission.simulation, progress)?;
     let (name, mut problems) = (trigger.name(), hardware.problems.clone());
+    let failures = trigger.manifest.problems.iter().filter(|_| !permission.failed);
+    problems.extend(
+        failures.map(|problem| format!("{name} failed its build: {problem}; to load it anyway, give --failed")),
+    );
     progress.step("Checking the certificate");
     let (mut certificate, mut votes) = (None, None);
     match certify::verify_own(trigger)? {

@@ -113,8 +113,10 @@ impl Loop<'_> {
     fn learn(&mut self, admitted: Events, seen: &str) -> Result<Vec<String>> {
         let (old, new, count) = (self.journal.log.current(), self.journal.next_version(), admitted.len());
         let folder = Folder::new(&self.journal.path(new), Kind::Trigger)?;
-        let added =
-            update::add(&self.trigger, vec![admitted], &Judge::Same, &Quiet)?.save(folder, &Quiet)?.change.added;
+        let added = update::add(&self.trigger, vec![admitted], &Judge::Same, update::Rates::Held, &Quiet)?
+            .save(folder, &Quiet)?
+            .change
+            .added;
         self.journal.share_proofs(old, new)?;
         let trigger = Trigger::open(&self.journal.path(new))?;
         let detail = format!("{} added {}", counted(count, "event"), counted(added, "entry"));

@@ -26,7 +26,7 @@ static STORED: [Stored; 4] = [
         signs: &["trigger.json", "map.hex"],
         parts: &[
             "trigger.json", "early_exit.json", "model.bin", "votes.json", "map.hex", "test_events.npy", "report.json",
-            "report.html", "rtl", "shell", "vhdl", "emulator", "synth", "proving", "certificate", "earlier-certificate-*",
+            "report.html", "backgrounds.json", "rtl", "shell", "vhdl", "emulator", "synth", "proving", "certificate", "earlier-certificate-*",
         ],
     },
     Stored { name: "certificate", signs: &["statement.bin", "registration.bin"], parts: &["*"] },

@@ -11,7 +11,7 @@
 //! let fingerprinter = Fingerprinter::from_seed(Digest::of("example", &0), vec![Range::new(0, 7); 2], Scheme::Direct);
 //! let rule = Rule::highest_logit(3);
 //! let mut votes = Votes::new(&rule);
-//! votes.add(fingerprinter.fingerprint(&[1, 5]), &[1, 5], rule.decide(&[0, 9, 2], 1.0))?;
+//! votes.add(fingerprinter.fingerprint(&[1, 5]), &[1, 5], rule.vote(&[0, 9, 2], 1.0))?;
 //! let layout = Layout::new(3, 64, 2)?.with(Scheme::Direct);
 //! let table = Table::build(layout, &votes.entries(&rule, &fingerprinter), Some(&fingerprinter))?;
 //! assert_eq!(table.lookup(fingerprinter.fingerprint(&[1, 5])).decision, Some(Decision(0b010)));
@@ -39,7 +39,7 @@ pub use goldilocks::{Field, Goldilocks, MODULUS, canonical};
 pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SLOTS, Scheme};
 pub use pool::Pool;
 pub use rabin::Rabin;
-pub use rule::{Decision, MAX_DECISION_BITS, Pooling, Rule, TriggerBit};
+pub use rule::{Decision, MAX_DECISION_BITS, Pooling, Rule, TriggerBit, Vote};
 pub use secded::{Decoded, Secded};
 pub use table::{Lookup, Table};
 pub use votes::{Tally, Votes};

@@ -14,8 +14,8 @@ use phaze_net::Role;
 
 use crate::{Fingerprint, Fingerprinter, Tally};
 
-const MOST_LENT: u64 = 32;
-const DISCOUNT: u64 = 64;
+const MOST_LENT: u64 = 8;
+const DISCOUNT: u64 = 4;
 const QUORUM: u128 = 3;
 /// Loans are counted in parts of a vote, and rounded down to them.
 const PARTS: u64 = 256;
@@ -25,20 +25,28 @@ const PARTS: u64 = 256;
 pub struct Pool {
     /// The weight of all events.
     pub events: u128,
-    /// The weight of those that set each bit.
+    /// The weight of their votes for each bit.
     pub votes: Vec<u128>,
+    /// The weight of one of the entry's own events.
+    pub unit: u128,
 }
 
 impl Pool {
-    /// The share of the weight that sets `bit`.
-    pub fn share(&self, bit: usize) -> f64 {
-        self.votes[bit] as f64 / self.events as f64
+    /// The share of a `whole` vote for `bit` that its events cast, on average.
+    pub fn share(&self, bit: usize, whole: u8) -> f64 {
+        self.votes[bit] as f64 / (self.events * u128::from(whole)) as f64
+    }
+
+    /// The same, had one of its own events not cast its `vote`; none if that leaves no event.
+    pub fn share_without(&self, bit: usize, whole: u8, vote: u8) -> Option<f64> {
+        let (votes, events) = (self.votes[bit] - self.unit * u128::from(vote), self.events - self.unit);
+        (events > 0).then(|| votes as f64 / (events * u128::from(whole)) as f64)
     }
 }
 
 impl From<&Tally> for Pool {
     fn from(tally: &Tally) -> Self {
-        Self { events: tally.events.into(), votes: tally.votes.iter().map(|&votes| votes.into()).collect() }
+        Self { events: tally.events.into(), votes: tally.votes.iter().map(|&votes| votes.into()).collect(), unit: 1 }
     }
 }
 
@@ -83,7 +91,11 @@ pub(crate) fn pools(
     let quorum = QUORUM * u128::from(PARTS) * full / u128::from(DISCOUNT);
     let is_hit =
         |&index: &usize| events[index] >= if with(Role::Guard).any(|guard| guard.of(index) > 0) { quorum } else { 1 };
-    let pool = |index: usize| Pool { events: events[index], votes: votes.iter().map(|bit| bit[index]).collect() };
+    let pool = |index: usize| Pool {
+        events: events[index],
+        votes: votes.iter().map(|bit| bit[index]).collect(),
+        unit: full * u128::from(PARTS),
+    };
     (0..count).filter(is_hit).map(|index| (fingerprinter.of(fingerprinter.nth(index as u64)), pool(index))).collect()
 }
 

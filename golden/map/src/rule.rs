@@ -30,6 +30,16 @@ impl Decision {
     }
 }
 
+/// What one event casts for each bit: zero or one or, for a bit with a ramp, a grade.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Vote(pub [u8; MAX_DECISION_BITS]);
+
+impl From<Decision> for Vote {
+    fn from(decision: Decision) -> Self {
+        Self(std::array::from_fn(|bit| decision.has(bit).into()))
+    }
+}
+
 /// How the outputs of several classes make one score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,20 +76,37 @@ pub struct TriggerBit {
     pub signal: Vec<usize>,
     /// The classes that they are weighed against. With none, the signal's logit is the score.
     pub against: Vec<usize>,
-    /// An event votes for the bit if its [`TriggerBit::score`] is at least this.
+    /// The full model sets the bit if an event's [`TriggerBit::score`] is at least this.
     pub threshold: f64,
-    /// An entry sets the bit if at least this share of its events voted for it.
+    /// An entry sets the bit if its events cast at least this share of the votes that they could.
     pub share: f64,
     /// How each of its two lists of classes is pooled.
     #[serde(default)]
     pub pooling: Pooling,
+    /// With a ramp, an event's vote is graded: it rises from nothing this far below the threshold to a whole vote this
+    /// far above. An entry's share is then its mean score there, which still ranks entries whose events all pass.
+    #[serde(default)]
+    pub ramp: Option<f64>,
 }
 
 impl TriggerBit {
     /// A bit that is set where `output` is not negative, in the entries where most events say so.
     pub fn of_output(name: &str, output: usize) -> Self {
         let (signal, pooling) = (vec![output], Pooling::default());
-        Self { name: name.into(), signal, against: vec![], threshold: 0.0, share: 0.5, pooling }
+        Self { name: name.into(), signal, against: vec![], threshold: 0.0, share: 0.5, pooling, ramp: None }
+    }
+
+    /// The grade of a whole vote.
+    pub fn whole(&self) -> u8 {
+        if self.ramp.is_some() { u8::MAX } else { 1 }
+    }
+
+    /// The vote of an event with this `score`.
+    pub fn vote(&self, score: f64) -> u8 {
+        match self.ramp {
+            Some(ramp) => (128.0 + 128.0 * (score - self.threshold) / ramp) as u8,
+            None => (score >= self.threshold).into(),
+        }
     }
 
     /// The log-odds of `signal` against `against`, for logits in units of `step`. Every platform
@@ -156,8 +183,11 @@ impl Rule {
                     invalid(format!("trigger bit {:?} needs classes from 0 to {}", bit.name, logits.saturating_sub(1)))
                 } else if let Some(class) = repeated(&bit.signal).or_else(|| repeated(&bit.against)) {
                     invalid(format!("trigger bit {:?} lists class {class} twice; list it once", bit.name))
-                } else if !bit.threshold.is_finite() || !bit.share.is_finite() {
-                    invalid(format!("trigger bit {:?} needs a finite threshold and vote share", bit.name))
+                } else if !bit.threshold.is_finite()
+                    || !bit.share.is_finite()
+                    || bit.ramp.is_some_and(|ramp| !(ramp > 0.0 && ramp.is_finite()))
+                {
+                    invalid(format!("trigger bit {:?} needs a finite threshold, vote share and ramp", bit.name))
                 } else {
                     Ok(())
                 }
@@ -173,13 +203,31 @@ impl Rule {
         }
     }
 
+    /// What that event casts in its entry.
+    pub fn vote(&self, logits: &[i64], step: f64) -> Vote {
+        match self {
+            Self::Plurality { .. } => Decision::highest(logits).into(),
+            Self::Bits(bits) => {
+                Vote(std::array::from_fn(|index| bits.get(index).map_or(0, |bit| bit.vote(bit.score(logits, step)))))
+            }
+        }
+    }
+
+    /// The grade of a whole vote for `bit`.
+    pub fn whole(&self, bit: usize) -> u8 {
+        match self {
+            Self::Plurality { .. } => 1,
+            Self::Bits(bits) => bits.get(bit).map_or(0, TriggerBit::whole),
+        }
+    }
+
     /// The decision of an entry with these votes.
     pub fn settle(&self, pool: &Pool) -> Decision {
         match self {
             Self::Plurality { .. } => Decision::highest(&pool.votes),
-            Self::Bits(bits) => {
-                Decision::from_bits(bits.iter().enumerate().map(|(index, bit)| pool.share(index) >= bit.share))
-            }
+            Self::Bits(bits) => Decision::from_bits(
+                bits.iter().enumerate().map(|(index, bit)| pool.share(index, bit.whole()) >= bit.share),
+            ),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, Fingerprinter, Pool, Rule, pool};
+use crate::{Decision, Error, Fingerprint, Fingerprinter, Pool, Rule, Vote, pool};
 
 /// The votes in one entry.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,15 +13,8 @@ pub struct Tally {
     pub code: Vec<i64>,
     /// How many events voted.
     pub events: u64,
-    /// How many of them set each bit.
+    /// The sum of their votes for each bit.
     pub votes: Vec<u64>,
-}
-
-impl Tally {
-    /// Whether the events disagree.
-    pub fn mixed(&self) -> bool {
-        self.votes.iter().any(|&votes| votes != 0 && votes != self.events)
-    }
 }
 
 /// Every entry's votes. The order in which events are added makes no difference.
@@ -38,14 +31,14 @@ impl Votes {
     }
 
     /// Adds one event's vote. Fails if another code has the same fingerprint.
-    pub fn add(&mut self, fingerprint: Fingerprint, code: &[i64], decision: Decision) -> Result<(), Error> {
+    pub fn add(&mut self, fingerprint: Fingerprint, code: &[i64], vote: impl Into<Vote>) -> Result<(), Error> {
         let empty = || Tally { code: code.to_vec(), events: 0, votes: vec![0; self.bits] };
         let tally = self.tallies.entry(fingerprint).or_insert_with(empty);
         if tally.code != code {
             return Err(Error::Collision(tally.code.clone(), code.to_vec()));
         }
         tally.events += 1;
-        tally.votes.iter_mut().enumerate().for_each(|(bit, votes)| *votes += u64::from(decision.has(bit)));
+        tally.votes.iter_mut().zip(vote.into().0).for_each(|(votes, grade)| *votes += u64::from(grade));
         Ok(())
     }
 
@@ -53,7 +46,8 @@ impl Votes {
     pub fn check(&self, rule: &Rule, fingerprinter: &Fingerprinter) -> Result<(), Error> {
         let ranges = fingerprinter.code();
         let sound = |(&key, Tally { code, events, votes }): (&Fingerprint, &Tally)| {
-            let counted = (1..1 << 40).contains(events) && votes.iter().all(|votes| votes <= events);
+            let counted = (1..1 << 40).contains(events)
+                && votes.iter().enumerate().all(|(bit, &votes)| votes <= events * u64::from(rule.whole(bit)));
             let in_range = code.len() == ranges.len() && code.iter().zip(ranges).all(|(&x, range)| range.contains(x));
             votes.len() == self.bits && counted && in_range && fingerprinter.fingerprint(code) == key
         };

@@ -43,6 +43,8 @@ pub struct Contents {
     pub labels: Option<Side>,
     /// Where their weights were.
     pub weights: Option<Side>,
+    /// Why it is not what its build asked for.
+    pub problems: Vec<String>,
     /// Who may read the full model's weights.
     pub readers: Readers,
 }
@@ -58,6 +60,7 @@ impl Contents {
             votes: trigger.votes()?,
             test_events: trigger.test_events()?,
             readers: trigger.readers,
+            problems: trigger.manifest.problems.clone(),
             config,
             features,
             classes,
@@ -102,6 +105,7 @@ impl Contents {
             files: self.files.clone(),
             labels: self.labels.clone(),
             weights: self.weights.clone(),
+            problems: self.problems.clone(),
             inputs: inputs_digest(&self.features),
             model: self.model.as_ref().map(model_digest),
             early_exit: self.early_exit.digest(),

@@ -70,6 +70,9 @@ pub struct Manifest {
     /// Where it found their weights, if it had any.
     #[serde(default)]
     pub weights: Option<Side>,
+    /// Why it is not what its build asked for. A device refuses it unless this is empty.
+    #[serde(default)]
+    pub problems: Vec<String>,
     /// The digest of `features`.
     pub inputs: Digest,
     /// The digest of the integer full model; none if the trigger was built from scores.

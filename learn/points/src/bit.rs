@@ -75,6 +75,7 @@ pub(crate) fn resolve(
         threshold,
         share: 0.5,
         pooling: Pooling::of(meaning, width),
+        ramp: None,
     })
 }
 

@@ -50,7 +50,7 @@ impl Codes {
     ) -> Result<(), Error> {
         for event in events {
             let (fingerprint, code) = &self.distinct[self.index[event] as usize];
-            votes.add(*fingerprint, code, outputs.decide(rule, event))?;
+            votes.add(*fingerprint, code, rule.vote(outputs.row(event), outputs.step))?;
         }
         Ok(())
     }

@@ -49,35 +49,57 @@ impl<'a> HeldOutMap<'a> {
             own,
             entries: BTreeMap::new(),
         };
-        map.add(sample.fit(), |sample| sample.fit().collect())?;
-        Ok(map)
-    }
-
-    /// Lets the held-out events vote too, and returns the final rule, the votes, and the number of entries.
-    pub fn finish(mut self) -> Result<(Rule, Votes, usize), Error> {
-        self.add(self.sample.held(), |sample| sample.fit().chain(sample.held()).collect())?;
-        Ok((self.rule, self.votes, self.entries.len()))
-    }
-
-    /// Adds the votes of `events`, and fits each vote share to those of its background that are `counted`.
-    fn add(&mut self, events: impl Iterator<Item = usize>, counted: fn(&Sample) -> Vec<usize>) -> Result<(), Error> {
-        self.codes.vote(&mut self.votes, &self.rule, &self.sample.outputs, events)?;
-        let pools = self.votes.pools(&self.codes.fingerprinter);
-        for (index, point) in self.points.iter().enumerate() {
-            let background = self.background(index);
-            let share = point.share(index, &pools, background, counted(background.0).into_iter())?;
-            if let Rule::Bits(bits) = &mut self.rule {
+        let pools = map.add(sample.fit())?;
+        for (index, point) in points.iter().enumerate() {
+            let share = point.share(index, &pools, map.background(index))?;
+            if let Rule::Bits(bits) = &mut map.rule {
                 bits[index].share = share;
             }
         }
+        map.settle(&pools);
+        Ok(map)
+    }
+
+    /// Lets the held-out events vote too, under the same rule. That gives the map that ships.
+    pub fn finish(mut self) -> Result<Self, Error> {
+        let pools = self.add(self.sample.held())?;
+        self.settle(&pools);
+        Ok(self)
+    }
+
+    fn add(&mut self, events: impl Iterator<Item = usize>) -> Result<BTreeMap<Fingerprint, Pool>, Error> {
+        self.codes.vote(&mut self.votes, &self.rule, &self.sample.outputs, events)?;
+        Ok(self.votes.pools(&self.codes.fingerprinter))
+    }
+
+    fn settle(&mut self, pools: &BTreeMap<Fingerprint, Pool>) {
         self.entries = pools.iter().map(|(&key, pool)| (key, self.rule.settle(pool))).collect();
-        Ok(())
     }
 
     /// The sample that holds the background of bit `index`, with its codes.
     pub fn background(&self, index: usize) -> (&Sample, &Codes) {
         let own = self.points.get(index).and_then(|point| point.own.as_ref().zip(self.own[index].as_ref()));
         own.unwrap_or((self.sample, &self.codes))
+    }
+
+    /// Whether an event of that sample is background to bit `index`. For a bit without a working point, that is any
+    /// event that is not its signal.
+    pub fn is_background(&self, index: usize, event: usize) -> bool {
+        match self.points.get(index) {
+            Some(point) => point.is_background(self.background(index).0, event),
+            None => !self.is_signal(index, event),
+        }
+    }
+
+    /// Whether a build event is signal to bit `index`, by its label or else by the teacher.
+    pub fn is_signal(&self, index: usize, event: usize) -> bool {
+        let (sample, class) = (self.sample, || self.sample.class(event));
+        match &self.rule {
+            _ if sample.labels.is_none() && !sample.outputs.has_best_class() => self.full(event).has(index),
+            Rule::Plurality { .. } => class() == index,
+            Rule::Bits(bits) if sample.outputs.width == 1 => (class() == 1) != bits[index].signal.is_empty(),
+            Rule::Bits(bits) => bits[index].signal.contains(&class()),
+        }
     }
 
     /// The number of codes that hit.

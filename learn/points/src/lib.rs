@@ -17,6 +17,7 @@
 
 mod bit;
 mod codes;
+mod cut;
 mod held_out;
 mod outputs;
 mod sample;

@@ -107,6 +107,11 @@ impl Outputs {
         &self.values[event * self.width..][..self.width]
     }
 
+    /// Whether each event has one class. With several labels, or with a score, it does not.
+    pub fn has_best_class(&self) -> bool {
+        matches!((self.meaning, self.width), (Meaning::Classes(_), _) | (Meaning::Labels(_), 1))
+    }
+
     /// The class of the highest output; 0 or 1 for a single output.
     pub fn best_class(&self, event: usize) -> usize {
         self.class_of(self.decide(&Rule::highest_logit(self.width), event))

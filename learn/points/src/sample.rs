@@ -51,6 +51,11 @@ impl Sample {
         self.order[self.held..].iter().map(|&event| event as usize)
     }
 
+    /// An event's label, or else the teacher's best class.
+    pub fn class(&self, event: usize) -> usize {
+        self.labels.as_ref().map_or_else(|| self.outputs.best_class(event), |labels| labels[event] as usize)
+    }
+
     /// An event's weight in rates and efficiencies.
     pub fn weight(&self, event: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[event])

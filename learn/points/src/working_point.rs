@@ -1,16 +1,21 @@
 //! Trigger bits at a threshold or a rate.
 //!
-//! A rate sets two things. The full model's threshold passes that share of the background, and
-//! events above it vote for the bit. The vote share then passes that share of the background through
+//! A rate sets two things. The full model's threshold passes that share of the background, and each event's vote is
+//! graded by how far its score lies above or below. The vote share then passes that share of the background through
 //! the map, whose entries are coarser than the threshold.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use phaze_map::{Fingerprint, Pool, TriggerBit};
 use phaze_settings::{BitConfig, Config};
 
-use crate::{Codes, Error, Sample, bit, require};
+use crate::{Codes, Error, Sample, bit, cut::Spectrum, require};
+
+/// The fewest passing background events that may set a rate.
+const LEAST_PASSING: f64 = 10.0;
+/// A vote's ramp starts at the score that passes this many times the rate.
+const RAMP_RATES: f64 = 10.0;
 
 /// A bit, with the events that its rate is measured on.
 pub struct WorkingPoint {
@@ -43,7 +48,8 @@ impl WorkingPoint {
             );
             let mut point = Self { bit, requested: config.pass_fraction(wanted), labels, own };
             if let Some(requested) = point.requested {
-                point.bit.threshold = point.threshold_for(requested, point.own.as_ref().unwrap_or(sample))?;
+                (point.bit.threshold, point.bit.ramp) =
+                    point.threshold_for(requested, point.own.as_ref().unwrap_or(sample))?;
             }
             Ok(point)
         };
@@ -58,65 +64,50 @@ impl WorkingPoint {
             .is_none_or(|(wanted, labels)| wanted.contains(&(labels[event] as usize)))
     }
 
-    /// The full model's threshold that passes this share of the background that is not held out.
-    fn threshold_for(&self, requested: f64, sample: &Sample) -> Result<f64, Error> {
+    /// The full model's threshold that passes this share of the background that is not held out, and its ramp.
+    fn threshold_for(&self, requested: f64, sample: &Sample) -> Result<(f64, Option<f64>), Error> {
         let background = sample.fit().filter(|&event| self.is_background(sample, event));
-        let scored =
-            background.map(|event| (sample.outputs.score(&self.bit, event), sample.weight(event))).collect_vec();
-        let (events, needed) = (scored.len(), (1.0 / requested).ceil());
-        cut(scored, requested, 0.0).filter(|_| events as f64 >= needed).ok_or_else(|| {
-            let precise = 100.0 * needed;
-            Error::Unfit(format!(
-                "{events} background events cannot set this rate: that takes {needed}, and {precise} to know it to 10%"
-            ))
-        })
+        let scores =
+            Spectrum::new(background.map(|event| (sample.outputs.score(&self.bit, event), sample.weight(event))));
+        let threshold = scores.cut(requested, scores.values()).unwrap_or(f64::INFINITY);
+        let passing = scores.events_from(threshold);
+        require!(
+            passing as f64 >= LEAST_PASSING,
+            "{passing} of the {} background events that are not held out pass at this rate, and it takes {LEAST_PASSING} \
+             to set one; give {:.0} or more, or ask for a higher rate",
+            scores.len(),
+            (LEAST_PASSING / requested).max(scores.len() as f64 * LEAST_PASSING / passing.max(1) as f64)
+        );
+        let loose = scores.cut((RAMP_RATES * requested).min(0.5 + requested / 2.0), scores.values());
+        Ok((threshold, loose.map(|loose| threshold - loose).filter(|&ramp| ramp > 0.0)))
     }
 
     /// The vote share at which bit `index` of a map with these `pools` passes the requested share of the background
-    /// among `events`.
+    /// that is not held out. It lies between two entries' shares, so that the next vote is unlikely to flip either.
     pub(crate) fn share(
         &self,
         index: usize,
         pools: &BTreeMap<Fingerprint, Pool>,
         (sample, codes): (&Sample, &Codes),
-        events: impl Iterator<Item = usize>,
     ) -> Result<f64, Error> {
         let Some(requested) = self.requested else { return Ok(self.bit.share) };
-        let mut weights = HashMap::new();
-        for event in events.filter(|&event| self.is_background(sample, event)) {
-            *weights.entry(codes.fingerprint(event)).or_insert(0.0) += sample.weight(event);
-        }
-        let entries = pools.iter().filter(|(_, pool)| pool.votes[index] > 0);
-        let shares = entries.map(|(key, pool)| (pool.share(index), weights.remove(key).unwrap_or(0.0))).collect_vec();
-        let rest = weights.into_iter().sorted_by_key(|&(key, _)| key).map(|(_, weight)| weight).sum();
-        cut(shares, requested, rest).ok_or_else(|| Error::Bit {
+        let whole = self.bit.whole();
+        // A new event has not voted in its entry, so each of these is judged without its own vote.
+        let met = |event: usize| {
+            let pool = pools.get(&codes.fingerprint(event))?;
+            match self.own {
+                Some(_) => Some(pool.share(index, whole)),
+                None => pool.share_without(index, whole, self.bit.vote(sample.outputs.score(&self.bit, event))),
+            }
+        };
+        let background = sample.fit().filter(|&event| self.is_background(sample, event));
+        let shares = Spectrum::new(background.map(|event| (met(event).unwrap_or(0.0), sample.weight(event))));
+        let levels = pools.values().map(|pool| pool.share(index, whole)).chain([0.0]);
+        let between =
+            levels.sorted_by(|a, b| b.total_cmp(a)).dedup().tuple_windows().map(|(high, low)| high.midpoint(low));
+        shares.cut(requested, between).ok_or_else(|| Error::Bit {
             name: self.bit.name.clone(),
             problem: "no build event scores as high as this rate asks; give more signal".into(),
         })
-    }
-}
-
-/// The cut on (value, weight) pairs that passes nearest to `fraction` of all weight, of which `rest`
-/// never passes. A value passes if it is at least the cut; of equally good cuts, the lowest wins.
-fn cut(mut values: Vec<(f64, f64)>, fraction: f64, rest: f64) -> Option<f64> {
-    values.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let wanted = fraction * (rest + values.iter().map(|value| value.1).sum::<f64>());
-    let cuts = values.chunk_by(|a, b| a.0 == b.0).scan(0.0, |passed, equal| {
-        *passed += equal.iter().map(|value| value.1).sum::<f64>();
-        Some((equal[0].0, (*passed - wanted).abs()))
-    });
-    cuts.reduce(|best, next| if next.1 <= best.1 { next } else { best }).map(|(cut, _)| cut)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::cut;
-
-    #[test]
-    fn a_cut_passes_the_nearest_share_and_never_splits_equal_values() {
-        let values = vec![(0.1, 4.0), (0.9, 1.0), (0.5, 1.0), (0.5, 2.0), (0.7, 0.0)];
-        assert_eq!(cut(values.clone(), 0.1, 2.0), Some(0.7));
-        assert_eq!(cut(values.clone(), 0.2, 2.0), Some(0.7));
-        assert_eq!(cut(values, 0.3, 2.0), Some(0.5));
     }
 }

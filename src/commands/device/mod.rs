@@ -153,13 +153,21 @@ pub struct Allow {
     /// Allow a map with another decision rule or commitment than the running one, or that does not extend its certificate
     #[arg(long)]
     replace: bool,
+    /// Allow a trigger that failed the checks of its build
+    #[arg(long)]
+    failed: bool,
     #[command(flatten)]
     simulate: Simulate,
 }
 
 impl Allow {
     fn permission(&self) -> Permission {
-        Permission { uncertified: self.uncertified, replace: self.replace, simulation: self.simulate.simulation() }
+        Permission {
+            uncertified: self.uncertified,
+            replace: self.replace,
+            failed: self.failed,
+            simulation: self.simulate.simulation(),
+        }
     }
 }
 

@@ -59,6 +59,7 @@ fn a_new_working_point_changes_only_the_map() {
         threshold: 2.0,
         share: 0.3,
         pooling: Default::default(),
+        ramp: Some(500.0),
     };
     let (layout, rule) = (Layout::new(1, 1024, 1).unwrap(), Rule::Bits(vec![bit]));
     assert!(matches!(set_map(&folder, layout, &Rule::highest_logit(5)), Err(Error::Map(_))));

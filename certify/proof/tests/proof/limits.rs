@@ -94,6 +94,7 @@ fn a_rule_cannot_repeat_a_class_or_outgrow_its_file() {
             threshold: 0.0,
             share: 0.5,
             pooling: Default::default(),
+            ramp: None,
         }]);
         set_map(&case.folder("out"), Layout::new(1, 64, 1).unwrap(), &rule)
     };

@@ -78,7 +78,7 @@ impl Case {
             (Fingerprinter::new(&self.early_exit, verified.table.layout().scheme()), Votes::new(rule));
         for event in segments.iter().flat_map(Events::rows) {
             let (code, logits) = (self.early_exit.graph.evaluate(event), self.model.graph.evaluate(event));
-            votes.add(fingerprinter.fingerprint(&code), &code, rule.decide(&logits, self.model.logit_step)).unwrap();
+            votes.add(fingerprinter.fingerprint(&code), &code, rule.vote(&logits, self.model.logit_step)).unwrap();
         }
         let table =
             Table::build(verified.table.layout(), &votes.entries(rule, &fingerprinter), Some(&fingerprinter)).unwrap();

@@ -31,12 +31,12 @@ fn an_empty_entry_borrows_from_one_step_along_the_axes_and_no_further() {
 }
 
 #[test]
-fn neighbours_outweigh_one_vote_but_a_crowd_cannot_outweigh_a_few() {
+fn four_neighbours_weigh_eight_votes_however_crowded_they_are() {
     let around = |own: usize| {
         let crowds = [[-1, 2], [1, 2], [0, 1], [0, 3]].map(|[a, b]| ([a, b, 0, 0], 1, 5000));
         answers(&[&crowds[..], &[([0, 2, 0, 0], 0, own)]].concat(), [[0, 2, 0, 0]])[0]
     };
-    assert_eq!([1, 3].map(around), [Some(1), Some(0)]);
+    assert_eq!([7, 9].map(around), [Some(1), Some(0)]);
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn eight_decision_bits_take_a_72_bit_word() {
 fn ties_go_to_the_lowest_class_and_zero_sets_a_single_logits_bit() {
     let rule = Rule::highest_logit(3);
     assert_eq!(rule.decide(&[4, 9, 9], 1.0), Decision(0b010));
-    assert_eq!(rule.settle(&Pool { events: 5, votes: vec![1, 2, 2] }), Decision(0b010));
+    assert_eq!(rule.settle(&Pool { events: 5, votes: vec![1, 2, 2], unit: 1 }), Decision(0b010));
     assert_eq!([-1, 0, 1].map(|logit| Rule::highest_logit(1).decide(&[logit], 1e-9).0), [0, 1, 1]);
 }
 
@@ -148,6 +148,7 @@ fn a_bits_score_is_the_log_odds_of_the_models_own_probabilities() {
         threshold: 0.0,
         share: 0.5,
         pooling: Default::default(),
+        ramp: None,
     };
     assert!((bit.score(&[2, 4, 3], 0.5) - ((1f64.exp() + 2f64.exp()) / 1.5f64.exp()).ln()).abs() < 1e-12);
     let odds = |pooling| TriggerBit { pooling, ..bit.clone() }.score(&[2, 4, 3], 0.5).exp();
@@ -155,6 +156,12 @@ fn a_bits_score_is_the_log_odds_of_the_models_own_probabilities() {
     assert!((odds(Pooling::Sum(Weight::Sigmoid)) - (sigmoid(1.0) + sigmoid(2.0)) / sigmoid(1.5)).abs() < 1e-12);
     assert!((odds(Pooling::Sum(Weight::Linear)) - 2.0).abs() < 1e-12);
     assert_eq!(odds(Pooling::Highest), 0.5f64.exp());
+}
+
+#[test]
+fn a_vote_on_a_ramp_follows_the_score_near_the_threshold() {
+    let bit = TriggerBit { threshold: 10.0, ramp: Some(2.0), ..TriggerBit::of_output("x", 0) };
+    assert_eq!([-1e9, 8.0, 9.0, 10.0, 11.0, 12.0, 1e9].map(|score| bit.vote(score)), [0, 0, 64, 128, 192, 255, 255]);
 }
 
 #[test]
