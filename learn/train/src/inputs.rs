@@ -16,6 +16,8 @@ use crate::{
 const OFFSET_GAIN: u64 = 3;
 /// The events that scales and offsets are fitted to.
 const SAMPLE: usize = 8192;
+/// The bulk of a feature leaves out one event in so many at either end.
+const BULK: usize = 1000;
 
 /// The start of an early exit's graph. Its last node is what the students read.
 #[derive(Clone)]
@@ -86,14 +88,15 @@ impl Front {
     }
 }
 
-/// The range of `sorted` values without the thousandth at either end.
-fn bulk(sorted: &[i64]) -> Range {
-    let tail = sorted.len() / 1000;
+/// The range of `sorted` values without one in so `many` at either end.
+fn without_ends(sorted: &[i64], many: usize) -> Range {
+    let tail = sorted.len() / many;
     Range::new(sorted[tail], sorted[sorted.len() - 1 - tail])
 }
 
 fn narrowing(sorted: &[i64], bits: u32) -> Neuron {
-    let middle = bulk(sorted).lo.midpoint(bulk(sorted).hi);
+    let bulk = without_ends(sorted, BULK);
+    let middle = bulk.lo.midpoint(bulk.hi);
     let widest = Range::new(sorted[0], sorted[sorted.len() - 1]).bits();
     let candidates = (0..=widest).flat_map(|shift| {
         let plain = |signed| Neuron { shift, clamp: Range::of_bits(bits, signed), ..Neuron::IDENTITY };
@@ -120,8 +123,12 @@ impl Gauge {
     /// One that spreads the bulk of each output of `front` over 14 bits.
     pub fn new(front: &Front, events: &Events) -> Result<Self, Error> {
         let fit = |sorted: &Vec<i64>| {
-            let all = Range::new(sorted[0], sorted[sorted.len() - 1]);
-            let range = if bulk(sorted).span() > 0 { bulk(sorted) } else { all };
+            let (core, bulk) = (without_ends(sorted, 20), without_ends(sorted, BULK));
+            // A long tail must not squeeze the core, and a feature that is mostly constant has none.
+            let reach = core.span() as i64;
+            let near = Range::new(bulk.lo.max(core.lo - reach), bulk.hi.min(core.hi + reach));
+            let range =
+                [near, bulk].into_iter().find(|range| range.span() > 0).unwrap_or(without_ends(sorted, usize::MAX));
             (range.lo.midpoint(range.hi), range.span().max(1).ilog2() as i32 - 13)
         };
         let (centres, shifts) = front.columns(events)?.iter().map(fit).unzip();

@@ -1,8 +1,9 @@
 //! The shape of the early exit, and how long it trains: the settings, with nothing left out.
 
+use phaze_map::MAX_DIRECT_BITS;
 use phaze_settings::{Engine, Student};
 
-use crate::{Error, Job};
+use crate::{Error, Job, network::FIELDS};
 
 /// Inputs beyond this many are taken to be image-like: many, and each of little weight. A ridge reads too few of them.
 const WIDE_INPUTS: usize = 64;
@@ -16,6 +17,10 @@ const RIVAL_STEPS: usize = 60_000;
 const RELU_SLOT: f64 = 45.0;
 /// The widest code of table neurons. A wider map takes so many block RAMs that its address needs another cycle.
 const CODE_BITS: u32 = 14;
+/// The most bits of one axis.
+const AXIS_BITS: u32 = 7;
+/// About one patch of the map in fifteen holds a single voter, which stands for a miss. Those may take 40% of the budget.
+const PATCHES_PER_MISS: f64 = 6.0;
 
 /// The student that a job gets.
 pub(crate) enum Recipe {
@@ -49,7 +54,11 @@ pub(crate) struct TableRecipe {
     /// What a ridge does beyond its table, unless the events' tails decide.
     pub overflow: Option<Overflow>,
     pub steps: usize,
-    voters: usize,
+    axes: u32,
+    /// How many patches of neighbouring entries the voters can fill.
+    patches: f64,
+    /// The widest code that addresses the map directly.
+    direct_bits: u32,
 }
 
 /// What becomes of a ridge that lies beyond its table.
@@ -176,31 +185,44 @@ impl ReluRecipe {
 
 impl TableRecipe {
     fn new(job: &Job) -> Self {
-        let settings = &job.config.early_exit;
+        let (settings, events) = (&job.config.early_exit, job.events.len());
+        // Only a large sample has enough to teach for a long time.
+        let steps = (3 * events / 2).max(events * events / 32_000).clamp(4000, 280_000);
         Self {
             input_bits: settings.input_bits,
             field_bits: settings.activation_bits,
             tables: settings.tables.unwrap_or((4 * job.inputs()).min(24)),
-            guard: settings.guard.as_ref().map_or((2 * job.inputs()).min(10), |widths| widths.iter().sum()),
+            guard: settings.guard.as_ref().map_or((2 * job.inputs()).min(14), |widths| widths.iter().sum()),
             terms: settings.terms.unwrap_or(8),
             overflow: settings.saturate.map(|saturate| if saturate { Overflow::Saturate } else { Overflow::Alarm }),
-            steps: settings.steps.unwrap_or((3 * job.events.len() / 2).clamp(4000, 150_000)),
-            voters: job.voters,
+            steps: settings.steps.unwrap_or(steps),
+            axes: job.width().clamp(2, FIELDS) as u32,
+            patches: job.voters as f64 * (PATCHES_PER_MISS * job.config.miss_rate).min(0.02),
+            direct_bits: job
+                .config
+                .map
+                .slots
+                .map_or(u32::MAX, |slots| slots.next_power_of_two().ilog2())
+                .min(MAX_DIRECT_BITS as u32),
         }
     }
 
     pub fn guard_steps(&self) -> usize {
-        self.steps / 3
+        (self.steps / 2).min(50_000)
     }
 
     /// The most bits of the whole code, if a setting gives this `limit`.
     pub fn code_bits(&self, limit: Option<u32>) -> u32 {
-        limit.map_or(CODE_BITS, |bits| bits.min(CODE_BITS + 1))
+        limit.unwrap_or(CODE_BITS).min(self.direct_bits)
     }
 
-    /// The most bits of the axes. The guard takes one, and there are several voters for each code.
-    pub fn axis_bits(&self, limit: Option<u32>) -> u32 {
+    /// The bits of each axis. The guard takes one of the code's, and the voters must be able to fill the rest.
+    pub fn axis_bits(&self, limit: Option<u32>) -> Vec<u32> {
         let guard = u32::from(self.guard > 0 || self.overflow != Some(Overflow::Saturate));
-        self.code_bits(limit).saturating_sub(guard).min(self.voters.ilog2() - 2).max(1)
+        // An event misses only if all the entries around its own are empty too.
+        let fillable = (3f64.powi(self.axes as i32) * self.patches).log2() as u32;
+        let bits = self.code_bits(limit).saturating_sub(guard).clamp(1, fillable.max(2 * self.axes));
+        let axes = self.axes.min(bits.div_ceil(2));
+        (0..axes).map(|axis| ((bits + axes - 1 - axis) / axes).min(AXIS_BITS)).collect()
     }
 }

@@ -17,7 +17,7 @@ pub(crate) const REACH: f32 = 3.8;
 const KNOTS: usize = 20;
 const KNOTS_PER_UNIT: f32 = (KNOTS - 1) as f32 / (2.0 * REACH);
 /// The width of the error that is added to a ridge.
-const ROUNDING: f32 = 0.08;
+const ROUNDING: f32 = 0.05;
 /// The tables' learning rate over the weights'.
 const PACE: f32 = 2.0;
 /// The values of one table.

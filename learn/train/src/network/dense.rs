@@ -65,9 +65,10 @@ impl Dense {
         };
         layer.measure(inputs);
         for neuron in 0..width {
-            let row: Array1<f32> = (0..inputs.nrows())
-                .map(|input| rng.sample::<f32, _>(StandardNormal) / layer.variance(input).sqrt() as f32)
-                .collect();
+            // An input that never varies gets no weight, since training would never take it away.
+            let size = |input: usize| f32::from(layer.varies(input)) / layer.variance(input).sqrt() as f32;
+            let row: Array1<f32> =
+                (0..inputs.nrows()).map(|input| rng.sample::<f32, _>(StandardNormal) * size(input)).collect();
             layer.weights.row_mut(neuron).assign(&row);
             layer.biases[neuron] = -row.dot(&layer.mean);
             layer.scale(neuron, layer.spread(neuron).recip());
@@ -81,6 +82,11 @@ impl Dense {
         // An input that hardly varies in the sample must not get a huge weight.
         let share = if inputs.nrows() > MOST_CORRELATED { 0.3 } else { 3e-4 };
         self.floor = share * f64::from(self.covariance.diag().mean().unwrap_or(0.0)) + 1e-9;
+    }
+
+    /// Whether an input varied when it was last measured.
+    pub fn varies(&self, input: usize) -> bool {
+        f64::from(self.covariance[(input, input)]) > 1e-3 * self.floor
     }
 
     /// The damped variance of one input.

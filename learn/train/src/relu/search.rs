@@ -26,7 +26,7 @@ const MOST_PAIRS: usize = 24;
 /// working point come closer to its rate.
 pub(super) const LEVEL_BITS: u32 = 6;
 /// The training events at a score's top level, unless a cut lies higher.
-const TOP_EVENTS: usize = 30;
+const TOP_EVENTS: usize = 16;
 
 /// The training events, as the classifier and the full model see them.
 pub(super) struct Evidence<'a> {

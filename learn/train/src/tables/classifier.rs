@@ -17,7 +17,7 @@ use crate::{
     Job,
     inputs::{Front, Gauge},
     meter::Meter,
-    network::{Activation, Curves, FIELDS, Network, Stairs},
+    network::{Activation, Curves, Network, Stairs},
     part::{Part, numbered, shifted},
     recipe::TableRecipe,
     teacher::Teacher,
@@ -27,8 +27,6 @@ use crate::{
 pub(crate) const SUMS: &str = "sums";
 /// The hidden neurons of the head that stands in for the map.
 const HEAD: usize = 32;
-/// The most bits of one axis.
-const AXIS_BITS: u32 = 7;
 /// A field has at most this many bits more than its axis.
 const FINER_BITS: u32 = 5;
 
@@ -43,15 +41,14 @@ pub(crate) struct Classifier {
 }
 
 impl Classifier {
-    /// Trains one whose axes have at most so many `bits` together.
-    pub fn train(job: &Job, recipe: &TableRecipe, front: &Front, bits: u32, meter: &Meter) -> Result<Self, Error> {
-        let (gauge, axes) =
-            (Gauge::new(front, job.events)?, (job.width().clamp(2, FIELDS) as u32).min(bits.div_ceil(2)));
-        let bits: Vec<u32> = (0..axes).map(|axis| ((bits + axes - 1 - axis) / axes).min(AXIS_BITS)).collect();
+    /// Trains one whose axes have so many `bits`.
+    pub fn train(job: &Job, recipe: &TableRecipe, front: &Front, bits: Vec<u32>, meter: &Meter) -> Result<Self, Error> {
+        let (gauge, axes) = (Gauge::new(front, job.events)?, bits.len() as u32);
         let mut student = job.with_copies(|job| {
             let (teacher, inputs) = (Teacher::new(job), gauge.read(front, job.events.values())?);
             let mut rng = seeded(job.config.seed);
-            let (mut task, stairs) = (Grade::new(&mut rng, &inputs, &teacher), Stairs::new(&mut rng, bits.clone()));
+            let (mut task, stairs) =
+                (Grade::new(&mut rng, &inputs, &teacher, recipe.steps), Stairs::new(&mut rng, bits.clone()));
             let curves = Curves::new(&mut rng, recipe.tables, bits.len(), inputs.len(), Some(stairs));
             let tables = (recipe.tables, Activation::Tables(Box::new(curves)));
             let network = [tables, (HEAD, Activation::Relu), (task.width(), Activation::Linear)];

@@ -19,9 +19,12 @@ use crate::{
 
 /// The temperature of the decisions, over the teacher's.
 const SHARPENING: f32 = 0.6;
-/// The weights in the loss of the moved decision and of the tails, beside the decision.
+/// The weight in the loss of the moved decision, beside the decision.
 const MOVED_WEIGHT: f32 = 0.25;
-const TAIL_WEIGHT: f32 = 0.2;
+/// That of the tails, first and last. They need it early, while the axes find their meaning.
+const TAIL_WEIGHTS: [f32; 2] = [0.45, 0.1];
+/// The head's outputs are multiplied by this, so that its weights need not grow large.
+const GAIN: f32 = 3.0;
 /// How sharp a trigger bit's cut is, in ranks.
 const CUT_WIDTH: f32 = 0.15;
 /// Ranks beyond that of so many events are not told apart.
@@ -38,10 +41,12 @@ pub(super) struct Grade<'a> {
     moves: Noise,
     pool: Pool,
     drawn: Vec<usize>,
+    /// The steps that are done, and all there will be.
+    steps: (usize, usize),
 }
 
 impl<'a> Grade<'a> {
-    pub fn new(rng: &mut impl Rng, inputs: &'a Inputs, teacher: &'a Teacher) -> Self {
+    pub fn new(rng: &mut impl Rng, inputs: &'a Inputs, teacher: &'a Teacher, steps: usize) -> Self {
         let (events, width, odds) = (inputs.len(), teacher.width(), teacher.odds());
         let floor = if teacher.kind == Kind::Rank { LEAST_RANK } else { (width as f32 - 1.0).ln() };
         let top = (events as f32 / TOP_EVENTS).ln().max(floor);
@@ -56,7 +61,7 @@ impl<'a> Grade<'a> {
         // Events near a boundary are drawn up to nine times as often.
         let pool = teacher.pool(|margin| (-margin / 3.5).exp() + 0.12);
         let moves = Noise::new(rng, |share| 2.0 * share - 1.0);
-        Self { inputs, teacher, targets, floor, moves, pool, drawn: Vec::new() }
+        Self { inputs, teacher, targets, floor, moves, pool, drawn: Vec::new(), steps: (0, steps) }
     }
 
     /// The outputs that the head needs.
@@ -79,7 +84,7 @@ impl Task for Grade<'_> {
         let weight = if cuts.is_empty() { 1.0 } else { 0.3 };
 
         // The head's logits count in temperatures, so that their scale does not depend on the model.
-        let mut own = outputs.slice(s![..width, ..]).mapv(|logit| 3.0 * temperature * logit);
+        let mut own = outputs.slice(s![..width, ..]).mapv(|logit| GAIN * temperature * logit);
         let mut wanted = targets.slice(s![..width, ..]).to_owned();
         let slopes = disagreement(*kind, &own, &wanted, temperature);
         let events = self.drawn.len();
@@ -93,10 +98,12 @@ impl Task for Grade<'_> {
         Zip::from(outputs.slice_mut(s![..width, ..]))
             .and(&slopes)
             .and(&disagreement(*kind, &own, &wanted, temperature))
-            .for_each(|output, slope, moved| *output = 3.0 * weight * (slope + MOVED_WEIGHT * moved));
+            .for_each(|output, slope, moved| *output = GAIN * weight * (slope + MOVED_WEIGHT * moved));
 
         let (tails, floor) = (s![width..2 * width, ..], self.floor);
-        let tail_weight = if *kind == Kind::Rank { 3.0 * weight } else { 3.0 * TAIL_WEIGHT * weight };
+        self.steps.0 += 1;
+        let ([first, last], done) = (TAIL_WEIGHTS, (self.steps.0 as f32 / self.steps.1 as f32).min(1.0));
+        let tail_weight = GAIN * weight * if *kind == Kind::Rank { 1.0 } else { first + (last - first) * done };
         Zip::from(outputs.slice_mut(tails)).and(targets.slice(tails)).for_each(|output, &rank| {
             let error = if rank > floor { *output + floor - rank } else { output.max(0.0) };
             *output = tail_weight * error.clamp(-0.5, 0.5);
@@ -105,6 +112,6 @@ impl Task for Grade<'_> {
         let bits = s![2 * width.., ..];
         Zip::from(outputs.slice_mut(bits))
             .and(targets.slice(bits))
-            .for_each(|output, distance| *output = 3.0 * (sigmoid(3.0 * *output) - sigmoid(distance / CUT_WIDTH)));
+            .for_each(|output, distance| *output = GAIN * (sigmoid(GAIN * *output) - sigmoid(distance / CUT_WIDTH)));
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     inputs::{Front, Gauge},
     meter::Meter,
     network::{
-        Activation, Curves, FIELDS, Network, Task,
+        Activation, Curves, Network, Task,
         maths::{exp, flat_mut},
     },
     part::{Part, numbered},
@@ -30,8 +30,11 @@ use crate::{
 /// The share of the miss budget that false alarms may take.
 const BUDGET_SHARE: f64 = 0.3;
 /// In training, the log-odds of an alarm rise by `GAIN` with a residual's size, and are zero at `EDGE`.
-const GAIN: f32 = 8.0;
+const GAIN: f32 = 16.0;
 const EDGE: f32 = 0.8;
+/// More residuals, or longer ridges, notice no more than further tables of the same size would.
+const RESIDUALS: usize = 2;
+const TERMS: usize = 4;
 const FIELD_BITS: u32 = 7;
 /// The widest step between two addresses that a table may have in order to hold every event.
 const COARSEST: f64 = 0.4;
@@ -78,9 +81,9 @@ impl Guard {
         let noise = gauge.read(front, &guard::noise(&mut rng, job.events, job.features))?;
         let real = gauge.read(front, known)?;
         let mut task = Residuals(guard::Guard::new(&real, &noise));
-        let curves = Curves::new(&mut rng, recipe.guard, FIELDS, real.len(), None);
+        let curves = Curves::new(&mut rng, recipe.guard, RESIDUALS, real.len(), None);
         let network = Network::new(rng, &mut task, vec![(recipe.guard, Activation::Tables(Box::new(curves)))]);
-        let mut student = Student::train(network, &mut task, recipe.terms, recipe.guard_steps(), meter);
+        let mut student = Student::train(network, &mut task, recipe.terms.min(TERMS), recipe.guard_steps(), meter);
         let bank = Bank::new(&mut student, front, &gauge, job.events, recipe.overflow, COARSEST)?;
 
         let mut builder = front.builder.clone();

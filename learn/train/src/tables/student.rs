@@ -84,8 +84,11 @@ impl Student {
         let covariance = Array2::from_shape_fn(covariance.dim(), |(a, b)| {
             f64::from(covariance[(a, b)]) + if a == b { 0.2 * damping(a) } else { 0.0 }
         });
+        let wanted = Array1::from_shape_fn(mean.len(), |input| {
+            f64::from(layer.varies(input)) * f64::from(layer.weights[(ridge, input)])
+        });
         let mut weights = layer.weights.row_mut(ridge);
-        let (terms, scale) = Target::new(&weights.mapv(f64::from), &covariance).search(&mut self.network.rng, terms);
+        let (terms, scale) = Target::new(&wanted, &covariance).search(&mut self.network.rng, terms);
         layer.biases[ridge] += weights.dot(&mean);
         weights.fill(0.0);
         terms.iter().for_each(|term| weights[term.input] += (scale * term.factor) as f32);

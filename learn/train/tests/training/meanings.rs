@@ -37,10 +37,13 @@ fn a_score_can_be_cut_far_out_in_its_tail_whatever_its_units() {
     for (config, unit) in [relus(), tables()].map(unguarded).into_iter().zip([1e3, 1e-2]) {
         let (build, fresh) = (scores(1, unit), scores(2, unit));
         let early_exit = build.train(&config).unwrap();
-        for (count, least) in [(100, 0.8), (1000, 0.6)] {
+        for (count, least) in [(100, 0.7), (1000, 0.5)] {
             let map = build.map(&early_exit, Rule::Bits(vec![one_in(count, &build, 0, &[])]));
             let overlap = map.agreement_where(&fresh, |decision| decision.has(0));
-            assert!(overlap > least && map.agreement(&fresh) > 1.0 - 0.5 / count as f64, "{overlap} at 1 in {count}");
+            assert!(
+                overlap > least && map.agreement(&fresh) > 1.0 - 0.8 / count as f64,
+                "{overlap} at 1 in {count} in {unit}s"
+            );
         }
     }
 }

@@ -61,9 +61,11 @@ fn tables_that_saturate_give_one_code_however_far_out_an_event_is() {
 
 #[test]
 fn a_heavy_tail_makes_the_tables_saturate() {
-    // One event in a hundred is up to a thousand times as far out.
-    let heavy: Units =
-        |index, value| 1000.0 * value * if index == 0 && value > 0.98 { (350.0 * (value - 0.98)).exp() } else { 1.0 };
+    // The top hundredth of each feature is stretched up to a thousandfold.
+    let heavy: Units = |index, value| {
+        let (start, rate) = [(0.98, 350.0), (1.15, 45.0), (1.7, 21.0), (1.0, 0.0)][index];
+        1000.0 * value * (rate * (value - start)).max(0.0).exp()
+    };
     let (build, fresh) = (Toy::classes(1, 8000, heavy), Toy::classes(2, 8000, heavy));
     let early_exit = build.train(&tables()).unwrap();
     let map = build.map(&early_exit, Rule::highest_logit(3));
