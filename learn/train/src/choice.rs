@@ -96,7 +96,10 @@ impl Job<'_> {
     /// The rule that two early exits are compared under. A score has no cut of its own, so its top 1% stands in.
     fn rule(&self) -> Rule {
         if !self.bits.is_empty() {
-            return Rule::Bits(self.bits.to_vec());
+            // The vote shares are not fitted yet, so a plain majority decides.
+            return Rule::Bits(
+                self.bits.iter().map(|bit| TriggerBit { share: 0.5, ramp: None, ..bit.clone() }).collect(),
+            );
         }
         default_rule(self.meaning, self.width(), self.classes).unwrap_or_else(|| {
             let mut scores = self.outputs.to_vec();
