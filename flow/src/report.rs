@@ -13,11 +13,7 @@ use phaze_trigger::{
 
 use crate::{ghost::audit_model, progress::Progress};
 
-<<<<<<< HEAD
-=======
-const JSON: &str = "report.json";
 const BACKGROUNDS: &str = "backgrounds.json";
->>>>>>> b614d1a (Keep a rate or fail, and cut on an entry's mean score)
 /// The page's name in a trigger folder.
 pub const PAGE: &str = "report.html";
 
@@ -36,15 +32,11 @@ pub(crate) fn read_whole(trigger: &Trigger) -> Result<Report> {
 pub(crate) fn files(report: &Report, contents: &Contents) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let Contents { config, features, classes, layout, .. } = contents;
     let page = phaze_report::page(report, Subject { config, features, classes, layout: *layout });
-<<<<<<< HEAD
-    Ok(vec![(REPORT.into(), serde_json::to_vec(report)?), (PAGE.into(), page.into())])
-=======
     Ok(vec![
-        (JSON.into(), serde_json::to_vec(report)?),
+        (REPORT.into(), serde_json::to_vec(report)?),
         (BACKGROUNDS.into(), serde_json::to_vec(&report.backgrounds)?),
         (PAGE.into(), page.into()),
     ])
->>>>>>> b614d1a (Keep a rate or fail, and cut on an entry's mean score)
 }
 
 /// Puts the commitment to the full model and its audit into `report`, or why there are none.
