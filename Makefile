@@ -3,7 +3,8 @@ CARGO ?= cargo
 # The trigger to simulate or synthesise; without one, the built-in example.
 DIR ?=
 BOARD ?= ecp5-5g-evn
-FINGERPRINT ?=
+# The example's engines to synthesise.
+FINGERPRINT ?= rabin estrin barycentric
 PHAZE = $(CARGO) run --quiet --
 VENV = .tools/python
 BENCH_VENV = .tools/bench
@@ -23,7 +24,11 @@ test: setup $(PEERS)
 
 synth: setup python
 	$(CARGO) build
-	$(PHAZE) synth $(if $(DIR),"$(DIR)") --board $(BOARD) $(if $(FINGERPRINT),--fingerprint $(FINGERPRINT))
+ifeq ($(DIR),)
+	set -e; for engine in $(FINGERPRINT); do $(PHAZE) synth --board $(BOARD) --fingerprint $$engine; done
+else
+	$(PHAZE) synth "$(DIR)" --board $(BOARD)
+endif
 
 bench: setup $(BENCH_VENV)/installed
 	@test -n "$(PHAZE_DATA)" || { echo 'Set PHAZE_DATA to the folder of models and events' >&2; exit 2; }

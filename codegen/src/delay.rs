@@ -13,7 +13,7 @@ const CELL_SHARE: f64 = 0.3;
 pub enum Placement {
     /// As the tool likes. Some wires then come out long, so a short cycle keeps a reserve.
     Free,
-    /// Around block RAMs that are pinned close together. This is how tables with a direct map are placed.
+    /// By phaze's own floorplan, around block RAMs that lie close together. This is how tables with a direct map are placed.
     Pinned,
 }
 

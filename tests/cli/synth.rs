@@ -13,7 +13,8 @@ fn attempt(desk: &Desk, options: &str, programs: &[(&str, &str)]) -> Outcome {
         fs::set_permissions(desk.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
     let path = format!("{}:{}", desk.path("").display(), env::var("PATH").unwrap());
-    finish(desk.command(&format!("synth trigger {options} --json")).env("PATH", path))
+    let mut command = desk.command(&format!("synth trigger {options} --json"));
+    finish(command.env("PATH", path).env("PHAZE_TOOLS", desk.path("tools")))
 }
 
 /// The exit status and the result of a run that gives one.
@@ -25,6 +26,11 @@ fn synth(options: &str, programs: &[(&str, &str)]) -> (i32, Value) {
 /// The open flow, in which `choose` sets `share`, the percentage of the PLL's clock that is reached, from `seed` and
 /// `router`. The UART's clock reaches `uart` MHz.
 fn open_flow(choose: &str) -> (i32, Value) {
+    open_flow_with("", choose)
+}
+
+/// The same, for a netlist with these `cells`, on a machine where nothing can be installed.
+fn open_flow_with(cells: &str, choose: &str) -> (i32, Value) {
     let nextpnr = format!(
         r#"while [ "$1" != --seed ]; do shift; done
 seed=$2 router=$4 uart=20
@@ -35,8 +41,9 @@ printf '(CELLTYPE "DP16KD")\n(INSTANCE m)\n(SETUPHOLD (posedge A) (posedge CLKA)
 echo '{{"fmax": {{"clk": {{"achieved": '$mhz'}}, "$glbnet$clk12$TRELLIS_IO_IN": {{"achieved": '$uart'}}}},
     "utilization": {{}}, "critical_paths": []}}' >nextpnr.json"#
     );
-    let yosys = r#"echo '{"modules": {}}' >design.json; touch netlist.vg"#;
-    synth("--skip-netlist-check", &[("yosys", yosys), ("nextpnr-ecp5", &nextpnr), ("ecppack", "touch $3")])
+    let yosys = format!(r#"echo '{{"modules": {{"top": {{"cells": {{{cells}}}}}}}}}' >design.json; touch netlist.vg"#);
+    let programs = [("yosys", &*yosys), ("nextpnr-ecp5", &nextpnr), ("ecppack", "touch $3"), ("python3", "exit 1")];
+    synth("--skip-netlist-check", &programs)
 }
 
 /// The percentage of the PLL's clock that the result reaches.
@@ -93,4 +100,11 @@ fn the_other_router_takes_over_from_one_that_makes_no_progress() {
     let circle = "for row in $(seq 30); do echo \"Info: ${row}000 | 1 2 | 1 2 | 40| 0.1 0.1|\"; done; exec sleep 600";
     let (status, result) = open_flow(&format!("share=110; [ $router = router2 ] || {{ {circle}; }}"));
     assert_eq!((status, number(&result["seed"]), &result["router"]), (0, 3.0, &"router2".into()));
+}
+
+#[test]
+fn nextpnr_places_tables_too_where_the_chips_database_cannot_be_had() {
+    let table = r#""u_exit.u_table0.words": {"type": "DP16KD", "attributes": {}}"#;
+    let (status, result) = open_flow_with(table, "share=110");
+    assert_eq!((status, number(&result["seed"]), &result["router"]), (0, 1.0, &"router1".into()));
 }

@@ -1,11 +1,12 @@
 //! Chooses the cycle of each node.
 //!
-//! Each node runs as early as the time budget of a cycle allows. That gives the fewest cycles. Three steps then
+//! Each node runs as early as the time budget of a cycle allows. That gives the fewest cycles. Four steps then
 //! use up the freedom that is left, and none of them adds a cycle:
 //!
-//! 1. The budgets shrink, which spreads the slack evenly.
-//! 2. In a design with tables, each stage that is not on the critical path gets a budget well below the cycle's.
-//! 3. Blocks of one kind get their registers in the same places, so that they can share a module.
+//! 1. Logic that reads the adders before a table waits for the next cycle.
+//! 2. The budgets shrink, which spreads the slack evenly.
+//! 3. In a design with tables, each stage that is not on the critical path gets a budget well below the cycle's.
+//! 4. Blocks of one kind get their registers in the same places, so that they can share a module.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -52,6 +53,7 @@ impl Schedule {
         }
         limits.cycles.resize(latency, limits.cycles[0]);
         let mut search = Search { netlist, scheduler, latency, limits, times };
+        search.spare_ridges();
         search.spread_slack();
         if netlist.nodes.iter().any(|node| netlist.reads_table(node)) {
             search.relieve_side_stages();
@@ -115,6 +117,25 @@ impl Search<'_> {
                 too_small = trial;
             }
         }
+    }
+
+    /// The adders before a table fill their cycle, and their top bits come last. Logic that tests those bits would be
+    /// the critical path, so it gets them from registers.
+    fn spare_ridges(&mut self) {
+        let (netlist, mut floors) = (self.netlist, self.limits.floors.clone());
+        let mut tables = netlist.iter().filter(|(_, node)| netlist.reads_table(node));
+        let Some(cycle) = tables.next().map(|(id, _)| self.times.reads_in(netlist, id)) else { return };
+        let mut is_sum = vec![false; netlist.nodes.len()];
+        for (id, node) in netlist.iter().filter(|(id, _)| self.times.cycles[id.0] == cycle) {
+            let reads_sum = node.op.drivers().iter().any(|(driver, _)| is_sum[driver.0]);
+            match node.op {
+                Op::Add { .. } => is_sum[id.0] = true,
+                Op::Alias { .. } => is_sum[id.0] = reads_sum,
+                _ if reads_sum => floors[id.0] = cycle + 1,
+                _ => {}
+            }
+        }
+        self.tighten(|limits| limits.floors = floors, |_, _| true);
     }
 
     /// The map's block RAM starts a cycle, so the cycles before it and those after it shrink apart. The cycle

@@ -7,6 +7,8 @@ use std::collections::HashMap;
 
 /// Every block-RAM delay in Project Trellis's tables for `speed_8`, over that for `speed_8_5G`.
 const SLOWER: f64 = 3.005;
+/// The cells that drive 0 and 1 have names that start so.
+const CONSTANT: &str = "\\$PACKER_";
 const BLOCK_RAM: &str = "\"DP16KD\"";
 
 /// A cell and one of its ports.
@@ -56,8 +58,9 @@ impl<'a> Timing<'a> {
                     timing.arcs.entry((cell, to)).or_default().extend(arc);
                 }
                 ["(INTERCONNECT", from, to, rise, fall] => {
-                    // A path starts at a clock pin, whatever drives that.
+                    // A path starts at a clock pin, whatever drives that, and never at a constant.
                     let to = to.rsplit_once('/').filter(|(_, port)| !port.starts_with("CLK") && *port != "WCK");
+                    let to = to.filter(|_| !from.starts_with(CONSTANT));
                     if let (Some(from), Some(to), Some(delay)) = (from.rsplit_once('/'), to, slower(rise, fall)) {
                         timing.arcs.entry(to).or_default().push(Arc { from, delay, in_ram: false });
                     }
@@ -111,6 +114,7 @@ mod tests {
                (INSTANCE )
                (INTERCONNECT pll/CLKOS ram\[0\]/CLKA (900:900:900) (900:900:900))
                (INTERCONNECT reg/Q ram\[0\]/ADA1 (1:1:{wire}) (1:1:{wire}))
+               (INTERCONNECT \$PACKER_GND/F ram\[0\]/ADA1 (1:1:9000) (1:1:9000))
                (INTERCONNECT reg/Q lut/A (1:1:9000) (1:1:9000))
                (INTERCONNECT ram\[0\]/DOA0 lut/B (1:1:500) (1:1:400))
                (INTERCONNECT lut/F reg/DI (1:1:100) (1:1:100))

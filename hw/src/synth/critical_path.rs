@@ -55,7 +55,18 @@ struct Attributes {
     src: Option<String>,
 }
 
+/// Whether a block RAM of this name holds a table of the early exit, and not the map.
+fn is_table(cell: &str) -> bool {
+    cell.contains(".u_table")
+}
+
 impl Netlist {
+    /// Whether the early exit has tables in block RAM.
+    pub fn has_tables(&self) -> bool {
+        let mut cells = self.modules.values().flat_map(|module| &module.cells);
+        cells.any(|(name, cell)| cell.kind == "DP16KD" && is_table(name))
+    }
+
     /// The stages that `path` passes, in a design whose core is the module `{name}_core`.
     pub fn by_stage(&self, name: &str, path: &[Hop]) -> Vec<PathStage> {
         let mut stages: Vec<PathStage> = Vec::new();
@@ -75,11 +86,11 @@ impl Netlist {
         // nextpnr splits each carry cell in two.
         let cell = self.modules.get(&format!("{name}_core"))?.cells.get(inner.split("$CCU2").next()?)?;
         if cell.kind == "DP16KD" {
-            return Some("map");
+            return Some(if is_table(inner) { "tables" } else { "map" });
         }
         let sources = cell.attributes.src.as_ref()?.split('|');
         let files = sources.filter_map(|source| source.strip_prefix(name)?.strip_prefix('_')?.split_once(".v:"));
-        files.map(|(stage, _)| stage).find(|&stage| stage != "core")
+        files.map(|(stage, _)| stage.trim_start_matches("exit_")).find(|&stage| stage != "core")
     }
 }
 
@@ -94,12 +105,15 @@ mod tests {
         let cell = |kind, src: Option<&str>| json!({"type": kind, "attributes": {"src": src}});
         let cells = json!({
             "u_map.a": cell("LUT4", None),
-            "u_map.b": cell("CCU2C", Some("t_core.v:1|t_layer2.v:3.1-3.9|t_layer1.v:4|/share/arith.v:7")),
+            "u_map.b": cell("CCU2C", Some("t_core.v:1|t_exit_layer2.v:3.1-3.9|t_layer1.v:4|/share/arith.v:7")),
             "bank0": cell("DP16KD", None),
+            "u_exit.u_table7.words": cell("DP16KD", None),
         });
         let netlist: Netlist = from_value(json!({"modules": {"t_core": {"cells": cells}}})).unwrap();
+        assert!(netlist.has_tables());
         let hops = [
             ("clk-to-q", "unit.event_q"),
+            ("routing", "unit.core.u_exit.u_table7.words"),
             ("routing", "unit.core.u_map.b$CCU2_COMB0"),
             ("logic", "unit.core.u_map.b$CCU2_COMB1"),
             ("logic", "unit.core.u_map.a"),
@@ -111,7 +125,7 @@ mod tests {
             |(stage, logic_ns, routing_ns): (&str, f64, f64)| PathStage { stage: stage.into(), logic_ns, routing_ns };
         assert_eq!(
             netlist.by_stage("t", &path),
-            [("shell", 1.0, 0.0), ("layer2", 2.0, 1.0), ("map", 0.0, 1.0)].map(part)
+            [("shell", 1.0, 0.0), ("tables", 0.0, 1.0), ("layer2", 2.0, 1.0), ("map", 0.0, 1.0)].map(part)
         );
     }
 }

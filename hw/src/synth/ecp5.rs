@@ -3,22 +3,25 @@
 use std::path::PathBuf;
 
 use super::{
-    cautious,
+    attempts, cautious,
     critical_path::Netlist,
     error::{Error, read_json, read_text},
+    floorplan::Floorplan,
     implemented::Implemented,
-    nextpnr::{self, Attempt, CONFIGURATION, NETLIST},
+    nextpnr::{Attempt, CONFIGURATION, NETLIST},
     run::Run,
     tools,
 };
 
 const SCRIPT: &str = include_str!("../../../constraints/ecp5.ys");
+const CARRY_MAP: &str = include_str!("../../../constraints/ecp5-carry.v");
 
 impl Run<'_> {
     /// Maps the design to the ECP5's cells. Returns the Verilog of the core's part of the very netlist that
     /// [`Run::route`] takes.
     pub fn yosys(&self) -> Result<String, Error> {
         let (top, core) = (&self.project.top, format!("{}_core", self.description.name));
+        self.write("carry.vh", CARRY_MAP)?;
         self.run_yosys(&format!(
             "hierarchy -top {top}\nsetattr -mod -set keep_hierarchy 1 {core}\n{SCRIPT}\nwrite_json {NETLIST}\n\
              select {core}\nsplitnets\nopt_clean -purge\nrename -hide w:* i:* o:* %u %d\nrename -hide c:*\n\
@@ -29,8 +32,9 @@ impl Run<'_> {
 
     /// Places and routes the netlist, with one seed after another from `seed` on.
     pub fn route(&self, seed: u32) -> Result<Implemented, Error> {
-        let Attempt { seed, router, fmax_mhz, timing_met, delays, routed } = nextpnr::route(self, seed)?;
         let netlist: Netlist = read_json(&self.path(NETLIST))?;
+        let floorplan = if netlist.has_tables() { Floorplan::new(self)? } else { None };
+        let Attempt { seed, router, fmax_mhz, timing_met, delays, routed } = attempts::route(self, floorplan, seed)?;
         self.remove(NETLIST)?;
         let cautious = |sdf: String| cautious::longest_path_ps(&sdf).map_or(fmax_mhz, |ps| fmax_mhz.min(1e6 / ps));
         Ok(Implemented {

@@ -22,7 +22,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// A program of the open flow is missing.
-    #[error("{program} is not on the PATH, and installing it needs Python 3 with venv and pip: {cause}")]
+    #[error("installing {program} needs Python 3 with venv and pip: {cause}")]
     Install {
         /// The program.
         program: &'static str,

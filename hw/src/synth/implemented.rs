@@ -1,6 +1,6 @@
 //! What the tools made of a design.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
 use serde::Serialize;
 
@@ -27,6 +27,28 @@ impl From<[u64; 5]> for Resources {
     }
 }
 
+/// What places and routes a design on the ECP5.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Router {
+    /// phaze's own placer and router, for a trigger with tables.
+    Phaze,
+    /// nextpnr's static placer and its first router, which can stall on dense adders.
+    Router1,
+    /// That placer and the second router, which clocks a tenth lower.
+    Router2,
+}
+
+impl fmt::Display for Router {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Phaze => "phaze's floorplan and router",
+            Self::Router1 => "nextpnr's router1",
+            Self::Router2 => "nextpnr's router2",
+        })
+    }
+}
+
 /// What the tools made of a design.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Implemented {
@@ -39,7 +61,7 @@ pub struct Implemented {
     /// The placer's seed that gave this timing, on the ECP5.
     pub seed: Option<u32>,
     /// The router that did.
-    pub router: Option<&'static str>,
+    pub router: Option<Router>,
     /// Its size.
     #[serde(flatten)]
     pub resources: Resources,

@@ -4,10 +4,12 @@
 //! other, so that a caller can simulate the netlist while it is routed. For UltraScale+, there is [`Run::vivado`],
 //! or else [`Run::count_cells`].
 
+mod attempts;
 mod cautious;
 mod critical_path;
 mod ecp5;
 mod error;
+mod floorplan;
 mod implemented;
 mod nextpnr;
 mod run;
@@ -17,5 +19,5 @@ mod ultrascale;
 
 pub use critical_path::PathStage;
 pub use error::Error;
-pub use implemented::{Implemented, Resources};
+pub use implemented::{Implemented, Resources, Router};
 pub use run::Run;

@@ -1,4 +1,4 @@
-//! Place and route with nextpnr, and what its report says.
+//! One run of nextpnr, and what its report says.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -7,13 +7,14 @@ use serde::Deserialize;
 use super::{
     critical_path::Hop,
     error::{Error, read_json, read_text},
-    implemented::Resources,
+    implemented::{Resources, Router},
     run::Run,
     stall::has_stalled,
-    tools::{self, Ending},
+    tools::Ending,
 };
 use crate::ECP5_INPUT_HZ;
 
+pub const PROGRAM: &str = "nextpnr-ecp5";
 pub const NETLIST: &str = "design.json";
 pub const CONFIGURATION: &str = "design.config";
 const OPTIONS: &str = include_str!("../../../constraints/ecp5-nextpnr.txt");
@@ -22,13 +23,6 @@ const REPORT: &str = "nextpnr.json";
 const DELAYS: &str = "design.sdf";
 /// The board's own clock, which runs the UART, is the net of this port.
 const BOARD_CLOCK: &str = "clk12";
-/// A placement that reaches this share of the clock is worth trying again with another seed.
-const NEAR_MISS: f64 = 0.8;
-const ATTEMPTS: u32 = 5;
-/// The first clocks a tenth higher, but can stall on dense adders. The second takes over after a few stalls.
-const ROUTER: &str = "router1";
-const SURE_ROUTER: &str = "router2";
-const STALLS: u32 = 2;
 
 /// nextpnr's report.
 #[derive(Deserialize)]
@@ -58,7 +52,7 @@ struct CriticalPath {
 /// One run of nextpnr that finished.
 pub struct Attempt {
     pub seed: u32,
-    pub router: &'static str,
+    pub router: Router,
     /// The highest trigger clock that the design meets.
     pub fmax_mhz: f64,
     /// Whether it meets the clock that was asked for, and the board's own.
@@ -68,34 +62,25 @@ pub struct Attempt {
     pub routed: Routed,
 }
 
-/// Routes the netlist with one seed after another, and gives the best attempt. If that meets its
-/// clock, it is the one in [`CONFIGURATION`].
-pub fn route(run: &Run, seed: u32) -> Result<Attempt, Error> {
-    let (nextpnr, clock_mhz) = (tools::require("nextpnr-ecp5", run.step)?, run.description.clock_mhz);
-    let (mut attempts, mut stalls, mut best, mut before) = (0, 0, None::<Attempt>, String::new());
-    loop {
-        let (seed, router) = (seed.wrapping_add(attempts + stalls), if stalls < STALLS { ROUTER } else { SURE_ROUTER });
-        (run.step)(&format!("{before}Placing and routing with nextpnr, seed {seed} and {router}; this takes minutes"));
-        let Some(attempt) = attempt(run, &nextpnr, seed, router)? else {
-            (stalls, before) = (stalls + 1, "The router has stalled. ".into());
-            continue;
-        };
-        before = format!("That reached {:.1} of {clock_mhz} MHz. ", attempt.fmax_mhz);
-        let kept = best.filter(|best| best.fmax_mhz > attempt.fmax_mhz).unwrap_or(attempt);
-        attempts += 1;
-        if !(NEAR_MISS * clock_mhz..clock_mhz).contains(&kept.fmax_mhz) || attempts == ATTEMPTS {
-            return Ok(kept);
-        }
-        best = Some(kept);
-    }
+/// The arguments that name the part, and then `more`.
+pub fn arguments<'a>(more: &[&'a str]) -> Vec<&'a str> {
+    OPTIONS.split_whitespace().chain(more.iter().copied()).collect()
 }
 
-/// Runs nextpnr once, unless its router stalls.
-fn attempt(run: &Run, nextpnr: &Path, seed: u32, router: &'static str) -> Result<Option<Attempt>, Error> {
-    let files = ["--json", NETLIST, "--lpf", &run.project.support[0].0, "--textcfg", CONFIGURATION, "--sdf", DELAYS];
-    let choices = ["--report", REPORT, "--seed", &seed.to_string(), "--router", router];
-    let arguments: Vec<&str> = OPTIONS.split_whitespace().chain(files).chain(choices).collect();
-    match run.runner.attempt(nextpnr, &arguments, LOG, |log| router == ROUTER && has_stalled(log))? {
+/// Runs `nextpnr` on `inputs` up to the configuration, unless its router stalls.
+pub fn attempt(
+    run: &Run,
+    nextpnr: &Path,
+    inputs: &[&str],
+    seed: u32,
+    router: Router,
+) -> Result<Option<Attempt>, Error> {
+    let outputs = ["--textcfg", CONFIGURATION, "--sdf", DELAYS, "--report", REPORT];
+    // After phaze's router, only the dedicated wires and those of the pins are left.
+    let name = if router == Router::Router2 { "router2" } else { "router1" };
+    let seed_text = seed.to_string();
+    let arguments = arguments(&[inputs, &outputs, &["--seed", &seed_text, "--router", name]].concat());
+    match run.runner.attempt(nextpnr, &arguments, LOG, |log| router != Router::Router2 && has_stalled(log))? {
         Ending::Succeeded => {}
         Ending::Failed => return Err(run.runner.failure(nextpnr, LOG)),
         Ending::GivenUp => return Ok(None),
