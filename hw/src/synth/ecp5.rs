@@ -23,7 +23,8 @@ impl Run<'_> {
         let (top, core) = (&self.project.top, format!("{}_core", self.description.name));
         self.write("carry.vh", CARRY_MAP)?;
         self.run_yosys(&format!(
-            "hierarchy -top {top}\nsetattr -mod -set keep_hierarchy 1 {core}\n{SCRIPT}\nwrite_json {NETLIST}\n\
+            "hierarchy -top {top}\nsetattr -mod -set keep_hierarchy 1 {core}\n{SCRIPT}\
+             techmap -map carry.vh t:CCU2C\nwrite_json {NETLIST}\n\
              select {core}\nsplitnets\nopt_clean -purge\nrename -hide w:* i:* o:* %u %d\nrename -hide c:*\n\
              write_verilog -noattr -selected netlist.vg"
         ))?;
