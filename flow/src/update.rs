@@ -10,7 +10,7 @@ use phaze_points::{Codes, Outputs};
 use phaze_proof::Certificate;
 pub use phaze_report::Change;
 use phaze_report::{Background, RateChange, percent};
-use phaze_trigger::{Ballot, Contents, Trigger, files::CERTIFICATE};
+use phaze_trigger::{Contents, EventSet, Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
 use crate::{
@@ -91,16 +91,16 @@ pub fn update(
 
 /// The events of each file, if none has voted yet.
 fn read_new(trigger: &Trigger, source: &Source, progress: &dyn Progress) -> Result<Vec<Events>> {
-    let (mut voted, mut new) = ([&trigger.manifest.ballots[..], &trigger.manifest.files].concat(), Vec::new());
+    let (mut voted, mut new) = ([&trigger.manifest.voters[..], &trigger.manifest.files].concat(), Vec::new());
     for (file, events) in source.files.iter().zip(read_each(source, &trigger.manifest.features, progress)) {
         let events = events?;
-        let ballot = Ballot::of(&events);
-        ensure!(!voted.contains(&ballot), "{} was already added: its events would vote twice", file.display());
-        voted.push(ballot);
+        let set = EventSet::of(&events);
+        ensure!(!voted.contains(&set), "{} was already added: its events would vote twice", file.display());
+        voted.push(set);
         new.push(events);
     }
     ensure!(
-        new.len() < 2 || !voted.contains(&Ballot::of(&join(trigger, &new))),
+        new.len() < 2 || !voted.contains(&EventSet::of(&join(trigger, &new))),
         "these files were already added together: their events would vote twice"
     );
     Ok(new)
@@ -122,7 +122,7 @@ pub(crate) fn add(
     let (certificate, name) = (own_certificate(trigger)?, trigger.name());
     contents.model.as_ref().map(|model| crate::commitment::require_certified(trigger, model)).transpose()?;
     let before = contents.votes.entries(&contents.rule, &trigger.fingerprinter());
-    contents.ballots.extend(new.iter().map(Ballot::of));
+    contents.voters.extend(new.iter().map(EventSet::of));
     let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);
     let retrained = matches!(judge, Judge::Retrained(_));
     ensure!(retrained || new_events > 0, "there is nothing to add; give --events or --model");
@@ -195,7 +195,7 @@ impl Update {
         let replaced = Certificate::open(&folder.target().join(CERTIFICATE)).ok();
         let occupied = || format!("{out} holds a certificate that the new one would not extend; choose another --out");
         if let Some(replaced) = &replaced {
-            let continues = self.trigger.manifest.ballots.starts_with(&certify::ballots(replaced));
+            let continues = self.trigger.manifest.voters.starts_with(&certify::voters(replaced));
             ensure!(certificate.is_some() && continues, occupied());
         }
         let mut verdict = None;
@@ -230,7 +230,7 @@ fn own_certificate(trigger: &Trigger) -> Result<Option<Certificate>> {
     };
     let certificate = Certificate::open(&folder)?;
     ensure!(
-        certify::ballots(&certificate) == trigger.manifest.ballots,
+        certify::voters(&certificate) == trigger.manifest.voters,
         "{} certifies other events than voted in this trigger; run `phaze prove` again",
         folder.display()
     );

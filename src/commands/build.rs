@@ -12,7 +12,7 @@ use phaze_flow::{
 };
 
 use crate::{
-    arguments::{Classifier, Events, Settings},
+    arguments::{Classifier, Events, OptionalEvents, Settings},
     terminal::{Terminal, facts},
 };
 
@@ -43,11 +43,11 @@ impl Build {
 pub struct Retune {
     /// The trigger
     dir: PathBuf,
-    /// The new working points, as [[bit]] tables
+    /// The new working points, as [[bit]] tables; or a new clock_mhz, max_latency or family, which needs no events
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
     #[command(flatten)]
-    events: Events,
+    events: OptionalEvents,
     /// The events' scores, if the trigger was built from scores
     #[arg(long, value_name = "FILE[:NAME]")]
     scores: Option<PathBuf>,
@@ -60,7 +60,8 @@ impl Retune {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
         let wanted = phaze_flow::read_retuning(&self.config, &trigger.manifest.config)?;
-        let built = phaze_flow::retune(&trigger, &self.events.source(), self.scores.as_deref(), &wanted, terminal)?;
+        let built =
+            phaze_flow::retune(&trigger, self.events.source().as_ref(), self.scores.as_deref(), &wanted, terminal)?;
         built.save(out, terminal)?;
         terminal.show(&built.report, || summary(&built.report, &self.out))?;
         Ok(built.report.problems.is_empty())

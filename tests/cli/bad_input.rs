@@ -31,12 +31,12 @@ fn bad_models_are_refused_with_every_unsupported_node() {
     let mut model = fs::read(desk.path("model.onnx")).unwrap();
     desk.write("cut.onnx", &model[..model.len() / 2]);
     desk.refuses("build --model cut.onnx --events build.csv --out new", &["cut.onnx", "cut short"]);
-    for other in [b"Conv", b"LSTM"] {
+    for other in [b"TopK", b"Loop"] {
         let at = model.windows(6).position(|bytes| bytes == b"\x22\x04Relu").unwrap();
         model[at + 2..at + 6].copy_from_slice(other);
     }
     desk.write("other.onnx", model);
-    desk.refuses("infer --model other.onnx --events build.csv --out new.csv", &["Conv", "LSTM", "--scores"]);
+    desk.refuses("infer --model other.onnx --events build.csv --out new.csv", &["TopK", "Loop", "--scores"]);
 }
 
 #[test]

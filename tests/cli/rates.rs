@@ -27,7 +27,10 @@ fn ordinary_events_leave_a_rate_alone_and_others_need_a_flag_to_move_it() {
     let desk = Desk::empty();
     let write = |name: &str, count: usize, offset: f64| {
         let values = (0..count).map(|event| (event * 7919 % count) as f64 / count as f64);
-        desk.write(&format!("{name}.csv"), values.clone().map(|x| format!("{x}\n")).collect::<String>());
+        desk.write(
+            &format!("{name}.csv"),
+            "x\n".to_owned() + &values.clone().map(|x| format!("{x}\n")).collect::<String>(),
+        );
         desk.write(
             &format!("{name}-scores.csv"),
             values.map(|x| format!("{}\n", 8.0 * x - 6.0 + offset)).collect::<String>(),

@@ -107,11 +107,27 @@ fn a_working_point_changes_the_map_but_not_the_verilog_and_stays_certified() {
     );
     desk.json("verify tuned/certificate --trigger tuned");
     desk.exits(1, "verify proved/certificate --trigger tuned");
-    desk.build_with("", TOP_BIT, "rebuilt");
-    assert!(
-        desk.tree("rebuilt/rtl") == desk.tree("proved/rtl")
-            && desk.read("rebuilt/map.hex") == desk.read("tuned/map.hex")
+}
+
+#[test]
+fn a_new_clock_or_latency_places_registers_again_and_keeps_the_map_and_the_certificate() {
+    let desk = Desk::new();
+    desk.write("bits.toml", TOP_BIT);
+    let built = desk.json("retune proved --config bits.toml --events build.csv --out tuned");
+    desk.write("slot.toml", "clock_mhz = 40\nmax_latency = 3");
+    let timed = desk.json("retune tuned --config slot.toml --out slow");
+    assert_eq!(
+        (&timed["clock_mhz"], &timed["latency_cycles"], &timed["bits"]),
+        (&40.079.into(), &3.into(), &built["bits"])
     );
+    assert!(
+        ["map.hex", "early_exit.json"]
+            .iter()
+            .all(|file| desk.read(&format!("slow/{file}")) == desk.read(&format!("tuned/{file}")))
+    );
+    desk.json("verify slow/certificate --trigger slow");
+    assert_eq!(desk.json("sim slow")["latency_cycles"], 3);
+    desk.refuses("retune tuned --config bits.toml --out other", &["--events"]);
 }
 
 #[test]

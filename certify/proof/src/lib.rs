@@ -39,6 +39,7 @@ mod goldilocks;
 mod job;
 mod limits;
 mod prover;
+mod segment;
 mod slot;
 mod stark;
 mod statement;
@@ -55,8 +56,8 @@ use std::{
 pub use certificate::Certificate;
 pub use job::{Job, Progress, Shard};
 pub use prover::Prover;
+pub use segment::Segment;
 pub use stark::Security;
-pub use statement::Segment;
 pub use verify::{Verified, set_map, verify};
 pub use witness::{Sums, weighted_sums};
 

@@ -6,7 +6,7 @@ use phaze_net::{EarlyExit, packing};
 use phaze_points::{HeldOutMap, WorkingPoint};
 use phaze_report::{Background, Figures, Passed, Report, uselessness};
 use phaze_settings::Config;
-use phaze_trigger::{Ballot, Contents, Side, Trigger};
+use phaze_trigger::{Contents, EventSet, Side, Trigger};
 
 use super::{dataset::Dataset, layout};
 use crate::{
@@ -30,7 +30,7 @@ pub struct Built {
     /// What the held-out events showed.
     pub report: Report,
     /// The trigger that it was retuned from.
-    earlier: Option<Trigger>,
+    pub(super) earlier: Option<Trigger>,
 }
 
 impl Built {
@@ -75,13 +75,13 @@ pub(super) fn assemble(
     let (entries, HeldOutMap { rule, votes, .. }) = (map.entries(), map);
 
     let Dataset { features, classes, model, rounded, sample, saturations, source, .. } = dataset;
-    let (layout, ballots, files) = match earlier {
-        Some(Trigger { manifest, .. }) => (manifest.layout, manifest.ballots.clone(), manifest.files.clone()),
+    let (layout, voters, files) = match earlier {
+        Some(Trigger { manifest, .. }) => (manifest.layout, manifest.voters.clone(), manifest.files.clone()),
         None => {
-            let each = read_each(&source, &features, &Quiet).map(|events| Ok(Ballot::of(&events?)));
+            let each = read_each(&source, &features, &Quiet).map(|events| Ok(EventSet::of(&events?)));
             let files = if source.files.len() > 1 { each.collect::<Result<_>>()? } else { Vec::new() };
             let layout = layout::layout(config, rule.bits().max(sample.outputs.width), code_bits, entries)?;
-            (layout, vec![Ballot::of(&sample.events)], files)
+            (layout, vec![EventSet::of(&sample.events)], files)
         }
     };
     let room = layout.decision_bits();
@@ -101,7 +101,7 @@ pub(super) fn assemble(
         early_exit,
         rule,
         votes,
-        ballots,
+        voters,
         layout,
         readers,
     };

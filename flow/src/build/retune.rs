@@ -1,28 +1,79 @@
-//! `retune`: other working points, on the same early exit and Verilog.
+//! `retune`: other working points, or another slot, for the same early exit.
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use phaze_events::Source;
+use phaze_report::Report;
 use phaze_settings::Config;
-use phaze_trigger::{Side, Trigger};
+use phaze_trigger::{Contents, Side, Trigger};
 
 use super::{
     assemble::{Built, Origin, assemble},
     dataset::{Dataset, IntegerTeacher},
 };
-use crate::{certify, commitment::certified_model, config::Retuning, progress::Progress, report};
+use crate::{
+    certify,
+    commitment::certified_model,
+    config::{Points, Retuning, Slot},
+    firmware::Firmware,
+    progress::Progress,
+    report,
+};
 
-/// Gives `trigger` the working points that are `wanted`. `source` must hold the events that it was built
-/// from, and `scores` their scores if it has no model.
+/// Gives `trigger` what is `wanted`. For new working points, `source` must hold the events that it was built from, and
+/// `scores` their scores if it has no model.
 pub fn retune(
     trigger: &Trigger,
-    source: &Source,
+    source: Option<&Source>,
     scores: Option<&Path>,
     wanted: &Retuning,
     progress: &dyn Progress,
 ) -> Result<Built> {
     trigger.require_whole()?;
+    let built = match &wanted.points {
+        Some(points) => {
+            let source = source.context("new working points need the events that voted; give them with --events")?;
+            refill(trigger, source, scores, points, progress)?
+        }
+        None => {
+            trigger.manifest.model.map(|_| certified_model(trigger)).transpose()?;
+            Built { trigger: trigger.clone(), report: report::read_whole(trigger)?, earlier: Some(trigger.clone()) }
+        }
+    };
+    match wanted.slot {
+        Some(slot) => retime(built, slot, progress),
+        None => Ok(built),
+    }
+}
+
+/// Generates the hardware again, with its registers placed for `slot`.
+fn retime(Built { trigger, report, earlier }: Built, slot: Slot, progress: &dyn Progress) -> Result<Built> {
+    progress.step("Generating the Verilog");
+    let (Slot { clock_mhz, max_latency, family }, mut contents) = (slot, Contents::of(&trigger)?);
+    contents.config = Config { clock_mhz: Some(clock_mhz), max_latency, family, ..contents.config };
+    let (firmware, pipeline) = Firmware::generate(&contents)?;
+    let (clock_mhz, latency_cycles) = (firmware.clock_mhz, firmware.hardware.latency_cycles);
+    let latency_ns = latency_cycles as f64 * 1000.0 / clock_mhz;
+    let report = Report {
+        clock_mhz,
+        latency_cycles,
+        latency_ns,
+        stages: pipeline.stages,
+        cycle_paths_ns: pipeline.paths,
+        ..report
+    };
+    Ok(Built { trigger: firmware.trigger(&contents, report::files(&report, &contents)?)?, report, earlier })
+}
+
+/// Fills the map again, for the working points that are `wanted`.
+fn refill(
+    trigger: &Trigger,
+    source: &Source,
+    scores: Option<&Path>,
+    wanted: &Points,
+    progress: &dyn Progress,
+) -> Result<Built> {
     let (manifest, name) = (&trigger.manifest, trigger.name());
     let config = Config {
         bits: wanted.bits.clone(),
@@ -51,9 +102,9 @@ pub fn retune(
         (Source { labels, weights, scores: scores.map(Into::into), ..source.clone() }, report::read(trigger)?);
     let mut dataset =
         Dataset::read(manifest.features.clone(), teacher, Some(manifest.classes.clone()), &source, &config, progress)?;
-    let matched = certify::match_ballots(&manifest.ballots, &dataset.sample.events);
-    ensure!(matched.is_some_and(|parts| parts.len() == manifest.ballots.len()), "{}", certify::other_events(manifest));
-    dataset.sample.split(manifest.ballots[0].events, &config);
+    let matched = certify::match_sets(&manifest.voters, &dataset.sample.events);
+    ensure!(matched.is_some_and(|parts| parts.len() == manifest.voters.len()), "{}", certify::other_events(manifest));
+    dataset.sample.split(manifest.voters[0].events, &config);
     dataset.rounded = report.model.clone();
     let points = dataset.working_points(&config, progress)?;
     assemble(dataset, &points, trigger.early_exit.clone(), Origin::Earlier(trigger, &report), &config, progress)

@@ -8,7 +8,7 @@ use phaze_net::Digest;
 use phaze_proof::Certificate;
 use phaze_trigger::{Trigger, files::CERTIFICATE};
 
-use super::ballots;
+use super::voters;
 use crate::{progress::Progress, read};
 
 /// Before `trigger`, whose model has this `commitment`, takes its place, gives it the certificate of
@@ -23,7 +23,7 @@ pub(crate) fn carry_over(
     let (own, manifest) = (trigger.folder()?.join(CERTIFICATE), &trigger.manifest);
     let covers = |folder: &Path| {
         Certificate::open(folder)
-            .is_ok_and(|found| ballots(&found) == manifest.ballots && Some(found.commitment()) == commitment)
+            .is_ok_and(|found| voters(&found) == manifest.voters && Some(found.commitment()) == commitment)
     };
     if own.exists() && !covers(&own) {
         let mut names = (1..).map(|number| own.with_file_name(format!("earlier-{CERTIFICATE}-{number}")));

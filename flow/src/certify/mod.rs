@@ -10,7 +10,7 @@ use itertools::Itertools;
 use phaze_net::Events;
 use phaze_proof::Certificate;
 
-use phaze_trigger::{Ballot, Manifest};
+use phaze_trigger::{EventSet, Manifest};
 
 pub use crate::commitment::ModelCheck;
 pub(crate) use carry::carry_over;
@@ -21,22 +21,22 @@ pub use rule::describe_rule;
 pub(crate) use verify::verify_own;
 pub use verify::{Expectations, Verdict, verify};
 
-/// `events` cut into the last few `ballots`, if they are exactly those.
-pub(crate) fn match_ballots(ballots: &[Ballot], events: &Events) -> Option<Vec<std::ops::Range<usize>>> {
-    let first = (0..ballots.len())
-        .find(|&first| ballots[first..].iter().map(|ballot| ballot.events).sum::<usize>() == events.len())?;
+/// `events` cut into the last few `voters`, if they are exactly those.
+pub(crate) fn match_sets(voters: &[EventSet], events: &Events) -> Option<Vec<std::ops::Range<usize>>> {
+    let first =
+        (0..voters.len()).find(|&first| voters[first..].iter().map(|set| set.events).sum::<usize>() == events.len())?;
     let parts =
-        ballots[first..].iter().scan(0, |start, ballot| Some(std::mem::replace(start, *start + ballot.events)..*start));
+        voters[first..].iter().scan(0, |start, set| Some(std::mem::replace(start, *start + set.events)..*start));
     let parts: Vec<_> = parts.collect();
-    let same = |(part, ballot): (&std::ops::Range<usize>, &Ballot)| events.digest_of(part.clone()) == ballot.digest;
-    parts.iter().zip(&ballots[first..]).all(same).then_some(parts)
+    let same = |(part, set): (&std::ops::Range<usize>, &EventSet)| events.digest_of(part.clone()) == set.digest;
+    parts.iter().zip(&voters[first..]).all(same).then_some(parts)
 }
 
 pub(crate) fn other_events(manifest: &Manifest) -> String {
-    let counts = manifest.ballots.iter().map(|ballot| ballot.events).join(" + ");
+    let counts = manifest.voters.iter().map(|set| set.events).join(" + ");
     format!("these are not the {counts} events that voted in this trigger; give the same files, in the same order")
 }
 
-pub(crate) fn ballots(certificate: &Certificate) -> Vec<Ballot> {
-    certificate.segments().iter().map(|segment| Ballot { digest: segment.events, events: segment.count }).collect()
+pub(crate) fn voters(certificate: &Certificate) -> Vec<EventSet> {
+    certificate.segments().iter().map(|segment| EventSet { digest: segment.events, events: segment.count }).collect()
 }

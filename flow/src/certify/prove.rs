@@ -11,8 +11,9 @@ use phaze_trigger::{Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
 use super::{
-    Expectations, Verdict, ballots, match_ballots, other_events,
+    Expectations, Verdict, match_sets, other_events,
     verify::{judge, verify_own_map},
+    voters,
 };
 use crate::{commitment, events::read_events, ghost::audit_model, progress::Progress};
 
@@ -55,12 +56,12 @@ pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Prog
     trigger.require_model()?;
     let _lock = lock(&trigger.folder()?.join(WORK), task)?;
     let events = read_events(source, &trigger.manifest.features, progress)?.events;
-    let all = &trigger.manifest.ballots;
-    let parts = match_ballots(all, &events).with_context(|| other_events(&trigger.manifest))?;
+    let all = &trigger.manifest.voters;
+    let parts = match_sets(all, &events).with_context(|| other_events(&trigger.manifest))?;
     let earlier = &all[..all.len() - parts.len()];
     // One that is too damaged to open is replaced.
     let own = Certificate::open(&trigger.folder()?.join(CERTIFICATE)).ok();
-    let parent = own.as_ref().filter(|parent| ballots(parent) == earlier);
+    let parent = own.as_ref().filter(|parent| voters(parent) == earlier);
     if parent.is_none() && !earlier.is_empty() {
         bail!(other_events(&trigger.manifest));
     }

@@ -17,9 +17,8 @@ use phaze_trigger::{
 use serde::Serialize;
 
 use super::{
-    ballots,
     hardware::{self, HardwareVerdict, Simulation},
-    match_ballots,
+    match_sets, voters,
 };
 use crate::{
     commitment::{self, ModelCheck},
@@ -158,8 +157,8 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
         problems.push(format!("the map's digest is {found}; expected {map}: its rule, layout or entries are others"));
     }
     if let Some(source) = expected.events {
-        let (events, all) = (source.read(certificate.features())?.events, ballots(certificate));
-        if match_ballots(&all, &events).is_none_or(|parts| parts.len() < all.len()) {
+        let (events, all) = (source.read(certificate.features())?.events, voters(certificate));
+        if match_sets(&all, &events).is_none_or(|parts| parts.len() < all.len()) {
             problems.push(format!(
                 "the {} events given are not the {} that are certified",
                 events.len(),
@@ -183,7 +182,7 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
                 trigger.early_exit == *certificate.early_exit() && manifest.early_exit == trigger.early_exit.digest(),
             ),
             ("fingerprint constants", manifest.fingerprint == fingerprinter.constants()),
-            ("list of events", manifest.ballots == ballots(certificate)),
+            ("list of events", manifest.voters == voters(certificate)),
             ("decision rule", manifest.rule == verified.rule),
             ("map digest", manifest.map == verified.map_digest),
         ];

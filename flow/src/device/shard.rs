@@ -114,7 +114,7 @@ pub struct Split {
 }
 
 /// Writes a trigger for each of `count` devices, all on the same Verilog, and the block that merges
-/// their answers. A shard has no model and no ballots, since only the whole can be proved or updated.
+/// their answers. A shard has no model and no voters, since only the whole can be proved or updated.
 pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress) -> Result<Split> {
     let (first, mut folder) = (Which::new(0, count, None)?, Folder::new(out, Kind::Split)?);
     let used = out.read_dir().is_ok_and(|mut all| all.next().is_some());
@@ -124,7 +124,7 @@ pub fn split(whole: &Trigger, count: usize, out: &Path, progress: &dyn Progress)
     folder.add_all("", Firmware::as_system_verilog(phaze_hw::merge(&firmware::description(whole), shards)?.sources));
     progress.step("Generating the shards");
     let (config, layout) = (config(whole, shards), shards.layout(whole.manifest.layout));
-    let common = Contents { model: None, ballots: Vec::new(), config, layout, ..Contents::of(whole)? };
+    let common = Contents { model: None, voters: Vec::new(), config, layout, ..Contents::of(whole)? };
     let (firmware, tables) = (generate(whole, shards)?, first.tables(whole, &common.votes, count)?);
     folder.commit_with(|stage| {
         tables.into_iter().enumerate().try_for_each(|(index, table)| {

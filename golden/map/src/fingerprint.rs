@@ -1,21 +1,10 @@
 //! The fingerprint of a code: the key that the map is read with.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use phaze_net::{Digest, EarlyExit, Range, Role};
-use serde::{Deserialize, Serialize};
 
-use crate::{Goldilocks, Rabin, Scheme, canonical};
-
-/// A key of the map.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Fingerprint(pub u64);
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+use crate::{Fingerprint, Goldilocks, Rabin, Scheme, canonical};
 
 /// The function that takes a code to its fingerprint.
 #[derive(Clone, Debug, PartialEq, Eq)]

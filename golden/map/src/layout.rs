@@ -9,7 +9,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, MAX_DECISION_BITS, Secded};
+use crate::{Decision, Error, Fingerprint, MAX_DECISION_BITS, Scheme, Secded};
 
 /// The banks of a cuckoo map.
 const BANKS: usize = 4;
@@ -23,19 +23,6 @@ pub const MAX_SLOTS: usize = 1 << 24;
 pub const MAX_DIRECT_BITS: usize = 15;
 /// Block RAM is as wide as a multiple of this.
 const RAM_WIDTH: u32 = 18;
-
-/// How a code finds its slot.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scheme {
-    /// A polynomial over the Goldilocks field, and a cuckoo map. Format 1 had no other.
-    #[default]
-    Goldilocks,
-    /// Rabin's fingerprint, and a cuckoo map.
-    Rabin,
-    /// The code is its own remainder, and the address.
-    Direct,
-}
 
 /// The shape of a table. It fixes the hardware; the entries do not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

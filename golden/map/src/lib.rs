@@ -19,30 +19,33 @@
 //! # Ok::<(), phaze_map::Error>(())
 //! ```
 
+mod borrowing;
 mod cuckoo;
 mod fingerprint;
 mod format1;
 mod golden;
 mod goldilocks;
+mod key;
 mod layout;
-mod pool;
 mod rabin;
 mod rule;
 mod secded;
 mod table;
+mod tally;
 mod votes;
 
-pub use fingerprint::{Fingerprint, Fingerprinter, Hash};
+pub use fingerprint::{Fingerprinter, Hash};
 pub use format1::Format1;
 pub use golden::{Answer, Golden};
 pub use goldilocks::{Field, Goldilocks, MODULUS, canonical};
-pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SLOTS, Scheme};
-pub use pool::Pool;
+pub use key::{Fingerprint, Scheme};
+pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SLOTS};
 pub use rabin::Rabin;
 pub use rule::{Decision, MAX_DECISION_BITS, Pooling, Rule, TriggerBit, Vote};
 pub use secded::{Decoded, Secded};
 pub use table::{Lookup, Table};
-pub use votes::{Tally, Votes};
+pub use tally::{Pool, Tally};
+pub use votes::Votes;
 
 /// Why a map cannot be made or read.
 #[derive(Debug, thiserror::Error)]

@@ -4,18 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, Fingerprinter, Pool, Rule, Vote, pool};
-
-/// The votes in one entry.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    /// The code that all its events have.
-    pub code: Vec<i64>,
-    /// How many events voted.
-    pub events: u64,
-    /// The sum of their votes for each bit.
-    pub votes: Vec<u64>,
-}
+use crate::{Decision, Error, Fingerprint, Fingerprinter, Pool, Rule, Tally, Vote, borrowing};
 
 /// Every entry's votes. The order in which events are added makes no difference.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +61,7 @@ impl Votes {
 
     /// What each entry decides on, once it has borrowed from its neighbours. Any other code misses.
     pub fn pools(&self, fingerprinter: &Fingerprinter) -> BTreeMap<Fingerprint, Pool> {
-        pool::pools(&self.tallies, self.bits, fingerprinter)
+        borrowing::pools(&self.tallies, self.bits, fingerprinter)
     }
 
     /// Each entry's decision under `rule`.

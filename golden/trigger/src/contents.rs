@@ -9,7 +9,7 @@ use phaze_net::{EarlyExit, Events, Feature, Model};
 use phaze_settings::{BitConfig, Config};
 
 use crate::{
-    Ballot, Cause, Error, Hardware, Manifest, Side, Trigger,
+    Cause, Error, EventSet, Hardware, Manifest, Side, Trigger,
     files::{EARLY_EXIT, FORMAT, Files, MANIFEST, MAP, MODEL, TEST_EVENTS, VOTES},
     manifest::{inputs_digest, model_digest},
 };
@@ -32,9 +32,9 @@ pub struct Contents {
     /// The votes.
     pub votes: Votes,
     /// The events that cast them.
-    pub ballots: Vec<Ballot>,
+    pub voters: Vec<EventSet>,
     /// The build's files, if it had several.
-    pub files: Vec<Ballot>,
+    pub files: Vec<EventSet>,
     /// The map's shape.
     pub layout: Layout,
     /// A few events to test hardware with.
@@ -52,7 +52,7 @@ pub struct Contents {
 impl Contents {
     /// Reads back what `trigger` was made from.
     pub fn of(trigger: &Trigger) -> Result<Self, Error> {
-        let Manifest { config, features, classes, rule, layout, ballots, files, model, labels, weights, .. } =
+        let Manifest { config, features, classes, rule, layout, voters, files, model, labels, weights, .. } =
             trigger.manifest.clone();
         Ok(Self {
             model: model.map(|_| trigger.model()).transpose()?,
@@ -65,7 +65,7 @@ impl Contents {
             features,
             classes,
             rule,
-            ballots,
+            voters,
             files,
             layout,
             labels,
@@ -101,7 +101,7 @@ impl Contents {
             classes: self.classes.clone(),
             rule: self.rule.clone(),
             layout: self.layout,
-            ballots: self.ballots.clone(),
+            voters: self.voters.clone(),
             files: self.files.clone(),
             labels: self.labels.clone(),
             weights: self.weights.clone(),

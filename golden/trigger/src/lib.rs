@@ -22,7 +22,7 @@ mod trigger;
 use std::path::PathBuf;
 
 pub use contents::Contents;
-pub use manifest::{Ballot, Hardware, Manifest, Side};
+pub use manifest::{EventSet, Hardware, Manifest, Side};
 pub use trigger::Trigger;
 
 /// Why a trigger cannot be made or used.

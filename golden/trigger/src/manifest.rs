@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 
 /// Events that voted together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ballot {
+pub struct EventSet {
     /// Their [`Events::digest`].
     pub digest: Digest,
     /// How many they are.
     pub events: usize,
 }
 
-impl Ballot {
+impl EventSet {
     /// Identifies `events`.
     pub fn of(events: &Events) -> Self {
         Self { digest: events.digest(), events: events.len() }
@@ -61,9 +61,10 @@ pub struct Manifest {
     /// The map's shape.
     pub layout: Layout,
     /// The events that voted, oldest first.
-    pub ballots: Vec<Ballot>,
-    /// The files that the first ballot was joined from, if there were several.
-    pub files: Vec<Ballot>,
+    #[serde(rename = "ballots")]
+    pub voters: Vec<EventSet>,
+    /// The files that the first set was joined from, if there were several.
+    pub files: Vec<EventSet>,
     /// Where the build found the events' labels, if it had any.
     #[serde(default)]
     pub labels: Option<Side>,

@@ -83,7 +83,7 @@ impl Trigger {
 
     /// Whether it holds one device's part of another trigger's map.
     pub fn is_shard(&self) -> bool {
-        self.manifest.ballots.is_empty()
+        self.manifest.voters.is_empty()
     }
 
     /// Fails if it is a shard.
@@ -124,7 +124,7 @@ impl Trigger {
 
     /// The votes behind the map.
     pub fn votes(&self) -> Result<Votes, Error> {
-        let (Manifest { rule, layout, ballots, .. }, fingerprinter) = (&self.manifest, self.fingerprinter());
+        let (Manifest { rule, layout, voters, .. }, fingerprinter) = (&self.manifest, self.fingerprinter());
         self.read(VOTES, |content| {
             let votes: Votes = files::json(content)?;
             votes.check(rule, &fingerprinter)?;
@@ -132,7 +132,7 @@ impl Trigger {
             if self.is_shard() {
                 return Ok(votes);
             }
-            if votes.events() != ballots.iter().map(|set| set.events as u64).sum::<u64>()
+            if votes.events() != voters.iter().map(|set| set.events as u64).sum::<u64>()
                 || Table::build(*layout, &votes.entries(rule, &fingerprinter), Some(&fingerprinter))? != self.table
             {
                 return Err("these are not the votes behind the map; restore it or build again".into());

@@ -12,43 +12,13 @@ use std::collections::BTreeMap;
 
 use phaze_net::Role;
 
-use crate::{Fingerprint, Fingerprinter, Tally};
+use crate::{Fingerprint, Fingerprinter, Pool, Tally};
 
 const MOST_LENT: u64 = 8;
 const DISCOUNT: u64 = 4;
 const QUORUM: u128 = 3;
 /// Loans are counted in parts of a vote, and rounded down to them.
 const PARTS: u64 = 256;
-
-/// What an entry decides on: its own votes and the borrowed ones, in a common unit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pool {
-    /// The weight of all events.
-    pub events: u128,
-    /// The weight of their votes for each bit.
-    pub votes: Vec<u128>,
-    /// The weight of one of the entry's own events.
-    pub unit: u128,
-}
-
-impl Pool {
-    /// The share of a `whole` vote for `bit` that its events cast, on average.
-    pub fn share(&self, bit: usize, whole: u8) -> f64 {
-        self.votes[bit] as f64 / (self.events * u128::from(whole)) as f64
-    }
-
-    /// The same, had one of its own events not cast its `vote`; none if that leaves no event.
-    pub fn share_without(&self, bit: usize, whole: u8, vote: u8) -> Option<f64> {
-        let (votes, events) = (self.votes[bit] - self.unit * u128::from(vote), self.events - self.unit);
-        (events > 0).then(|| votes as f64 / (events * u128::from(whole)) as f64)
-    }
-}
-
-impl From<&Tally> for Pool {
-    fn from(tally: &Tally) -> Self {
-        Self { events: tally.events.into(), votes: tally.votes.iter().map(|&votes| votes.into()).collect(), unit: 1 }
-    }
-}
 
 /// The pool of every entry that is a hit. Each tally has `bits` votes, and a code of the `fingerprinter`.
 pub(crate) fn pools(
