@@ -48,6 +48,8 @@ mod tests {
         let other = sketch.lut(&[("A", words[0])], "F");
         let chosen = sketch.lut(&[("A", words[1]), ("F1", other), ("M", inputs[0])], "OFX");
         sketch.register(&[("DI", chosen)]);
+        // No path runs through this one, so its slack is infinite.
+        sketch.lut(&[("A", inputs[1]), ("B", words[0])], "F");
         sketch
     }
 

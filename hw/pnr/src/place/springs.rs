@@ -151,9 +151,8 @@ impl<'a> Springs<'a> {
         let cost = |spring: &Spring| {
             let delay = spring.delay(self.atlas, starts);
             let own = spring.cells[usize::from(spring.cells[1].group as usize == group)];
-            self.rents.at(own.site(starts))
-                + spring.weight * delay
-                + LATE * (delay - spring.allowance).max(0.0) * (delay - spring.allowance) / self.margin
+            let excess = (delay - spring.allowance).max(0.0);
+            self.rents.at(own.site(starts)) + spring.weight * delay + LATE * (excess * excess) / self.margin
         };
         self.on(group).map(cost).sum()
     }
