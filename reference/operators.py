@@ -143,6 +143,9 @@ GRAPHS = {
     ("sklearn_steps", 17): """a = Round(x) b = M.Imputer<replaced_value_float=1.0, imputed_value_floats=[0.3]>(a)
         c = M.Binarizer<threshold=0.2>(x) d = M.Normalizer<norm="L2">(x) e = M.Normalizer<norm="MAX">(x)
         f = M.OneHotEncoder<cats_int64s=[-1, 2]>(a) g = Flatten(f) t = Concat<axis=1>(b, c, d, e, g)""",
+    ("label_encoder", 17): """a = Cast<to=7>(x)
+        t = M.LabelEncoder<keys_int64s=[1, -1, 0], values_floats=[0.5, 2.0, -3.0], default_float=7.0>(a)""",
+    ("own_cut", 17): "a = MatMul(x, W_24_1) s = Sigmoid(a) c = Greater(s, F_0p7) y = Cast<to=1>(c)",
     ("autoencoder", 17): f"""{HIDDEN} a = Selu(h) b = MatMul(a, W_8_24) d = Sub(b, x) s = Mul(d, d)
         m = ReduceMean<axes=[1]>(s) y = Sqrt(m)""",
     ("spelled_softmax", 17): f"{HIDDEN} e = Exp(h) s = ReduceSum(e, I_1) y = Div(e, s)",

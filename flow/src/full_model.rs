@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use phaze_events::{Input, Source, Survey, parse_format};
 use phaze_net::{Feature, Model};
+use phaze_onnx::Imported;
 use phaze_report::{Rounded, percent};
 
 use crate::{Config, Progress, config::Formats, output::Readers};
@@ -34,8 +35,7 @@ impl FullModel {
         progress.step("Importing the model");
         let mut imported = phaze_onnx::import(path)?;
         imported.outputs = config.outputs;
-        let inputs = imported.inputs.iter().map(|input| Input { name: input.name.clone(), shape: input.shape.clone() });
-        let source = source.for_inputs(inputs.collect());
+        let source = source_for(&imported, source);
         let survey = match features {
             Some(features) if features.len() == imported.width() => source.scan_as(features, config.seed)?,
             _ => source.scan(config.seed)?,
@@ -67,6 +67,12 @@ impl FullModel {
         let rounded = Rounded { bits, widths: imported.widths(), float_agreement, events };
         Ok(Self { model: quantised.model, rounded, classes: imported.classes, readers: Readers::of(imported.files) })
     }
+}
+
+/// The columns of `source` that `imported` takes, in its order.
+pub(crate) fn source_for(imported: &Imported, source: &Source) -> Source {
+    let inputs = imported.inputs.iter().map(|input| Input { name: input.name.clone(), shape: input.shape.clone() });
+    source.for_inputs(inputs.collect())
 }
 
 /// The inputs in the configuration's formats, or else in automatic ones.

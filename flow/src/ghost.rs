@@ -11,13 +11,14 @@ pub use phaze_ghost::{
     hollow::{Disguise, Plan},
 };
 use phaze_net::{Chain, Events, Model};
-use phaze_onnx::FloatNetwork;
+use phaze_onnx::{FloatNetwork, Imported};
 pub use phaze_report::AUDIT_CAVEAT as CAVEAT;
 use phaze_transformer::{MODEL_FILES, TOKENIZER_FILES, Transformer};
 use serde::Serialize;
 
 use crate::{
     Progress, Trigger,
+    full_model::source_for,
     output::{self, OutputFile, Readers},
     read_events,
 };
@@ -65,8 +66,18 @@ pub fn audit(
         folder.map(|folder| write_transformer(smallest.as_ref().unwrap_or(&declared), folder)).transpose()?;
         return Ok(found);
     }
-    let mut extract = extract.map(|out| model_file(model, out)).transpose()?;
-    let (found, smallest) = if Trigger::is_at(model) {
+    let imported = (!Trigger::is_at(model)).then(|| import(model)).transpose()?;
+    let extract = extract.map(|out| model_file(model, imported.as_ref(), out)).transpose()?;
+    let (found, smallest) = if let Some(imported) = &imported {
+        ensure!(source.is_none_or(|source| !source.raw), "--raw needs a trigger, which has the integers' formats");
+        let survey = source.map(|source| source_for(imported, source).scan(settings.seed));
+        let (declared, events) =
+            (imported.network()?, survey.transpose()?.map_or_else(Vec::new, |survey| survey.sample));
+        progress.step("Auditing");
+        let (found, smallest) =
+            audit::dense(declared, imported.declared_macs, &events, settings).with_context(named)?;
+        (found, smallest.unwrap_or_else(|| declared.clone()))
+    } else {
         let trigger = Trigger::open(model)?;
         let declared = crate::commitment::certified_model(&trigger)?;
         let events = match source {
@@ -75,16 +86,6 @@ pub fn audit(
         };
         progress.step("Auditing");
         audit::integer(&declared, &events, settings).with_context(named)?
-    } else {
-        let (declared, macs, readers) = import(model)?;
-        extract = extract.map(|out| out.restricted(readers));
-        ensure!(source.is_none_or(|source| !source.raw), "--raw needs a trigger, which has the integers' formats");
-        let survey =
-            source.map(|source| Source { width: Some(declared.inputs()), ..source.clone() }.scan(settings.seed));
-        let events = survey.transpose()?.map_or_else(Vec::new, |survey| survey.sample);
-        progress.step("Auditing");
-        let (found, smallest) = audit::dense(&declared, macs, &events, settings).with_context(named)?;
-        (found, smallest.unwrap_or(declared))
     };
     extract.map(|out| write_network(&smallest, &out)).transpose()?;
     Ok(found)
@@ -103,19 +104,19 @@ pub fn hollow(model: &Path, plan: &Plan, out: &Path, progress: &dyn Progress) ->
         return Ok(Hollowed { inner_macs, declared_macs: outer.macs() });
     }
     ensure!(!Trigger::is_at(model), "{} is a trigger; hollow its ONNX file, and build from that", model.display());
-    let out = model_file(model, out)?;
-    let (inner, macs, readers) = import(model)?;
-    let outer = hollow::dense(&inner, plan).with_context(named)?;
-    write_network(&outer, &out.restricted(readers))?;
-    Ok(Hollowed { inner_macs: macs.unwrap_or(inner.macs()), declared_macs: outer.macs() })
+    let imported = import(model)?;
+    let (out, inner) = (model_file(model, Some(&imported), out)?, imported.network()?);
+    let outer = hollow::dense(inner, plan).with_context(named)?;
+    write_network(&outer, &out)?;
+    Ok(Hollowed { inner_macs: imported.declared_macs.unwrap_or(inner.macs()), declared_macs: outer.macs() })
 }
 
-/// The network in an ONNX file, the cost that the file declares, and who may read it with its external data.
-fn import(path: &Path) -> Result<(FloatNetwork, Option<usize>, Readers)> {
+/// The model in an ONNX file, which must be a dense chain.
+fn import(path: &Path) -> Result<Imported> {
     ensure!(!path.is_dir(), "{} has no config.json and no trigger.json; expected a model", path.display());
     let imported = phaze_onnx::import(path)?;
-    let advice = || format!("{}: {DENSE_ONLY}", path.display());
-    Ok((imported.network().with_context(advice)?.clone(), imported.declared_macs, Readers::of(&imported.files)))
+    imported.network().with_context(|| format!("{}: {DENSE_ONLY}", path.display()))?;
+    Ok(imported)
 }
 
 /// A sample of the rows of `source`, which are sequences of tokens.
@@ -131,12 +132,13 @@ fn tokens(source: &Source, seed: u64) -> Result<Array2<u32>> {
 }
 
 /// Locks `out` for an ONNX file with the weights of `model`, if no file of the user's is there.
-fn model_file(model: &Path, out: &Path) -> Result<OutputFile> {
+fn model_file(model: &Path, imported: Option<&Imported>, out: &Path) -> Result<OutputFile> {
     ensure!(!out.is_dir(), "{} is a folder; expected the name of an ONNX file", out.display());
-    let file = OutputFile::new(out, &[model.into()])?;
+    let files = imported.map_or(vec![model.into()], |imported| imported.files.clone());
+    let file = OutputFile::new(out, &files)?;
     let free = !out.is_file() || fs::read(out).is_ok_and(|file| file.is_empty() || phaze_onnx::is_own(&file));
     ensure!(free, "{} exists, and phaze did not write it; choose another name", out.display());
-    Ok(file.restricted(readers(model)))
+    Ok(file.restricted(readers(model).and(Readers::of(files))))
 }
 
 /// Who may read the weights of the ONNX file, Hugging Face folder or trigger at `model`.

@@ -53,10 +53,17 @@ pub fn strip(output: Term, rows: usize) -> Result<Head> {
             return Ok(head);
         }
     }
+    let link = Link::Clipped { slope: 1.0, intercept: HALF, lo: 0.0, hi: 1.0 };
     if output.size() == 2 && probes::always(output, |y| (y[0] + y[1] - 1.0).abs() < 1e-12) {
         let second = strip(output.slice(0, 1..2)?, rows)?;
-        let link = Link::Clipped { slope: 1.0, intercept: HALF, lo: 0.0, hi: 1.0 };
         return Ok(if second.meaning.is_some() { second } else { Head::labels(second.outputs.minus(HALF)?, link) });
+    }
+    // A model may end in a cut of its own.
+    if small(output)
+        && tails.iter().any(|tail| tail.graph.nodes.iter().any(|node| node.op == Op::AtLeast))
+        && probes::always(output, |y| y.iter().all(|&y| y == 0.0 || y == 1.0))
+    {
+        return Ok(Head::labels(output.minus(HALF)?, link));
     }
     Ok(Head { outputs: output, meaning: None })
 }

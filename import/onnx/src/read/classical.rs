@@ -7,13 +7,15 @@ use super::{
     tensor::Element,
 };
 use crate::float::{Function, Op, Reduction, Term};
-use crate::{Result, fail};
+use crate::{Error, Result, fail, head};
 
 pub const FAMILY: Family = Family {
     operators: &[
         "Binarizer threshold",
         "FeatureVectorizer inputdimensions",
         "Imputer imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64",
+        "LabelEncoder default_float default_int64 default_string keys_floats keys_int64s values_floats values_int64s \
+         values_strings",
         "LinearClassifier classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform",
         "LinearRegressor coefficients intercepts post_transform targets",
         "OneHotEncoder cats_int64s zeros",
@@ -43,6 +45,7 @@ fn read<'a>(call: &Call<'a>) -> Result<Vec<Value<'a>>> {
             // No event holds a NaN.
             return call.gives(if marker.is_nan() { x } else { x.equals(marker)?.select(fills, x)? });
         }
+        "LabelEncoder" => return encoded(call, x),
         "LinearClassifier" => {
             let sums = linear(call, x)?;
             let binary = sums.node().columns() == 1;
@@ -60,6 +63,27 @@ fn read<'a>(call: &Call<'a>) -> Result<Vec<Value<'a>>> {
         }
     };
     Ok(vec![Value::new(term, Element::FLOAT)])
+}
+
+/// The value of the key that `x` equals. For a classifier's label, the values are the classes' names.
+fn encoded<'a>(call: &Call<'a>, x: Term<'a>) -> Result<Vec<Value<'a>>> {
+    let both = |kind: &str| {
+        Ok::<_, Error>([call.numbers(&format!("{kind}_floats"))?, call.numbers(&format!("{kind}_int64s"))?].concat())
+    };
+    let (keys, values, is_whole) = (both("keys")?, both("values")?, call.attribute("values_floats").is_none());
+    let element = if is_whole { Element::INT64 } else { Element::FLOAT };
+    if head::scores_of_label(x).is_some() && keys.iter().copied().eq((0..keys.len()).map(|key| key as f64)) {
+        let names = call.texts("values_strings").into_iter().chain(values.iter().map(f64::to_string));
+        call.context.classes.replace(Some(names.collect()));
+        return Ok(vec![Value::new(x, element)]);
+    }
+    if keys.len() != values.len() || !keys.iter().map(|key| key.to_bits()).all_unique() {
+        fail!("it needs a number for each of its keys, which must differ");
+    }
+    let default = if is_whole { call.int("default_int64", -1) as f64 } else { call.float("default_float", 0.0) };
+    let hot = x.reshape(&[x.shape(), vec![1]].concat())?.equals(keys)?;
+    let found = hot.times(call.term(values).minus(default)?)?.sum(&[x.rank()])?;
+    Ok(vec![Value::new(found.reshape(&x.shape())?.plus(default)?, element)])
 }
 
 fn linear<'a>(call: &Call<'a>, x: Term<'a>) -> Result<Term<'a>> {

@@ -57,6 +57,12 @@ fn outputs_that_add_up_to_one_are_probabilities() {
 }
 
 #[test]
+fn a_model_s_own_cut_is_a_label() {
+    let found = meaning("z = MatMul x 4x1; c = Greater z #0.2; y = Cast c to=1", None).unwrap();
+    assert!(matches!(found, Meaning::Labels(Link::Clipped { .. })), "{found:?}");
+}
+
+#[test]
 fn the_setting_overrides_what_is_shown() {
     assert_eq!(meaning("y = MatMul x 4x1", Some(Outputs::Score)).unwrap(), Meaning::Score(Link::Identity));
     assert_eq!(
