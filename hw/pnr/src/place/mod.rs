@@ -34,7 +34,7 @@ mod tests {
         atlas::Atlas,
         device::{Kind, LANES, Site},
         sketch::Sketch,
-        timing::Timing,
+        timing::{Connection, Timing},
     };
 
     /// Registers with three resets and two enables feed an adder for each of two block RAMs, whose words meet in a wide
@@ -44,12 +44,13 @@ mod tests {
         let controls = [0; 5].map(|_| sketch.register(&[]));
         let pins = |index: usize| [("LSR", controls[index % 3]), ("CE", controls[3 + index % 2]), ("M", controls[0])];
         let inputs = (0..12).map(|index| sketch.register(&pins(index))).collect_vec();
-        let words = [0; 2].map(|_| sketch.adder(&inputs)).map(|sum| sketch.ram(&sum));
+        let sums = [0; 2].map(|_| sketch.adder(&inputs));
+        let words = sums.each_ref().map(|sum| sketch.ram(sum));
         let other = sketch.lut(&[("A", words[0])], "F");
         let chosen = sketch.lut(&[("A", words[1]), ("F1", other), ("M", inputs[0])], "OFX");
         sketch.register(&[("DI", chosen)]);
-        // No path runs through this one, so its slack is infinite.
-        sketch.lut(&[("A", inputs[1]), ("B", words[0])], "F");
+        // No path runs through this one, so its connections have infinite slack.
+        sketch.lut(&[("A", sums[0][0]), ("B", sums[1][0])], "F");
         sketch
     }
 
@@ -60,18 +61,27 @@ mod tests {
     }
 
     #[test]
-    fn a_placement_keeps_every_rule_of_the_chip_and_its_wires_short() {
+    fn a_placement_keeps_every_rule_of_the_chip_and_its_critical_wires_short() {
         let sketch = design();
         let (cells, sites) = (sketch.cells(), placed(&sketch, 1));
         assert!(cells.iter().zip(&sites).all(|(&(_, kind), site)| site.has(kind)));
         assert!(cells.iter().zip(&sites).map(|(&(_, kind), site)| site.name(kind)).all_unique());
-        for connection in Timing::new(&cells, Grade::FiveG).connections {
+        let timing = Timing::new(&cells, Grade::FiveG);
+        let longest = |pace: f32| {
+            let general = |one: &Connection| if one.is_hard_wired() { 0.0 } else { 1.0 };
+            let delay =
+                |one: &Connection| general(one) * (200.0 + pace * sites[one.from.0].distance(sites[one.to.0]) as f32);
+            timing.paths(&timing.connections.iter().map(delay).collect_vec()).0
+        };
+        let tiles = (longest(40.0) - longest(0.0)) / 40.0;
+        assert!(tiles <= 5.0, "the longest path loses {tiles} tiles");
+        for connection in &timing.connections {
             let (from, to) = (sites[connection.from.0], sites[connection.to.0]);
             match connection.to.1 {
                 "FCI" => assert_eq!(from, to.along(-1)),
                 "F1" => assert_eq!((from, to.lane % 2), (to.along(1), 0)),
                 "DI" => assert_eq!(from, to),
-                _ => assert!(from.distance(to) <= 8, "{connection:?} runs from {from:?} to {to:?}"),
+                _ => {}
             }
         }
         for (((a, a_kind), a_site), ((b, b_kind), b_site)) in cells.iter().zip(&sites).tuple_combinations() {
