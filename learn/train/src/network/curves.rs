@@ -6,8 +6,8 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::{
-    BATCH, Noise,
-    maths::{ROUNDER, flat, flat_mut, sigmoid},
+    BATCH, Noise, Stairs,
+    maths::{ROUNDER, flat, flat_mut},
 };
 
 /// The most curves in a table.
@@ -118,7 +118,7 @@ impl Curves {
     /// Takes one step of size `rate` along the `gradient` at the last sums, and returns the gradient at the ridges.
     pub fn backward(&mut self, mut gradient: Array2<f32>, rate: f32) -> Array2<f32> {
         if let Some(stairs) = &self.stairs {
-            flat_mut(&mut gradient).iter_mut().zip(&stairs.slopes).for_each(|(gradient, slope)| *gradient *= slope);
+            stairs.backward(flat_mut(&mut gradient));
         }
         let events = gradient.ncols();
         let (mut pulls, mut stretches) = (vec![Fields::default(); events], vec![0; events]);
@@ -189,44 +189,4 @@ fn at_knots(by_line: &Stretches) -> [f32; TABLE] {
         (0..FIELDS).for_each(|field| by_knot[right + field] += on_right[field]);
     }
     by_knot
-}
-
-/// A staircase for each sum. Its edges are noisy and sharpen, so that they come to lie on the decision's boundaries.
-pub(crate) struct Stairs {
-    /// The bits of each sum.
-    pub bits: Vec<u32>,
-    /// The share of the training that is done.
-    pub progress: f32,
-    blur: Noise,
-    /// The slope of each stair of the last batch.
-    slopes: Vec<f32>,
-}
-
-impl Stairs {
-    pub fn new(rng: &mut impl Rng, bits: Vec<u32>) -> Self {
-        Self { bits, progress: 0.0, blur: Noise::new(rng, |share| (share / (1.0 - share)).ln()), slopes: Vec::new() }
-    }
-
-    /// The stairs that a sum of one climbs, on an axis of so many `bits`. A sum of zero is halfway up.
-    pub fn gain(bits: u32) -> f32 {
-        0.99 * (1 << bits.max(4)) as f32 / 4.0
-    }
-
-    /// Replaces each of the `sums`, which lie field after field, with its height.
-    fn climb(&mut self, rng: &mut ChaCha8Rng, sums: &mut [f32]) {
-        let events = sums.len() / self.bits.len();
-        let (sharpness, blur) = (4.0 + 30.0 * self.progress.powi(3), (3.0 * self.progress).min(1.0));
-        self.slopes.resize(sums.len(), 0.0);
-        let rows = sums.chunks_exact_mut(events).zip(self.slopes.chunks_exact_mut(events));
-        for ((sums, slopes), &bits) in rows.zip(&self.bits) {
-            let (levels, gain) = ((1 << bits) as f32, Self::gain(bits));
-            for ((sum, slope), noise) in sums.iter_mut().zip(slopes).zip(self.blur.row(rng, events)) {
-                let level = *sum * gain + levels / 2.0;
-                let edge = level.round_ties_even().max(1.0).min(levels - 1.0);
-                let rise = sigmoid((level - edge) * sharpness + noise * blur);
-                *sum = (edge - 0.5 + rise) * (4.0 / levels) - 2.0;
-                *slope = rise * (1.0 - rise) * (sharpness * gain * 4.0 / levels);
-            }
-        }
-    }
 }

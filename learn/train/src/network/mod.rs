@@ -4,13 +4,15 @@ mod curves;
 mod dense;
 pub(crate) mod maths;
 mod noise;
+mod stairs;
 
 use ndarray::{Array2, Zip};
 use rand_chacha::ChaCha8Rng;
 
-pub(crate) use curves::{Curves, FIELDS, REACH, Stairs};
+pub(crate) use curves::{Curves, FIELDS, REACH};
 pub(crate) use dense::{Dense, MOST_CORRELATED};
 pub(crate) use noise::Noise;
+pub(crate) use stairs::Stairs;
 
 /// The events in one step.
 pub(crate) const BATCH: usize = 256;

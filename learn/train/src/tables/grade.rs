@@ -18,11 +18,11 @@ use crate::{
 };
 
 /// The temperature of the decisions, over the teacher's.
-const SHARPENING: f32 = 0.6;
+const SHARPENING: f32 = 0.45;
 /// The weight in the loss of the moved decision, beside the decision.
 const MOVED_WEIGHT: f32 = 0.25;
 /// That of the tails, first and last. They need it early, while the axes find their meaning.
-const TAIL_WEIGHTS: [f32; 2] = [0.45, 0.1];
+const TAIL_WEIGHTS: [f32; 2] = [0.25, 0.1];
 /// The head's outputs are multiplied by this, so that its weights need not grow large.
 const GAIN: f32 = 3.0;
 /// How sharp a trigger bit's cut is, in ranks.
