@@ -69,7 +69,11 @@ class Recurrent(nn.Module):
 class Autoencoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        down = [nn.Conv2d(2, 4, 3, padding=1, padding_mode="circular"), nn.GroupNorm(2, 4), nn.AdaptiveAvgPool2d((2, 3))]
+        down = [
+            nn.Conv2d(2, 4, 3, padding=1, padding_mode="circular"),
+            nn.GroupNorm(2, 4),
+            nn.AdaptiveAvgPool2d((2, 3)),
+        ]
         self.layers = nn.Sequential(*down, nn.PReLU(4), nn.Upsample(scale_factor=(2, 1)), nn.ConvTranspose2d(4, 2, 1))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -150,7 +154,9 @@ def classical(folder: Path) -> None:
     exported = {f"sklearn_{name}": to_onnx(model.fit(EVENTS, y), EVENTS[:1]) for name, (model, y) in models.items()}
     types = [("x", FloatTensorType([None, 24]))]
     for name, y in [("binary", TWO), ("classes", THREE)]:
-        exported[f"xgboost_{name}"] = onnxmltools.convert_xgboost(xgboost.XGBClassifier(**small).fit(EVENTS, y), "", types)
+        exported[f"xgboost_{name}"] = onnxmltools.convert_xgboost(
+            xgboost.XGBClassifier(**small).fit(EVENTS, y), "", types
+        )
         boosted = lightgbm.LGBMClassifier(**small, verbose=-1).fit(EVENTS, y)
         exported[f"lightgbm_{name}"] = onnxmltools.convert_lightgbm(boosted, "", types)
     for name, model in exported.items():

@@ -85,7 +85,10 @@ GRAPHS = {
     ("ratio", 17): "a, b = Split<axis=1>(x) c = Sign(b) d = Add(b, c) t = Div(a, d)",
     ("reciprocal", 17): "a = Abs(x) b = Add(a, F_0p05) t = Reciprocal(b)",
     ("power_of_two", 17): "t = Pow(F_2, x)",
-    ("remainder", 17): "a = Mul(x, F_5) b = Cast<to=7>(a) c = Mod(b, S_3) d = Div(b, S_3) e = Sub(c, d) t = Cast<to=1>(e)",
+    (
+        "remainder",
+        17,
+    ): "a = Mul(x, F_5) b = Cast<to=7>(a) c = Mod(b, S_3) d = Div(b, S_3) e = Sub(c, d) t = Cast<to=1>(e)",
     ("wrapped_angle", 17): "a = Mul(x, F_4) t = Mod<fmod=1>(a, F_3p1416)",
     ("logic", 17): """a, b = Split<axis=1>(x) c = Greater(a, b) d = LessOrEqual(a, F_0p3) e = Xor(c, d) f = Or(c, d)
         g = And(e, f) h = Not(g) k = Max(a, b, F_m1) l = Min(a, b) t = Where(h, k, l)""",
@@ -106,7 +109,10 @@ GRAPHS = {
     ("conv_transpose", 17): f"""{IMAGE}
         t = ConvTranspose<strides=[2,3], pads=[1,0,0,2], output_padding=[1,0], dilations=[1,2], group=2>(i, W_2_2_3_2, W_4)""",
     ("conv_transpose_same", 17): f'{IMAGE} t = ConvTranspose<strides=[2,2], auto_pad="SAME_UPPER">(i, W_2_3_3_3)',
-    ("upsample", 9): f'{IMAGE} s = Constant<value=float[4]{{1,1,2,2}}>() a = Upsample<mode="nearest">(i, s) t = Tanh(a)',
+    (
+        "upsample",
+        9,
+    ): f'{IMAGE} s = Constant<value=float[4]{{1,1,2,2}}>() a = Upsample<mode="nearest">(i, s) t = Tanh(a)',
     ("masked_mean", 17): f"""{PADDING} n = Not(m) k = Cast<to=1>(n) a = MatMul(i, W_4_5) b = Mul(a, k)
         c = ReduceSum(b, I_1) d = ReduceSum(k, I_1) e = Add(d, F_1em8) t = Div(c, e)""",
     ("masked_maximum", 17): f"{PADDING} a = MatMul(i, W_4_5) b = Where(m, F_minf, a) t = ReduceMax<axes=[1]>(b)",
@@ -159,7 +165,9 @@ GRAPHS = {
         leaf_weights=float[5]{1,-2,3,0.5,-4}>(a)""",
 }
 GRAPHS |= {(f"activation_{n}", 20): f"{HIDDEN} a = {op}(h) t = Tanh(a)" for n, op in enumerate(ACTIVATIONS.split())}
-GRAPHS |= {(f"power_{p}", 17): f"a = Abs(x) b = Add(a, F_0p2) t = Pow(b, F_{p})" for p in ["3", "m2", "m0p5", "0p3", "2p5"]}
+GRAPHS |= {
+    (f"power_{p}", 17): f"a = Abs(x) b = Add(a, F_0p2) t = Pow(b, F_{p})" for p in ["3", "m2", "m0p5", "0p3", "2p5"]
+}
 GRAPHS |= {(f"reduce_{op}", 18): f"{IMAGE} t = Reduce{op}<keepdims=0>(i, I_1_m1)" for op in REDUCTIONS.split()}
 GRAPHS |= {(f"conv_{n}", 17): f"{IMAGE} t = Conv<{given}>(i, W_3_2_2_2, W_3)" for n, given in enumerate(WINDOWS)}
 GRAPHS |= {

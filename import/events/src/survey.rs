@@ -64,7 +64,7 @@ impl Source {
 
     fn survey(&self, expected: Expected, seed: u64) -> Result<Survey> {
         let mut rng = seeded(seed);
-        let (mut sample, mut spreads, mut seen) = (Vec::<Vec<f32>>::new(), Vec::new(), 0u32);
+        let (mut sample, mut spreads, mut seen) = (Vec::<f32>::new(), Vec::new(), 0u32);
         let summary = self.walk(expected, |batch| {
             spreads.resize(batch.width, Spread { min: f32::INFINITY, max: f32::NEG_INFINITY, whole: true });
             let capacity = SAMPLE_EVENTS.min(SAMPLE_VALUES / batch.width);
@@ -75,14 +75,16 @@ impl Source {
                     spread.whole &= value.trunc() == value;
                 }
                 seen += 1;
-                if sample.len() < capacity {
-                    sample.push(values().collect());
-                } else if let Some(slot) = sample.get_mut(rng.random_range(0..seen) as usize) {
-                    *slot = values().collect();
+                if seen as usize <= capacity {
+                    sample.extend(values());
+                } else if let Some(slot) = sample.chunks_exact_mut(batch.width).nth(rng.random_range(0..seen) as usize)
+                {
+                    slot.iter_mut().zip(values()).for_each(|(slot, value)| *slot = value);
                 }
             }
             Ok(())
         })?;
+        let mut sample = sample.chunks_exact(spreads.len().max(1)).collect_vec();
         sample.shuffle(&mut rng);
         let (names, width, rows, notes) = (summary.names, summary.width, summary.rows, summary.notes);
         Ok(Survey { names, width, shape: summary.shape, rows, sample: sample.concat(), spreads, notes, raw: self.raw })

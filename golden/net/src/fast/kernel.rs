@@ -1,6 +1,6 @@
 //! Each operator, prepared for [`Lanes`].
 
-use std::array::from_fn;
+use std::{array::from_fn, slice::ChunksExact};
 
 use super::{
     forest::Forest,
@@ -123,12 +123,7 @@ impl Kernel {
                 );
             }
             Self::Table { first, entries, fields, values } => {
-                let lookups = input.iter().zip(values.chunks_exact(entries * fields).cycle());
-                for ((addresses, table), output) in lookups.zip(output.chunks_exact_mut(*fields)) {
-                    let rows =
-                        addresses.0.map(|address| (address - first + LOW_BITS).to_bits() as u32 as usize * fields);
-                    fill(output, (0..).map(|field| Lanes(rows.map(|row| table[row + field].into()))));
-                }
+                look_up(input, *first, values.chunks_exact(entries * fields), *fields, output);
             }
             Self::Trees(forest) => forest.apply(input, tiles, output),
         }
@@ -137,7 +132,26 @@ impl Kernel {
 
 #[inline(always)]
 fn fill(output: &mut [Lanes], values: impl Iterator<Item = Lanes>) {
-    output.iter_mut().zip(values).for_each(|(output, value)| *output = value);
+    for (output, value) in output.iter_mut().zip(values) {
+        *output = value;
+        lanes::one_at_a_time();
+    }
+}
+
+/// Reads one of the `tables` after another, each of which begins at the address `first`.
+#[inline(never)]
+fn look_up(input: &[Lanes], first: f64, tables: ChunksExact<i32>, fields: usize, output: &mut [Lanes]) {
+    let entry = |table: &[i32], row: f64, field: usize| table[row.to_bits() as u32 as usize * fields + field];
+    if let (1, 1, Some(table)) = (fields, tables.len(), tables.clone().next()) {
+        // The usual case needs no bounds check, which leaves the loads free to overlap.
+        let Some(last) = table.len().checked_sub(1) else { return };
+        let found = |address: f64| table[((address - first + LOW_BITS).to_bits() as u32 as usize).min(last)].into();
+        return fill(output, input.iter().map(|addresses| addresses.map(found)));
+    }
+    for ((addresses, table), output) in input.iter().zip(tables.cycle()).zip(output.chunks_exact_mut(fields)) {
+        let rows = addresses.map(|address| address - first + LOW_BITS);
+        fill(output, (0..).map(|field| rows.map(|row| entry(table, row, field).into())));
+    }
 }
 
 /// The factor and the bounds of `scale`, if `f64` applies them exactly to every value of `input`.
@@ -148,12 +162,13 @@ fn in_floats(&Scale { multiplier, shift, clamp }: &Scale, input: Range) -> Optio
     (exact || saturates).then(|| [multiplier as f64 / (1u64 << shift) as f64, clamp.lo as f64, clamp.hi as f64])
 }
 
-#[inline(always)]
+#[inline(never)]
 fn rescale(input: &[Lanes], columns: &[[f64; 3]], output: &mut [Lanes], round: impl Fn(f64) -> f64) {
     for (input, output) in input.chunks_exact(columns.len()).zip(output.chunks_exact_mut(columns.len())) {
-        for ((output, value), &[factor, lo, hi]) in output.iter_mut().zip(input).zip(columns) {
-            *output = value.map(|value| lanes::min(lanes::max(round(value * factor), lo), hi));
-        }
+        let scaled = |(value, &[factor, lo, hi]): (&Lanes, &[f64; 3])| {
+            value.map(|value| lanes::min(lanes::max(round(value * factor), lo), hi))
+        };
+        fill(output, input.iter().zip(columns).map(scaled));
     }
 }
 

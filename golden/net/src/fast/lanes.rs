@@ -13,8 +13,8 @@ use crate::graph::{
 
 /// The events in one [`Lanes`].
 pub const LANES: usize = 8;
-/// The most output columns that a product sums at once. Their sums just fit the vector registers of AVX2.
-const PANEL: usize = 6;
+/// The numbers of output columns that a product can sum at once. Their sums must fit the vector registers.
+const PANELS: &[usize] = if cfg!(target_feature = "avx512f") { &[8, 6, 5, 4, 3, 2, 1] } else { &[6, 5, 4, 3, 2, 1] };
 
 /// One value of a tensor, for [`LANES`] events.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,13 +31,17 @@ impl Lanes {
     /// A function of each value.
     #[inline(always)]
     pub fn map(&self, function: impl Fn(f64) -> f64) -> Self {
-        Self(from_fn(|lane| function(self.0[lane])))
+        self.zip(self, |value, _| function(value))
     }
 
     /// A function of each value and that of `other`.
     #[inline(always)]
     pub fn zip(&self, other: &Self, function: impl Fn(f64, f64) -> f64) -> Self {
-        Self(from_fn(|lane| function(self.0[lane], other.0[lane])))
+        let mut result = *self;
+        for lane in 0..LANES {
+            result.0[lane] = function(self.0[lane], other.0[lane]);
+        }
+        result
     }
 
     /// Adds `a * b`.
@@ -52,6 +56,13 @@ impl Lanes {
             };
         }
     }
+}
+
+/// Stands in a loop over [`Lanes`], so that the compiler vectorises each of them. It would otherwise vectorise across
+/// them, with gathers that are several times slower.
+#[inline(always)]
+pub fn one_at_a_time() {
+    std::hint::black_box(());
 }
 
 /// The greater of two numbers, neither of which is NaN. It is one instruction, which `f64::max` is not.
@@ -72,7 +83,8 @@ pub fn reduce(input: &[Lanes], axis: Axis, output: &mut [Lanes], function: impl 
     for (block, output) in input.chunks_exact(axis.length * axis.inner).zip(output.chunks_exact_mut(axis.inner)) {
         for (start, output) in output.iter_mut().enumerate() {
             let rest = (1..axis.length).map(|step| &block[start + step * axis.inner]);
-            *output = rest.fold(block[start], |result, value| result.zip(value, function));
+            *output = rest.inspect(|_| one_at_a_time()).fold(block[start], |result, value| result.zip(value, function));
+            one_at_a_time();
         }
     }
 }
@@ -92,6 +104,7 @@ pub fn arg_max(input: &[Lanes], axis: Axis, output: &mut [Lanes]) {
 
 /// The products of matrices of `rows` by `inner` in `a` with matrices of `inner` by `columns` in `b`.
 pub fn matmul(a: &[Lanes], b: &[Lanes], [rows, inner, columns]: [usize; 3], output: &mut [Lanes]) {
+    const RUN: usize = if cfg!(target_feature = "avx512f") { 8 } else { 4 };
     fn part<const N: usize>(row: &[Lanes], b: &[Lanes], columns: usize, output: &mut [Lanes; N]) {
         let mut sums = [Lanes::default(); N];
         for (a, b) in row.iter().zip(b.chunks(columns)) {
@@ -102,9 +115,9 @@ pub fn matmul(a: &[Lanes], b: &[Lanes], [rows, inner, columns]: [usize; 3], outp
     let pairs = a.chunks_exact(rows * inner).zip(b.chunks_exact(inner * columns));
     for ((a, b), output) in pairs.zip(output.chunks_exact_mut(rows * columns)) {
         for (row, output) in a.chunks_exact(inner).zip(output.chunks_exact_mut(columns)) {
-            let (fours, rest) = output.as_chunks_mut::<4>();
-            fours.iter_mut().enumerate().for_each(|(index, four)| part(row, &b[4 * index..], columns, four));
-            let ones = rest.as_chunks_mut::<1>().0.iter_mut().zip(columns / 4 * 4..);
+            let (runs, rest) = output.as_chunks_mut::<RUN>();
+            runs.iter_mut().enumerate().for_each(|(index, run)| part(row, &b[RUN * index..], columns, run));
+            let ones = rest.as_chunks_mut::<1>().0.iter_mut().zip(columns / RUN * RUN..);
             ones.for_each(|(one, column)| part(row, &b[column..], columns, one));
         }
     }
@@ -115,12 +128,17 @@ pub fn matmul(a: &[Lanes], b: &[Lanes], [rows, inner, columns]: [usize; 3], outp
 pub struct Product {
     /// The values of one input tensor.
     size: usize,
-    /// The input channels that an output reads at each tap.
-    seen: usize,
-    /// For each output position, the first value at each of its taps that is not padding, and that tap's number.
-    taps: Vec<Vec<(u32, u32)>>,
+    /// For each output position, the runs of neighbouring values that it reads.
+    runs: Vec<Vec<Run>>,
     columns: usize,
     panels: Vec<Panel>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    first_value: u32,
+    first_weight: u32,
+    length: u32,
 }
 
 /// Neighbouring output columns that read the same inputs.
@@ -153,7 +171,7 @@ impl Product {
             Panel { first_column: column, first_channel: 0, biases: vec![biases[column]], weights }
         };
         let panels = weights.chunks(inputs).enumerate().map(panel).collect();
-        Self { size: inputs, seen: inputs, taps: vec![vec![(0, 0)]], columns: biases.len(), panels }
+        Self { size: inputs, runs: Vec::new(), columns: biases.len(), panels }
     }
 
     /// A convolution of a tensor of `shape`, laid out as [`Op::Convolution`](crate::graph::Op::Convolution) is.
@@ -167,14 +185,33 @@ impl Product {
         let (channels, row, rows) = (shape[shape.len() - 1], weights.len() / biases.len(), biases.len() / groups);
         let seen = channels / groups;
         let inside = |taps: &[Option<u32>]| {
-            taps.iter().zip(0..).filter_map(|(position, tap)| Some(((*position)? * channels as u32, tap))).collect()
+            let mut runs: Vec<Run> = Vec::new();
+            for (tap, position) in (0..).zip(taps).filter_map(|(tap, position)| Some((tap, (*position)?))) {
+                let run = Run {
+                    first_value: position * channels as u32,
+                    first_weight: tap * seen as u32,
+                    length: seen as u32,
+                };
+                match runs.last_mut() {
+                    Some(last)
+                        if [last.first_value, last.first_weight].map(|first| first + last.length)
+                            == [run.first_value, run.first_weight] =>
+                    {
+                        last.length += run.length;
+                    }
+                    _ => runs.push(run),
+                }
+            }
+            runs
         };
-        let taps = wiring::taps(windows, shape).chunks(row / seen).map(inside).collect();
+        let runs = wiring::taps(windows, shape).chunks(row / seen).map(inside).collect();
         let (mut panels, mut first) = (Vec::new(), 0);
         while first < biases.len() {
             // The rest of the group is shared evenly, since a narrow panel cannot keep the multipliers busy.
             let left = rows - first % rows;
-            let columns = first..first + left.div_ceil(left.div_ceil(PANEL));
+            let share = left.div_ceil(left.div_ceil(PANELS[0]));
+            let columns =
+                first..first + PANELS.iter().find(|&&width| width <= share).expect("a panel can have one column");
             let mut packed = Vec::with_capacity(row * columns.len());
             (0..row)
                 .for_each(|input| packed.extend(columns.clone().map(|column| weights[column * row + input].into())));
@@ -182,7 +219,7 @@ impl Product {
             panels.push(Panel { first_column: first, first_channel: first / rows * seen, biases, weights });
             first = columns.end;
         }
-        Self { size: shape.iter().product(), seen, taps, columns: biases.len(), panels }
+        Self { size: shape.iter().product(), runs, columns: biases.len(), panels }
     }
 
     /// Computes `output` from `input`.
@@ -203,7 +240,8 @@ impl Product {
                 (Weights::Dense(weights), 3) => self.dense::<3>(panel, weights, input, output),
                 (Weights::Dense(weights), 4) => self.dense::<4>(panel, weights, input, output),
                 (Weights::Dense(weights), 5) => self.dense::<5>(panel, weights, input, output),
-                (Weights::Dense(weights), _) => self.dense::<PANEL>(panel, weights, input, output),
+                (Weights::Dense(weights), 6) => self.dense::<6>(panel, weights, input, output),
+                (Weights::Dense(weights), _) => self.dense::<8>(panel, weights, input, output),
             }
         }
     }
@@ -211,12 +249,13 @@ impl Product {
     #[inline(never)]
     fn dense<const N: usize>(&self, panel: &Panel, weights: &[f64], input: &[Lanes], output: &mut [Lanes]) {
         let (weights, mut outputs) = (weights.as_chunks::<N>().0, output.chunks_exact_mut(self.columns));
+        let biases: [f64; N] = from_fn(|column| panel.biases[column]);
         for input in input.chunks_exact(self.size) {
-            for (taps, output) in self.taps.iter().zip(&mut outputs) {
-                let mut sums: [Lanes; N] = from_fn(|column| Lanes::splat(panel.biases[column]));
-                for &(start, tap) in taps {
-                    let values = &input[start as usize + panel.first_channel..][..self.seen];
-                    for (value, weights) in values.iter().zip(&weights[tap as usize * self.seen..]) {
+            for (runs, output) in self.runs.iter().zip(&mut outputs) {
+                let mut sums: [Lanes; N] = from_fn(|column| Lanes::splat(biases[column]));
+                for &Run { first_value, first_weight, length } in runs {
+                    let values = &input[first_value as usize + panel.first_channel..][..length as usize];
+                    for (value, weights) in values.iter().zip(&weights[first_weight as usize..]) {
                         (0..N).for_each(|column| sums[column].add_product(&Lanes::splat(weights[column]), value));
                     }
                 }

@@ -32,10 +32,18 @@ enum Prepared {
     Product(Product),
 }
 
-/// The outputs, event after event, and each node's greatest finite magnitude in each of its columns.
+/// The outputs, event after event, and what each column of each node held. Views and constants have no columns.
 pub struct Run {
     pub outputs: Vec<f64>,
-    pub peaks: Vec<Vec<f64>>,
+    pub columns: Vec<Vec<Column>>,
+}
+
+/// An infinite value or a NaN counts as zero here.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// The greatest magnitude.
+    pub peak: f64,
+    pub mean: f64,
 }
 
 impl<'a> Evaluator<'a> {
@@ -56,20 +64,26 @@ impl<'a> Evaluator<'a> {
 
     /// Computes `events` on every core.
     pub fn run(&self, events: &[f64]) -> Run {
+        let width = self.graph[Id::INPUT].size();
+        let tiles = (events.len() / width).div_ceil(LANES);
         let merge = |mut a: Run, b: Run| {
             a.outputs.extend(b.outputs);
-            a.peaks.iter_mut().flatten().zip(b.peaks.iter().flatten()).for_each(|(a, b)| *a = a.max(*b));
+            for (a, b) in a.columns.iter_mut().flatten().zip(b.columns.iter().flatten()) {
+                *a = Column { peak: a.peak.max(b.peak), mean: a.mean + b.mean };
+            }
             a
         };
-        let parts = events.par_chunks(PART * self.graph[Id::INPUT].size()).map(|events| self.run_part(events));
-        parts.reduce_with(merge).unwrap_or_else(|| self.run_part(&[]))
+        // Parts are merged in order, so the result does not depend on the number of threads.
+        let parts: Vec<Run> = events.par_chunks(PART * width).map(|events| self.run_part(events, tiles)).collect();
+        parts.into_iter().reduce(merge).unwrap_or_else(|| self.run_part(&[], 1))
     }
 
-    fn run_part(&self, events: &[f64]) -> Run {
+    /// The means are the share that these `events` have in those of so many `tiles`.
+    fn run_part(&self, events: &[f64], tiles: usize) -> Run {
         let (graph, width) = (self.graph, self.graph[Id::INPUT].size());
         let (mut held, mut spare) = (vec![Vec::new(); graph.nodes.len()], Vec::<Vec<Lanes>>::new());
         let columns = |node: &Node| if matches!(node.op, Op::Constant(_) | Op::View(_)) { 0 } else { node.columns() };
-        let mut peaks = graph.nodes.iter().map(|node| vec![Lanes::default(); columns(node)]).collect_vec();
+        let mut seen = graph.nodes.iter().map(|node| vec![[Lanes::default(); 2]; columns(node)]).collect_vec();
         let mut outputs = Vec::new();
         for tile in events.chunks(LANES * width) {
             for (id, node) in graph.live() {
@@ -87,7 +101,7 @@ impl<'a> Evaluator<'a> {
                     };
                     compute(graph, node, &self.prepared[id.0], &data(node).iter().map(read).collect_vec(), output);
                 }
-                observe(output, &mut peaks[id.0]);
+                observe(output, &mut seen[id.0]);
                 held[id.0] = buffer;
                 for input in node.inputs.iter().filter(|input| self.last_readers[input.0] == id) {
                     spare.extend(Some(std::mem::take(&mut held[input.0])).filter(|buffer| !buffer.is_empty()));
@@ -98,8 +112,15 @@ impl<'a> Evaluator<'a> {
             outputs.extend((0..tile.len() / width).flat_map(|lane| values.iter().map(move |value| value.0[lane])));
             spare.push(last);
         }
-        let greatest = |peaks: &Vec<Lanes>| peaks.iter().map(|peak| peak.0.into_iter().fold(0.0, f64::max)).collect();
-        Run { outputs, peaks: peaks.iter().map(greatest).collect() }
+        let summarise = |(node, seen): (&Node, &Vec<[Lanes; 2]>)| {
+            let count = (tiles * LANES * node.size()) as f64 / node.columns() as f64;
+            let column = |[peaks, sums]: &[Lanes; 2]| Column {
+                peak: peaks.0.into_iter().fold(0.0, f64::max),
+                mean: sums.0.iter().sum::<f64>() / count,
+            };
+            seen.iter().map(column).collect()
+        };
+        Run { outputs, columns: graph.nodes.iter().zip(&seen).map(summarise).collect() }
     }
 }
 
@@ -108,13 +129,15 @@ fn data(node: &Node) -> &[Id] {
     if node.op.is_layer() || node.op == Op::Lookup { &node.inputs[..1] } else { &node.inputs }
 }
 
-fn observe(values: &[Lanes], peaks: &mut [Lanes]) {
-    if !peaks.is_empty() {
-        for row in values.chunks_exact(peaks.len()) {
-            for (peak, value) in peaks.iter_mut().zip(row) {
-                *peak = peak
-                    .zip(value, |peak, x| if (x.abs() > peak) & (x.abs() < f64::INFINITY) { x.abs() } else { peak });
-            }
+/// Adds `values` to the peaks and the sums of their columns.
+#[inline(never)]
+fn observe(values: &[Lanes], seen: &mut [[Lanes; 2]]) {
+    for row in values.chunks_exact(seen.len().max(1)).take(if seen.is_empty() { 0 } else { usize::MAX }) {
+        for ([peaks, sums], value) in seen.iter_mut().zip(row) {
+            let finite = value.map(|x| if x.abs() < f64::INFINITY { x } else { 0.0 });
+            (*peaks, *sums) =
+                (peaks.zip(&finite, |peak, x| lanes::max(x.abs(), peak)), sums.zip(&finite, |sum, x| sum + x));
+            lanes::one_at_a_time();
         }
     }
 }
@@ -199,6 +222,9 @@ fn each(inputs: &[&[Lanes]], indices: &[Vec<u32>], output: &mut [Lanes], functio
     let ([a, b, c], [i, j, k]) = (operands.map(|at| inputs[at]), operands.map(|at| &indices[at]));
     for (output, &i, &j, &k) in itertools::izip!(output, i, j, k) {
         let (a, b, c) = (a[i as usize].0, b[j as usize].0, c[k as usize].0);
-        *output = Lanes(from_fn(|lane| function([a[lane], b[lane], c[lane]])));
+        for lane in 0..LANES {
+            output.0[lane] = function([a[lane], b[lane], c[lane]]);
+        }
+        lanes::one_at_a_time();
     }
 }

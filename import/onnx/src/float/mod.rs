@@ -17,7 +17,7 @@ mod tidy;
 
 pub use budget::Budget;
 pub use builder::{Builder, Operand, Term};
-pub use evaluate::Evaluator;
+pub use evaluate::{Column, Evaluator};
 pub use forest::{Cut, Forest};
 pub use function::Function;
 pub use graph::{Graph, Id, Node};

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use phaze_net::{Feature, Model};
 
 use super::{lower::lower, lowering::Precision};
-use crate::float::{Evaluator, Graph, Op};
+use crate::float::{Column, Evaluator, Graph, Op};
 use crate::integer::{
     judge::{Reference, Verdict},
     ports,
@@ -25,7 +25,7 @@ const ATTEMPTS: [(u32, Precision); 6] = [(0, USUAL), (4, USUAL), (8, USUAL), (8,
 const TREE_BITS: u32 = 8;
 
 /// One pass over the calibration events computes about this many values, each of which counts as 32 products.
-const WORK: usize = 1 << 27;
+const WORK: usize = 1 << 25;
 /// The bounds on the number of those events, where there are that many, and how many of the outermost join them.
 const FEWEST: usize = 512;
 const MOST: usize = 2048;
@@ -75,8 +75,8 @@ struct Calibration<'a> {
     graph: &'a Graph,
     task: &'a Task<'a>,
     events: Vec<f32>,
-    /// The greatest magnitude in each column of each node.
-    peaks: Vec<Vec<f64>>,
+    /// Those of each node.
+    columns: Vec<Vec<Column>>,
     reference: Reference,
 }
 
@@ -100,7 +100,7 @@ impl<'a> Calibration<'a> {
                 "its output is NaN or infinite on {broken} of {count} events; check that they suit its {suspects} nodes"
             );
         }
-        Ok(Self { graph, task, events, peaks: run.peaks, reference })
+        Ok(Self { graph, task, events, columns: run.columns, reference })
     }
 
     /// The first attempt that is faithful, or else the best. The inputs may get so many `further` bits.
@@ -128,7 +128,7 @@ impl<'a> Calibration<'a> {
 
     fn attempt(&self, features: Vec<Feature>, precision: Precision) -> Result<Attempt> {
         let rough = ports::rough(&features, &self.events);
-        let lowered = lower(self.graph, &self.peaks, &features, &rough, precision, self.task.trained);
+        let lowered = lower(self.graph, &self.columns, &features, &rough, precision, self.task.trained);
         let (graph, logit_step) =
             lowered.map_err(|error| Error(format!("the model does not fit the integer arithmetic: {error}")))?;
         let model = Model { features, graph, logit_step, meaning: self.reference.meaning };

@@ -11,13 +11,15 @@ pub struct Cell {
     pub range: Range,
     /// The greatest magnitude that it is expected to stand for; infinite if that is unknown.
     pub typical: f64,
+    /// The mean of its column on the calibration events.
+    pub mean: f64,
     /// How far the rounding of an input may have moved it, if it is that input.
     pub blur: f64,
 }
 
 impl Cell {
     pub fn new(gain: f64, offset: f64, range: Range) -> Self {
-        Self { gain, offset, range, typical: f64::INFINITY, blur: 0.0 }
+        Self { gain, offset, range, typical: f64::INFINITY, mean: offset, blur: 0.0 }
     }
 
     pub fn constant(value: f64) -> Self {
@@ -31,6 +33,7 @@ impl Cell {
             gain: self.gain * factor,
             offset: self.offset * factor + term,
             typical,
+            mean: self.mean * factor + term,
             blur: self.blur * factor.abs(),
             ..self
         }

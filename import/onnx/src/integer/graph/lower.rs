@@ -9,8 +9,7 @@ use super::{
     grid::{Grid, Share},
     lowering::{Lowering, Precision},
 };
-use crate::float::{Graph, Id, Node, Op, Reduction};
-use crate::integer::units::peak;
+use crate::float::{Column, Graph, Id, Node, Op, Reduction};
 use crate::{Error, Result, fail};
 
 /// A constant that is added or chosen stands for infinity from this magnitude on, as in a mask.
@@ -24,11 +23,11 @@ const CANCELLED: f64 = 64.0;
 /// The outputs saturate at this many times their typical value, or later.
 const OUTPUT_HEADROOM: f64 = (1 << 24) as f64;
 
-/// The integer form of `graph` on `features`, and the step of its outputs. `peaks` are the greatest magnitudes in each
-/// column of each node, and `rough` says which features are rounded.
+/// The integer form of `graph` on `features`, and the step of its outputs. `columns` are those of each node on
+/// the calibration events, and `rough` says which features are rounded.
 pub fn lower(
     graph: &Graph,
-    peaks: &[Vec<f64>],
+    columns: &[Vec<Column>],
     features: &[Feature],
     rough: &[bool],
     precision: Precision,
@@ -45,32 +44,37 @@ pub fn lower(
     tensors[0] = Some(settle(
         Fixed { value: Value::INPUT, unclamped: None, shape: vec![features.len()], cells },
         &graph[Id::INPUT],
-        &peaks[0],
+        &columns[0],
     ));
     let last_readers = graph.last_readers();
     for (id, node) in graph.live().skip(1) {
         lowering.name = node.name.to_string();
-        let step = Step { graph, node, tensors: &tensors, peak: peak(&peaks[id.0]) }.lower(&mut lowering);
+        let step = Step { graph, node, tensors: &tensors, peak: peak(&columns[id.0]) }.lower(&mut lowering);
         let fixed = step.map_err(|error| Error(format!("{} node {:?}: {error}", node.operator, node.name)))?;
         node.inputs.iter().filter(|input| last_readers[input.0] == id).for_each(|input| tensors[input.0] = None);
-        tensors[id.0] = Some(settle(fixed, node, &peaks[id.0]));
+        tensors[id.0] = Some(settle(fixed, node, &columns[id.0]));
     }
     let outputs = tensors.pop().flatten().expect("the output is live");
     let [outputs] = lowering.align([&outputs], Grid { headroom: OUTPUT_HEADROOM, ..Grid::wide(Share::All) })?;
     Ok((lowering.builder.finish_with(outputs.value)?, outputs.cells[0].gain))
 }
 
-/// Says what is typical of each value of `node`, from the `peaks` of its columns. A view's values bring that along.
-fn settle(mut fixed: Fixed, node: &Node, peaks: &[f64]) -> Fixed {
-    let greatest = Some(peak(peaks)).filter(|&greatest| greatest > 0.0).unwrap_or(f64::INFINITY);
-    for (cell, &seen) in fixed.cells.iter_mut().zip(peaks.iter().cycle()) {
+/// Says what is typical of each value of `node`, from its `columns`. A view's values bring that along.
+fn settle(mut fixed: Fixed, node: &Node, columns: &[Column]) -> Fixed {
+    let greatest = Some(peak(columns)).filter(|&greatest| greatest > 0.0).unwrap_or(f64::INFINITY);
+    for (cell, &Column { peak: seen, mean }) in fixed.cells.iter_mut().zip(columns.iter().cycle()) {
         let mut typical = if seen > 0.0 { seen.max(DORMANT * greatest) } else { greatest };
         if matches!(node.op, Op::Add | Op::Subtract) {
             typical = cell.typical.clamp(typical, CANCELLED * typical);
         }
         cell.typical = Cell { typical, ..*cell }.reach(1.0);
+        cell.mean = mean.clamp(-cell.typical, cell.typical);
     }
     fixed
+}
+
+fn peak(columns: &[Column]) -> f64 {
+    columns.iter().fold(0.0, |peak, column| column.peak.max(peak))
 }
 
 fn masked(value: f64) -> f64 {

@@ -73,9 +73,14 @@ impl Lowering {
         let columns = izip!(&x.cells, ranges)
             .map(|(cell, range)| (if range.magnitude() > 0 { cell.gain } else { 0.0 }, cell.offset));
         let (columns, seen) = (columns.collect_vec(), x.columns() / groups);
+        let mut means = vec![0.0; x.columns()];
+        for (column, cell) in (0..x.columns()).cycle().zip(&x.cells) {
+            means[column] += (cell.mean - cell.offset) / cell.gain * x.columns() as f64 / x.cells.len() as f64;
+        }
         let (mut meanings, mut whole_biases) = (Vec::new(), Vec::new());
         for (index, (row, &bias)) in weights.chunks_mut(terms).zip(biases).enumerate() {
-            let cells = columns[index / (outputs / groups) * seen..][..seen].iter().cycle();
+            let first = index / (outputs / groups) * seen;
+            let cells = columns[first..][..seen].iter().cycle();
             let bias = bias + izip!(&*row, cells.clone()).map(|(weight, (_, offset))| weight * offset).sum::<f64>();
             izip!(&mut *row, cells).for_each(|(weight, (gain, _))| *weight *= gain);
             let exact = self.trained.then(|| common_unit(&*row, GREATEST_WEIGHT)).flatten();
@@ -83,8 +88,12 @@ impl Lowering {
                 power_of_two((peak(&*row) / GREATEST_WEIGHT).max(bias.abs() / GREATEST_BIAS).max(1e-150))
             });
             row.iter_mut().for_each(|weight| *weight /= unit);
+            // The bias makes up for the mean error of the rounded weights.
+            let errors = izip!(&*row, means[first..][..seen].iter().cycle())
+                .map(|(weight, mean)| (weight - weight.round()) * mean);
+            let lost = if exact.is_some() || self.precision.split_weights { 0.0 } else { errors.sum() };
             // A quantiser that follows must see the part of a bias that lies between two units.
-            let whole = (bias / unit).round().clamp(-GREATEST_BIAS, GREATEST_BIAS);
+            let whole = (bias / unit + lost).round().clamp(-GREATEST_BIAS, GREATEST_BIAS);
             meanings.push((unit, if exact.is_some() { bias - whole * unit } else { 0.0 }));
             whole_biases.push(whole as i64);
         }
