@@ -82,7 +82,8 @@ class Autoencoder(nn.Module):
 
 def pytorch(folder: Path) -> None:
     """The old exporter fixes the batch at the example's, and the new one leaves it open."""
-    for model in [Transformer(), DeepSet(), Recurrent(), Autoencoder()]:
+    models: list[nn.Module] = [Transformer(), DeepSet(), Recurrent(), Autoencoder()]
+    for model in models:
         example = (torch.from_numpy(EVENTS[:2].reshape((2, 2, 4, 3) if isinstance(model, Autoencoder) else (2, 6, 4))),)
         name = type(model).__name__.lower()
         torch.onnx.export(model.eval(), example, folder / f"script_{name}.onnx", dynamo=False, opset_version=14)

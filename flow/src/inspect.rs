@@ -18,7 +18,7 @@ pub fn inspect(path: &Path, options: &Source) -> Result<Value> {
         trigger(&Trigger::open(path)?)
     } else if path.is_dir() && !phaze_events::is_parquet_folder(path) {
         Ok(certificate(&Certificate::open(path)?))
-    } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
+    } else if phaze_onnx::split_output(path).0.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx")) {
         model(path)
     } else {
         events(&Source { files: vec![path.into()], ..options.clone() })
