@@ -1,4 +1,6 @@
 //! Places and routes any packed netlist: `pnr chipdb-85k.bin 5g|8 SEED <packed.json >routed.json`.
+//!
+//! The result is for timing. A bitstream also needs the design's [`phaze_pnr::Ties`].
 
 use std::{env, error::Error, fs, io};
 
@@ -15,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => return Err(USAGE.into()),
     };
     let mut netlist: Packed = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
-    let longest = netlist.place_and_route(&Chip::read(&fs::read(database)?, grade)?, seed.parse()?)?;
+    let longest = netlist.place_and_route(&Chip::read(&fs::read(database)?, grade)?, seed.parse()?)?.longest_ns;
     eprintln!("The longest path takes {longest:.2} ns");
     Ok(serde_json::to_writer(io::BufWriter::new(io::stdout()), &netlist)?)
 }

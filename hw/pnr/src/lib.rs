@@ -22,9 +22,17 @@ pub use error::Error;
 pub use grade::Grade;
 use itertools::Itertools;
 pub use netlist::Packed;
-pub use route::Chip;
+pub use route::{Chip, Ties};
 
 use crate::timing::Timing;
+
+/// What is known of a design that is placed and routed, besides its netlist.
+pub struct Routed {
+    /// The longest path of the clock with the most registers.
+    pub longest_ns: f64,
+    /// What must be added to nextpnr's configuration of it.
+    pub ties: Ties,
+}
 
 impl Packed {
     /// Whether the design is of a kind and a size that can be placed.
@@ -32,15 +40,15 @@ impl Packed {
         place::radius(&self.free_cells()?).map(drop)
     }
 
-    /// Gives every cell a site and every net its wires, for `nextpnr-ecp5 --no-pack`. Returns the longest path of the
-    /// clock with the most registers, in nanoseconds. The same `seed` gives the same result.
-    pub fn place_and_route(&mut self, chip: &Chip, seed: u64) -> Result<f64, Error> {
+    /// Gives every cell a site and every net its wires, for `nextpnr-ecp5 --no-pack`. The same `seed` gives the same.
+    pub fn place_and_route(&mut self, chip: &Chip, seed: u64) -> Result<Routed, Error> {
         let cells = self.free_cells()?;
         let timing = Timing::new(&cells, chip.grade);
         let sites = place::place(&cells, &timing, &route::atlas(chip)?, seed)?;
         let (routings, longest) = route::route(chip, &cells, &sites, &timing)?;
+        let ties = Ties::new(chip, &cells, &sites)?;
         let sites = cells.iter().zip(sites).map(|(&(_, kind), site)| site.name(kind)).collect_vec();
         self.fix(sites, routings);
-        Ok(f64::from(longest) / 1e3)
+        Ok(Routed { longest_ns: f64::from(longest) / 1e3, ties })
     }
 }

@@ -114,6 +114,11 @@ impl Cell {
         ports.filter_map(|(port, _)| Some((&**port, self.net(port)?)))
     }
 
+    pub fn unconnected_inputs(&self) -> impl Iterator<Item = &str> {
+        let inputs = self.port_directions.iter().filter(|port| *port.1 == Direction::Input);
+        inputs.map(|(port, _)| &**port).filter(|port| self.net(port).is_none())
+    }
+
     /// The nets on the clock pins of a register or a block RAM.
     pub fn clocks(&self) -> impl Iterator<Item = Net> {
         ["CLK", "CLKA", "CLKB"].into_iter().filter_map(|port| self.net(port))

@@ -5,9 +5,9 @@ use std::{fs, path::PathBuf};
 use phaze_pnr::{Chip, Grade, Packed};
 
 use super::{
-    error::{Error, read_json},
+    error::{Error, read_json, read_text},
     implemented::Router,
-    nextpnr::{self, Attempt, NETLIST},
+    nextpnr::{self, Attempt, CONFIGURATION, NETLIST},
     run::Run,
     tools,
 };
@@ -50,13 +50,19 @@ impl Floorplan {
     /// Places and routes the netlist, and has nextpnr check and time it; unless the wires are too crowded.
     pub fn attempt(&self, run: &Run, seed: u32) -> Result<Option<Attempt>, Error> {
         let mut netlist = self.packed.clone();
-        if let Err(error) = netlist.place_and_route(&self.chip, seed.into()) {
-            (run.step)(&format!("The floorplan failed: {error}"));
-            return Ok(None);
-        }
+        let routed = match netlist.place_and_route(&self.chip, seed.into()) {
+            Ok(routed) => routed,
+            Err(error) => {
+                (run.step)(&format!("The floorplan failed: {error}"));
+                return Ok(None);
+            }
+        };
         run.write(ROUTED, &serde_json::to_string(&netlist).expect("every key is a string"))?;
         let inputs = ["--json", ROUTED, "--lpf", "clocks.lpf", "--no-pack"];
         let attempt = nextpnr::attempt(run, &self.nextpnr, &inputs, seed, Router::Phaze)?;
+        if attempt.is_some() {
+            run.write(CONFIGURATION, &routed.ties.complete(&read_text(&run.path(CONFIGURATION))?))?;
+        }
         run.remove(ROUTED).map(|()| attempt)
     }
 }

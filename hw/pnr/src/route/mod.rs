@@ -9,12 +9,14 @@ mod pins;
 mod search;
 mod signposts;
 mod survey;
+mod ties;
 
 use std::collections::HashMap;
 
 pub use chip::Chip;
 use itertools::{Itertools, izip};
 pub use survey::atlas;
+pub use ties::Ties;
 
 use self::{
     chip::Switch,
