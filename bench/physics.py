@@ -105,7 +105,7 @@ def seeds(data: Path, work: Path) -> None:
         built = phaze("build", *inputs, "--seed", seed, "--out", trigger)
         hit, decision, full = answers(trigger, np.load(data / "sim_test.npy"))
         top, flagged = top_shares(trigger, data)["test"], np.mean(list(fault_misses(trigger, data).values()))
-        cycles = json.loads((trigger / "trigger.json").read_text())["latency"]
+        cycles = json.loads((trigger / "report.json").read_text())["latency_cycles"]
         shares = (
             f"{(decision == full).mean():.2%}",
             f"{1 - hit.mean():.3%}",

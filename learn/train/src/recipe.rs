@@ -17,6 +17,10 @@ const RIVAL_STEPS: usize = 60_000;
 const RELU_SLOT: f64 = 45.0;
 /// The widest code of table neurons. A wider map takes so many block RAMs that its address needs another cycle.
 const CODE_BITS: u32 = 14;
+/// The most fields that one sum can add in two cycles of 160 MHz on an ECP5.
+const ADDENDS: usize = 24;
+/// The tables that then fit, if each has a field for all axes but one.
+const MOST_TABLES: usize = ADDENDS * FIELDS / (FIELDS - 1);
 /// The most bits of one axis.
 const AXIS_BITS: u32 = 7;
 /// About one patch of the map in fifteen holds a single voter, which stands for a miss. Those may take 40% of the budget.
@@ -186,17 +190,22 @@ impl ReluRecipe {
 impl TableRecipe {
     fn new(job: &Job) -> Self {
         let (settings, events) = (&job.config.early_exit, job.events.len());
+        let axes = job.width().clamp(2, FIELDS);
         // Only a large sample has enough to teach for a long time.
         let steps = (3 * events / 2).max(events * events / 32_000).clamp(4000, 280_000);
         Self {
             input_bits: settings.input_bits,
             field_bits: settings.activation_bits,
-            tables: settings.tables.unwrap_or((4 * job.inputs()).min(24)),
+            tables: settings.tables.unwrap_or((4 * job.inputs()).min(if axes == FIELDS {
+                MOST_TABLES
+            } else {
+                ADDENDS
+            })),
             guard: settings.guard.as_ref().map_or((2 * job.inputs()).min(14), |widths| widths.iter().sum()),
             terms: settings.terms.unwrap_or(8),
             overflow: settings.saturate.map(|saturate| if saturate { Overflow::Saturate } else { Overflow::Alarm }),
             steps: settings.steps.unwrap_or(steps),
-            axes: job.width().clamp(2, FIELDS) as u32,
+            axes: axes as u32,
             patches: job.voters as f64 * (PATCHES_PER_MISS * job.config.miss_rate).min(0.02),
             direct_bits: job
                 .config
@@ -205,6 +214,13 @@ impl TableRecipe {
                 .map_or(u32::MAX, |slots| slots.next_power_of_two().ilog2())
                 .min(MAX_DIRECT_BITS as u32),
         }
+    }
+
+    /// How many tables leave out one of so many `axes`, in turn, so that no sum has too many addends. None do if that
+    /// would not be enough.
+    pub fn short_tables(&self, axes: u32) -> usize {
+        let short = axes as usize * self.tables.saturating_sub(ADDENDS);
+        if axes > 1 && short <= self.tables { short } else { 0 }
     }
 
     pub fn guard_steps(&self) -> usize {

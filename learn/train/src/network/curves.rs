@@ -27,6 +27,8 @@ const TABLE: usize = KNOTS * FIELDS;
 pub(crate) struct Curves {
     /// For each table and each knot, a value for each field.
     values: Vec<f32>,
+    /// How far from zero each may lie.
+    bounds: Vec<f32>,
     fields: usize,
     /// What rounds the sums, if they are part of the code.
     pub stairs: Option<Stairs>,
@@ -76,6 +78,7 @@ impl Curves {
     pub fn new(rng: &mut impl Rng, tables: usize, fields: usize, events: usize, stairs: Option<Stairs>) -> Self {
         Self {
             values: (0..tables * TABLE).map(|_| rng.random_range(-0.02..0.02)).collect(),
+            bounds: vec![1.0; tables * TABLE],
             fields,
             stairs,
             stiffness: 2e-4 * (80_000.0 / events as f32).max(1.0),
@@ -83,6 +86,13 @@ impl Curves {
             positions: Array2::zeros((0, 0)),
             momentum: vec![0.0; tables * TABLE],
             energy: vec![0.0; tables * TABLE],
+        }
+    }
+
+    /// Keeps one `field` of a `table` at zero.
+    pub fn leave_out(&mut self, table: usize, field: usize) {
+        for at in (table * TABLE + field..(table + 1) * TABLE).step_by(FIELDS) {
+            (self.values[at], self.bounds[at]) = (0.0, 0.0);
         }
     }
 
@@ -142,10 +152,12 @@ impl Curves {
         }
         let rate = rate * PACE;
         let states = self.momentum.iter_mut().zip(&mut self.energy);
-        for ((value, slope), (momentum, energy)) in self.values.iter_mut().zip(slopes).zip(states) {
+        for (((value, bound), slope), (momentum, energy)) in
+            self.values.iter_mut().zip(&self.bounds).zip(slopes).zip(states)
+        {
             *momentum = 0.9 * *momentum + 0.1 * slope;
             *energy = (0.99 * *energy + 0.01 * slope * slope).max(*momentum * *momentum);
-            *value = (*value - rate * *momentum / (energy.sqrt() + 1e-9)).clamp(-1.0, 1.0);
+            *value = (*value - rate * *momentum / (energy.sqrt() + 1e-9)).min(*bound).max(-bound);
         }
         ridges
     }

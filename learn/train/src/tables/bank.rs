@@ -134,10 +134,8 @@ impl Bank {
         Ok(Addresses { value, first, unclamped: Some((positions, windows.collect(), ridges)) })
     }
 
-    /// The sum of each trained field at one event's `addresses`.
-    pub fn sums_at(&self, addresses: &[i64]) -> impl Iterator<Item = f32> {
-        let entries = move || addresses.iter().map(|address| (address - self.first()) as usize).enumerate();
-        (0..self.curves.dim().2)
-            .map(move |field| entries().map(|(table, entry)| self.curves[(table, entry, field)]).sum())
+    /// Each table with the entry that one event's `addresses` select in it.
+    pub fn entries(&self, addresses: &[i64]) -> impl Iterator<Item = (usize, usize)> {
+        addresses.iter().map(|address| (address - self.first()) as usize).enumerate()
     }
 }

@@ -49,7 +49,8 @@ impl Classifier {
             let mut rng = seeded(job.config.seed);
             let (mut task, stairs) =
                 (Grade::new(&mut rng, &inputs, &teacher, recipe.steps), Stairs::new(&mut rng, bits.clone()));
-            let curves = Curves::new(&mut rng, recipe.tables, bits.len(), inputs.len(), Some(stairs));
+            let mut curves = Curves::new(&mut rng, recipe.tables, bits.len(), inputs.len(), Some(stairs));
+            (0..recipe.short_tables(axes)).for_each(|table| curves.leave_out(table, table % bits.len()));
             let tables = (recipe.tables, Activation::Tables(Box::new(curves)));
             let network = [tables, (HEAD, Activation::Relu), (task.width(), Activation::Linear)];
             let network = Network::new(rng, &mut task, network.into());

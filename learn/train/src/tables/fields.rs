@@ -15,7 +15,7 @@ pub(super) const WORD_BITS: u32 = 35;
 /// One field of every table, in integers that are not negative.
 pub(super) struct Field {
     /// For each table, the value of each entry.
-    values: Array2<i32>,
+    pub values: Array2<i32>,
     /// What is left to be added to their sum.
     pub rest: i64,
 }
@@ -33,8 +33,10 @@ impl Field {
             if room < 0 {
                 return None;
             }
-            table += room.min(owed) as i32;
-            owed -= room.min(owed);
+            // A field that is all zeros costs no adder, and must stay so.
+            let paid = if room == (1 << bits) - 1 { 0 } else { room.min(owed) };
+            table += paid as i32;
+            owed -= paid;
         }
         (owed == 0).then_some(Self { values, rest: exact - exact.rem_euclid(unit) })
     }

@@ -2,7 +2,7 @@
 //! when any of them leaves a window around zero.
 
 use itertools::Itertools;
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView2, Axis};
 use phaze_net::{
     Error, Range,
     graph::{Builder, Value},
@@ -30,16 +30,18 @@ use crate::{
 /// The share of the miss budget that false alarms may take.
 const BUDGET_SHARE: f64 = 0.3;
 /// In training, the log-odds of an alarm rise by `GAIN` with a residual's size, and are zero at `EDGE`.
-const GAIN: f32 = 16.0;
+const GAIN: f32 = 12.0;
 const EDGE: f32 = 0.8;
 /// More residuals, or longer ridges, notice no more than further tables of the same size would.
-const RESIDUALS: usize = 2;
+const RESIDUALS: usize = 3;
 const TERMS: usize = 4;
 const FIELD_BITS: u32 = 7;
 /// The widest step between two addresses that a table may have in order to hold every event.
 const COARSEST: f64 = 0.4;
 /// The most events whose residuals show how their tail falls off.
 const TAIL_EVENTS: usize = 30;
+/// The most times that the window is widened by a fiftieth.
+const WIDENINGS: usize = 100;
 
 /// The guard's task, for a score that is a soft maximum of the residuals' sizes.
 struct Residuals<'a>(guard::Guard<'a>);
@@ -88,16 +90,24 @@ impl Guard {
 
         let mut builder = front.builder.clone();
         bank.push_addresses(&mut builder, front, "")?;
-        let largest = |addresses: &[i64]| bank.sums_at(addresses).fold(0.0, |top: f32, sum| top.max(sum.abs()));
-        let sizes = builder.finish()?.evaluator().map(unseen, largest);
-        let limit = limit(sizes, guard::alarm_rate(BUDGET_SHARE * job.config.miss_rate, job.voters));
-        // The window's ends are round numbers, so that only the top bits of a sum decide.
-        let with = |(reach, unit): (i64, i64)| {
-            let field = |curves| Field::new(curves, reach as f32 / limit, 0.5, unit, FIELD_BITS);
-            Some((bank.curves.axis_iter(Axis(2)).map(field).collect::<Option<_>>()?, reach))
+        let addresses = builder.finish()?.evaluator().evaluate(unseen);
+        let events = || addresses.chunks(recipe.guard);
+        let size = |event: &[i64], curves: ArrayView2<f32>| bank.entries(event).map(|at| curves[at]).sum::<f32>().abs();
+        let largest = |event| bank.curves.axis_iter(Axis(2)).map(|curves| size(event, curves)).fold(0.0, f32::max);
+        let rate = guard::alarm_rate(BUDGET_SHARE * job.config.miss_rate, job.voters);
+        // Rounding adds alarms, and a tail may be longer than it looks. So the window widens until they are few enough.
+        let within_budget = |(fields, reach): &(Vec<Field>, i64)| {
+            let sum =
+                |event: &[i64], field: &Field| bank.entries(event).map(|at| i64::from(field.values[at])).sum::<i64>();
+            let alarm = |event: &&[i64]| {
+                fields.iter().any(|field| !(-reach..*reach).contains(&(sum(event, field) + field.rest)))
+            };
+            events().filter(alarm).count() as f64 <= rate * events().len() as f64
         };
-        let windows = [(128, 64), (96, 32), (64, 32), (48, 16), (32, 16), (16, 8), (8, 4), (4, 1), (1, 1)];
-        let (fields, reach) = windows.into_iter().find_map(with).expect("no curve spans 127 limits");
+        let limits =
+            std::iter::successors(Some(limit(events().map(largest).collect(), rate)), |limit| Some(1.02 * limit));
+        let windows = limits.take(WIDENINGS).map(|limit| window(&bank, limit));
+        let (fields, reach) = windows.find_or_last(within_budget).expect("there is a first limit");
         Ok(Self { bank, fields, reach })
     }
 
@@ -119,6 +129,17 @@ impl Guard {
         };
         Ok((addresses, (0..windows).map(outside).try_collect()?))
     }
+}
+
+/// The fields of `bank` in integers, and how far a residual of this `limit` then reaches. The window's ends are round
+/// numbers, so that only the top bits of a sum decide.
+fn window(bank: &Bank, limit: f32) -> (Vec<Field>, i64) {
+    let with = |(reach, unit): (i64, i64)| {
+        let field = |curves| Field::new(curves, reach as f32 / limit, 0.5, unit, FIELD_BITS);
+        Some((bank.curves.axis_iter(Axis(2)).map(field).collect::<Option<_>>()?, reach))
+    };
+    let windows = [(128, 64), (96, 32), (64, 32), (48, 16), (32, 16), (16, 8), (8, 4), (4, 1), (1, 1)];
+    windows.into_iter().find_map(with).expect("no curve spans 127 limits")
 }
 
 /// The size that this `rate` of events like those with these `sizes` exceed. Too few of them do to count, so it follows

@@ -72,3 +72,17 @@ fn a_heavy_tail_makes_the_tables_saturate() {
     let (agreement, misses) = (map.agreement(&fresh), map.misses(&fresh.events));
     assert!(saturates(&early_exit) && agreement > 0.96 && misses < 0.002, "{agreement}, {misses}");
 }
+
+#[test]
+fn thirty_two_tables_give_no_sum_more_than_twenty_four_addends() {
+    let build = Toy::new(1, 4000, PLAIN, |a, b| vec![4.0 * a, -4.0 * a, 4.0 * b, -4.0 * b]);
+    let early_exit = Student { tables: Some(32), steps: Some(500), ..unguarded(tables()).early_exit };
+    let early_exit = build.train(&Config { early_exit, ..tables() }).unwrap();
+    let words = early_exit.graph.nodes().iter().find_map(|node| match &node.op {
+        Op::Table { fields: 4, values, .. } => Some(values),
+        _ => None,
+    });
+    let adds = |table: &[i32], field: usize| table.iter().skip(field).step_by(4).any(|&value| value != 0);
+    let addends = |field| words.unwrap().chunks(4 * 512).filter(|table| adds(table, field)).count();
+    assert_eq!([0, 1, 2, 3].map(addends), [24; 4]);
+}
