@@ -47,6 +47,7 @@ fn a_threshold_cuts_on_scores_from_minus_one_to_one_as_they_are() {
 fn a_score_needs_a_bit_and_its_units_do_not_matter() {
     let error = |scale: f64, settings: &str| desk("error", move |x, _| (scale * (x + 1.0)).to_string(), settings);
     error(40.0, "").refuses(BUILD, &["score", "[[bit]]"]);
+    error(40.0, "[[bit]]\nname = 'odd'\nsignal = [0]\nthreshold = 60").refuses(BUILD, &["leave out `signal`"]);
     decides(&error(40.0, "[[bit]]\nname = 'odd'\nthreshold = 60"), |x, _| u32::from(x >= 0.5));
     decides(&error(1e-15, "outputs = 'score'\n[[bit]]\nname = 'odd'\npass_fraction = 0.25"), |x, _| {
         u32::from(x >= 0.5)

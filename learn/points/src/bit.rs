@@ -62,6 +62,10 @@ pub(crate) fn resolve(
     );
     // A single output speaks for the second class. The first is its mirror image.
     let mirrored = width == 1 && signal == [0];
+    require!(
+        !(mirrored && matches!(meaning, Meaning::Score(_))),
+        "the teacher gives a score, whose high values are the signal; leave out `signal`"
+    );
     let threshold = wanted.threshold.map_or(Ok(0.0), |threshold| cut(link, threshold, mirrored))?;
     let (signal, against) = match (width, mirrored) {
         (1, false) => (vec![0], vec![]),
