@@ -10,12 +10,12 @@ use std::{
 
 use anyhow::Result;
 use itertools::Itertools;
-use phaze_codegen::Pipeline;
+use phaze_codegen::{Error, Pipeline};
 use phaze_hw::{Description, Shell};
 use phaze_map::{Layout, Table};
 use phaze_net::{EarlyExit, Feature};
 
-use phaze_settings::Config;
+use phaze_settings::{Config, lhc_clock_mhz};
 use phaze_trigger::{
     Contents, Hardware, Manifest, Trigger,
     files::{EMULATOR, RTL, SHELL, VHDL},
@@ -29,6 +29,9 @@ pub(crate) const FIRST_GENERATOR: u32 = 0;
 /// same trigger. The triggers in `tests/stored` fail to verify if it does not.
 pub(crate) const GENERATOR: u32 = 1;
 
+/// The clocks that a design may fall back to.
+const SLOWER_MHZ: [f64; 2] = [120.0, 80.0];
+
 /// A buffer of wider events would take most of a device's block RAM.
 const WIDEST_BUFFERED_EVENT: u32 = 2048;
 
@@ -41,9 +44,20 @@ pub struct Firmware {
 }
 
 impl Firmware {
-    /// Generates it for `contents`. The pipeline has the estimates of its timing.
+    /// Generates it for `contents`. The pipeline has the estimates of its timing. Unless a clock is asked for, a
+    /// design that does not fit the engine's usual one gets the next slower multiple of the LHC's.
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
-        Self::compile(&contents.config, &contents.features, &contents.early_exit, contents.layout, false)
+        let mut config = contents.config.clone();
+        loop {
+            let result = Self::compile(&config, &contents.features, &contents.early_exit, contents.layout, false);
+            let error = result.as_ref().err().and_then(|error| error.downcast_ref());
+            let too_fast = matches!(error, Some(Error::ClockTooFast { .. } | Error::SlotTooShort { .. }));
+            let slower = SLOWER_MHZ.into_iter().find(|&mhz| lhc_clock_mhz(mhz) < config.options().clock_mhz);
+            if !too_fast || slower.is_none() || contents.config.clock_mhz.is_some() {
+                return result;
+            }
+            config.clock_mhz = slower;
+        }
     }
 
     /// What this version generates for `trigger`, whatever is stored.

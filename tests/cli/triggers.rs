@@ -110,6 +110,14 @@ fn a_working_point_changes_the_map_but_not_the_verilog_and_stays_certified() {
 }
 
 #[test]
+fn a_slot_of_few_cycles_gets_a_slower_clock_unless_one_is_asked_for() {
+    let desk = Desk::new();
+    assert_eq!(desk.build_with("max_latency = 4", "", "slow")["clock_mhz"], 80.158);
+    desk.edit("other.toml", |text| format!("clock_mhz = 160\n{text}"));
+    desk.refuses("build --model model.onnx --events build.csv --config other.toml --out fast", &["max_latency"]);
+}
+
+#[test]
 fn a_new_clock_or_latency_places_registers_again_and_keeps_the_map_and_the_certificate() {
     let desk = Desk::new();
     desk.write("bits.toml", TOP_BIT);

@@ -180,7 +180,7 @@ fn a_million_slots_fill_to_37_bits_an_entry_and_every_key_reads_back() {
     let false_hits = (count..count + 20_000_000).filter(|&index| table.lookup(key(index)).decision.is_some()).count();
     println!("{count} entries, and {false_hits} false hits");
     assert!(false_hits <= 35);
-    let core = compile(&features, &early_exit, layout, &Options::default()).unwrap();
+    let core = compile(&features, &early_exit, layout, &Options { clock_mhz: 80.0, ..Options::default() }).unwrap();
     let case = Case { early_exit, table, events: Events::new(2, (0..count).flat_map(code).collect()), core };
     case.assert_agrees(&case.verilate(case.core.sources()).unwrap());
 }
