@@ -33,7 +33,7 @@ endif
 bench: setup $(BENCH_VENV)/installed
 	@test -n "$(PHAZE_DATA)" || { echo 'Set PHAZE_DATA to the folder of models and events' >&2; exit 2; }
 	@test -x /usr/bin/time || scripts/install gnu-time=time
-	rm -rf target/bench
+	rm -rf target/bench/*
 	$(CARGO) build --release --workspace --bins --examples
 	$(BENCH_VENV)/bin/python bench/run.py $(PARTS)
 

@@ -15,6 +15,7 @@ import numpy as np
 
 import fpga
 import ghosts
+import peer
 import physics
 import reading
 from commands import commands
@@ -28,8 +29,8 @@ from measure import BUILD, ROOT, TIMES, phaze, row, run, table
 def proving() -> None:
     events = JETS / "sim_build.npy"
     table("Proving the jets", "Prover", "Events", *TIMES, "CPU per event")
-    peer = run(sys.executable, ROOT / "bench/ezkl_peer.py", JETS / "tagger.onnx", events).json["prove"]
-    row("EZKL", 1, "-", f"{peer:.2f} s", "-", f"{1000 * peer:.0f} ms")
+    ezkl = run(sys.executable, ROOT / "bench/ezkl_peer.py", JETS / "tagger.onnx", events).json["prove"]
+    row("EZKL", 1, "-", f"{ezkl:.2f} s", "-", f"{1000 * ezkl:.0f} ms")
     for threads in (1, 2):
         forget_proofs(jets())
         done = phaze("prove", jets(), "--events", events, env={"RAYON_NUM_THREADS": str(threads)})
@@ -38,7 +39,7 @@ def proving() -> None:
             f"phaze, {threads} threads",
             done.json["events"],
             done,
-            f"{1000 * each:.3f} ms, {peer / each:,.0f} times less",
+            f"{1000 * each:.3f} ms, {ezkl / each:,.0f} times less",
         )
     row("phaze verify", done.json["events"], phaze("verify", jets() / "certificate"), "-")
 
@@ -95,8 +96,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "ghosts": lambda: ghosts.dense(DATA, WORK),
     "language-models": lambda: ghosts.language_models(WORK),
     "synth": fpga.triggers,
-    "same-weights": fpga.same_weights,
-    "whole-model": fpga.whole_model,
+    "peer": lambda: peer.compare(peer.SWEEPS),
 }
 
 if __name__ == "__main__":
