@@ -7,6 +7,9 @@ use crate::{Error, Job, network::FIELDS};
 
 /// Inputs beyond this many are taken to be image-like: many, and each of little weight. A ridge reads too few of them.
 const WIDE_INPUTS: usize = 64;
+/// With more inputs than this, a student soon knows its events by heart. Further steps only inflate its logits, until
+/// rounding its activations ruins them.
+const IMAGE_INPUTS: usize = 256;
 /// The optimiser takes memory that grows as the square of the inputs.
 const MOST_INPUTS: usize = 4096;
 /// Fewer training events than this can neither fill the tables' map nor show whether it is as good.
@@ -158,7 +161,13 @@ impl ReluRecipe {
         let layers = hidden.len();
         let guard = std::iter::once(if wide { 16 } else { 12 }).chain(std::iter::repeat(6));
         let depths = (0..=layers).map(|layer| if wide || layer == layers { 6 } else { 3 });
-        let steps = if wide { events.clamp(2000, 30_000) } else { (4 * events).clamp(6000, 150_000) };
+        let steps = if inputs > IMAGE_INPUTS {
+            (events / 10).clamp(2000, 5000)
+        } else if wide {
+            events.clamp(2000, 20_000)
+        } else {
+            (4 * events).clamp(6000, 150_000)
+        };
         Self {
             input_bits: settings.input_bits.unwrap_or(if wide { 4 } else { 9 }),
             activation_bits: settings.activation_bits.unwrap_or(if wide { 5 } else { 8 }),
