@@ -6,7 +6,7 @@ use phaze_settings::{Engine, Student};
 use crate::{Error, Job, network::FIELDS};
 
 /// Inputs beyond this many are taken to be image-like: many, and each of little weight. A ridge reads too few of them.
-const WIDE_INPUTS: usize = 64;
+pub(crate) const WIDE_INPUTS: usize = 64;
 /// With more inputs than this, a student soon knows its events by heart. Further steps only inflate its logits, until
 /// rounding its activations ruins them.
 const IMAGE_INPUTS: usize = 256;

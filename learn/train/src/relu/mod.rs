@@ -16,7 +16,7 @@ use crate::{
     inputs::{Front, Inputs},
     meter::Meter,
     part::Part,
-    recipe::ReluRecipe,
+    recipe::{ReluRecipe, WIDE_INPUTS},
     teacher::Teacher,
 };
 use code::Level;
@@ -49,7 +49,7 @@ pub(crate) fn train(
         student.train(&mut task, &recipe.adder_depth, recipe.steps, meter);
         Layers::new(&student, recipe.activation_bits, "hidden", (LOGITS, names.clone()))
     };
-    let guard = || (!recipe.guard.is_empty()).then(|| train_guard(job, recipe, &front, &real, meter)).transpose();
+    let guard = || (!recipe.guard.is_empty()).then(|| train_guard(job, recipe, &front, meter)).transpose();
     let (classifier, guard) = rayon::join(classifier, guard);
     let (logits, guard) = (outputs(job, &front, &classifier)?, guard?);
     let (guard_bits, share) = if guard.is_some() { (GUARD_BITS, CODE_SHARE) } else { (0, CODE_SHARE + GUARD_SHARE) };
@@ -88,20 +88,18 @@ fn outputs(job: &Job, front: &Front, layers: &Layers) -> Result<Vec<i64>, Error>
 }
 
 /// The guard, with a level that is zero for all but the allowed false alarms, and at its top for hardly any.
-fn train_guard(
-    job: &Job,
-    recipe: &ReluRecipe,
-    front: &Front,
-    real: &Inputs,
-    meter: &Meter,
-) -> Result<(Layers, Level), Error> {
+fn train_guard(job: &Job, recipe: &ReluRecipe, front: &Front, meter: &Meter) -> Result<(Layers, Level), Error> {
     let mut rng = seeded(!job.config.seed);
     let noise = narrow(front, &guard::noise(&mut rng, job.events, job.features))?;
-    let mut task = Guard::new(real, &noise);
+    // A guard with many inputs learns its events by heart, so others must show how often it is raised.
+    let unseen = if job.inputs() > WIDE_INPUTS { job.events.len() / 3 } else { 0 };
+    let known = job.events.len() - unseen;
+    let real = narrow(front, &job.events.values()[..known * job.events.width()])?;
+    let mut task = Guard::new(&real, &noise);
     let mut student = Student::new(rng, &mut task, &[&recipe.guard[..], &[1]].concat(), recipe.activation_bits);
     student.train(&mut task, &recipe.guard_depth(), recipe.steps, meter);
     let layers = Layers::new(&student, recipe.activation_bits, "guard_hidden", ("guard", vec!["guard_score".into()]));
-    let mut scores = outputs(job, front, &layers)?;
+    let mut scores = outputs(job, front, &layers)?.split_off(if unseen > 0 { known } else { 0 });
     scores.sort_unstable_by_key(|&score| std::cmp::Reverse(score));
     let rate = guard::alarm_rate(GUARD_SHARE * job.config.miss_rate, job.voters);
     let alarms = ((rate * scores.len() as f64) as usize).min(scores.len() / 4);
