@@ -31,7 +31,7 @@ pub struct Sim {
     replay: super::patterns::Replay,
 }
 
-/// The example's result: that of the default engine, with both engines beside it.
+/// The example's result: that of the default engine, with every engine beside it.
 #[derive(Serialize)]
 struct Toy<'a> {
     toy: bool,
