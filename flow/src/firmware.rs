@@ -13,9 +13,9 @@ use itertools::Itertools;
 use phaze_codegen::{Error, Pipeline};
 use phaze_hw::{Description, Shell};
 use phaze_map::{Layout, Table};
-use phaze_net::{EarlyExit, Feature};
+use phaze_net::{EarlyExit, Feature, graph::Op};
 
-use phaze_settings::{Config, lhc_clock_mhz};
+use phaze_settings::{Config, Engine, lhc_clock_mhz};
 use phaze_trigger::{
     Contents, Hardware, Manifest, Trigger,
     files::{EMULATOR, RTL, SHELL, VHDL},
@@ -44,20 +44,27 @@ pub struct Firmware {
 }
 
 impl Firmware {
-    /// Generates it for `contents`. The pipeline has the estimates of its timing. Unless a clock is asked for, a
-    /// design that does not fit the engine's usual one gets the next slower multiple of the LHC's.
+    /// Generates it for `contents`. The pipeline has the estimates of its timing.
+    ///
+    /// Unless a clock is asked for, it gets the engine's usual one or, if it does not fit that, the next slower
+    /// multiple of the LHC's. Wide ReLU neurons lose time to registers, and get the slowest if they finish sooner so.
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
-        let mut config = contents.config.clone();
-        loop {
-            let result = Self::compile(&config, &contents.features, &contents.early_exit, contents.layout, false);
-            let error = result.as_ref().err().and_then(|error| error.downcast_ref());
-            let too_fast = matches!(error, Some(Error::ClockTooFast { .. } | Error::SlotTooShort { .. }));
-            let slower = SLOWER_MHZ.into_iter().find(|&mhz| lhc_clock_mhz(mhz) < config.options().clock_mhz);
-            if !too_fast || slower.is_none() || contents.config.clock_mhz.is_some() {
-                return result;
-            }
-            config.clock_mhz = slower;
+        let Contents { config, features, early_exit, layout, .. } = contents;
+        let at =
+            |clock_mhz| Self::compile(&Config { clock_mhz, ..config.clone() }, features, early_exit, *layout, false);
+        let is_slower = |mhz: &f64| config.clock_mhz.is_none() && lhc_clock_mhz(*mhz) < config.options().clock_mhz;
+        let (mut best, mut slower) = (at(config.clock_mhz), SLOWER_MHZ.into_iter().filter(is_slower));
+        while let Some(Error::ClockTooFast { .. } | Error::SlotTooShort { .. }) =
+            best.as_ref().err().and_then(|error| error.downcast_ref())
+            && let Some(mhz) = slower.next()
+        {
+            best = at(Some(mhz));
         }
+        let has_tables = early_exit.graph.nodes().iter().any(|node| matches!(node.op, Op::Table { .. }));
+        let is_free = config.fingerprint == Engine::Rabin && config.max_latency.is_none() && !has_tables;
+        let (best, slowest) = (best?, slower.next_back().filter(|_| is_free).map(|mhz| at(Some(mhz))).transpose()?);
+        let time = |(firmware, _): &(Self, Pipeline)| firmware.hardware.latency_cycles as f64 / firmware.clock_mhz;
+        Ok(slowest.filter(|slowest| time(slowest) < 0.99 * time(&best)).unwrap_or(best))
     }
 
     /// What this version generates for `trigger`, whatever is stored.

@@ -115,6 +115,8 @@ fn a_slot_of_few_cycles_gets_a_slower_clock_unless_one_is_asked_for() {
     assert_eq!(desk.build_with("max_latency = 4", "", "slow")["clock_mhz"], 80.158);
     desk.edit("other.toml", |text| format!("clock_mhz = 160\n{text}"));
     desk.refuses("build --model model.onnx --events build.csv --config other.toml --out fast", &["max_latency"]);
+    let latency = |keys: &str| number(&desk.build_with(keys, "", "timed")["latency_ns"]);
+    assert!(latency("") <= latency("clock_mhz = 80"));
 }
 
 #[test]
