@@ -18,7 +18,7 @@ from measure import phaze, row, table
 from physics import faults
 
 # In the standard-scaled features: every gain rises, every other pedestal moves, and the resolution worsens.
-GAIN, PEDESTAL, NOISE = 1.05, 0.035, 0.0175
+GAIN, PEDESTAL, NOISE = 1.03, 0.02, 0.01
 # Each jet is smeared this many times, for the fresh sample and for each pass.
 COPIES = 5
 ROUND_EVENTS = 200_000
