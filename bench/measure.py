@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PHAZE_BUILD", ROOT / "target/release"))
 # The columns that a `Run` prints as.
 TIMES = ("Time", "CPU", "Peak memory")
+Status = int | tuple[int, ...]
 
 
 @dataclass
@@ -31,8 +32,8 @@ class Run:
         return f"{self.seconds:.2f} s | {self.cpu_seconds:.2f} s | {self.megabytes} MB"
 
 
-def run(*command: object, env: dict[str, str] | None = None, status: int = 0, stdin: Path = Path(os.devnull)) -> Run:
-    """Ends the benchmark unless the command exits with `status`."""
+def run(*command: object, env: dict[str, str] | None = None, status: Status = 0, stdin: Path = Path(os.devnull)) -> Run:
+    """Ends the benchmark unless the command exits with `status`, or with one of several."""
     with tempfile.NamedTemporaryFile("r") as usage, stdin.open() as given:
         # GNU time starts the command, since a child of this process would inherit its peak memory.
         timed = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *map(str, command)]
@@ -41,13 +42,13 @@ def run(*command: object, env: dict[str, str] | None = None, status: int = 0, st
             timed, stdin=given, capture_output=True, text=True, env=os.environ | (env or {}), check=False
         )
         seconds = time.perf_counter() - start
-        if done.returncode != status:
+        if done.returncode not in (status if isinstance(status, tuple) else (status,)):
             sys.exit(f"{' '.join(map(str, command))} exited with {done.returncode}\n{done.stderr}{done.stdout}")
         user, system, kilobytes = map(float, usage.read().split())
     return Run(seconds, user + system, round(kilobytes / 1024), done.stdout)
 
 
-def phaze(*arguments: object, env: dict[str, str] | None = None, status: int = 0) -> Run:
+def phaze(*arguments: object, env: dict[str, str] | None = None, status: Status = 0) -> Run:
     return run(BUILD / "phaze", *arguments, "--json", env=env, status=status)
 
 

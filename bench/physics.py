@@ -15,7 +15,7 @@ TOP_BIT = """classes = ["g", "q", "t", "W", "Z"]
 name = "top"
 signal = ["t"]
 background = ["g", "q"]
-pass_fraction = 0.01
+pass_fraction = {passing}
 """
 SEEDS = (0, 1, 2)
 RETRAINED_MODELS = 3
@@ -84,7 +84,7 @@ def fault_misses(trigger: Path, data: Path) -> dict[str, float]:
 def top_shares(trigger: Path, data: Path, extra: str = "") -> dict[str, list[float]]:
     """Retunes for top jets at 1%. The shares of background and of signal that the trigger and the full model pass."""
     work, labels = trigger.parent, np.load(data / "sim_test_labels.npy")
-    (work / "top.toml").write_text(TOP_BIT + extra)
+    (work / "top.toml").write_text(TOP_BIT.format(passing=0.01) + extra)
     inputs = ["--events", data / "sim_build.npy", "--labels", data / "sim_build_labels.npy"]
     bit = phaze("retune", trigger, "--config", work / "top.toml", *inputs, "--out", work / "top").json["bits"][0]
     held = [bit[who][key]["value"] for key in ("pass_fraction", "efficiency") for who in ("trigger", "full_model")]

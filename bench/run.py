@@ -18,6 +18,7 @@ import ghosts
 import peer
 import physics
 import reading
+import tails
 from commands import commands
 from drift import drift
 from emulator import emulator
@@ -84,6 +85,7 @@ def formats() -> None:
 
 PARTS: dict[str, Callable[[], None]] = {
     "physics": lambda: physics.jets(JETS, jets()),
+    "tails": lambda: tails.measure(list(tails.ROWS)),
     "commands": commands,
     "inference": inference,
     "proving": proving,
