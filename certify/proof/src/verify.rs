@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use phaze_map::{Fingerprinter, Format1, Layout, Rule, Table, Votes};
-use phaze_net::{Digest, Evaluator, packing};
+use phaze_map::{Fingerprinter, Format1, Layout, Rule, Table, Votes, Voting};
+use phaze_net::{Digest, Evaluator, Range, packing};
 use rayon::prelude::*;
 use serde_bytes::ByteBuf;
 
@@ -105,7 +105,7 @@ fn rebuild(certificate: Certificate, layout: Layout, rule: Rule) -> Result<Verif
         certificate: &certificate,
         early_exit: certificate.early_exit().graph.evaluator(),
         fingerprinter: Fingerprinter::new(certificate.early_exit(), layout.scheme()),
-        rule: &rule,
+        voting: Voting::new(&rule, &vec![Range::ALL; certificate.logits()], certificate.logit_step())?,
         votes: Votes::new(&rule),
         stored: 0,
     };
@@ -130,7 +130,7 @@ fn rebuild(certificate: Certificate, layout: Layout, rule: Rule) -> Result<Verif
         certificate.segment_events(index, events)?;
     }
     let Counter { fingerprinter, votes, .. } = counter;
-    let table = Table::build(layout, &votes.entries(&rule, &fingerprinter), Some(&fingerprinter))?;
+    let table = votes.table(&rule, layout, &fingerprinter)?;
     Ok(Verified { map_digest: table.digest(&rule), certificate, rule, votes, table, security, trace_cells })
 }
 
@@ -162,7 +162,7 @@ struct Counter<'a> {
     certificate: &'a Certificate,
     early_exit: Evaluator,
     fingerprinter: Fingerprinter,
-    rule: &'a Rule,
+    voting: Voting,
     votes: Votes,
     /// The feature values and logits so far. Each took a byte or more.
     stored: usize,
@@ -171,14 +171,13 @@ struct Counter<'a> {
 impl Counter<'_> {
     /// Adds the votes of the valid batch at `path`.
     fn count(&mut self, path: &Path, Opening { events, logits, .. }: &Opening) -> Result<(), Error> {
-        let Self { certificate, early_exit, fingerprinter, rule, votes, stored } = self;
+        let Self { certificate, early_exit, fingerprinter, voting, votes, stored } = self;
         let (features, classes, length) = (certificate.features().len(), certificate.logits(), early_exit.width());
         *stored += events.len() + logits.len();
         for (events, logits) in events.chunks(CODES_AT_ONCE * features).zip(logits.chunks(CODES_AT_ONCE * classes)) {
             let codes = early_exit.evaluate(events);
-            let cast = codes.par_chunks(length).zip(logits.par_chunks(classes)).map(|(code, logits)| {
-                (fingerprinter.fingerprint(code), code, rule.vote(logits, certificate.logit_step()))
-            });
+            let cast = codes.par_chunks(length).zip(voting.votes(logits));
+            let cast = cast.map(|(code, vote)| (fingerprinter.fingerprint(code), code, vote));
             for (key, code, vote) in cast.collect::<Vec<_>>() {
                 votes.add(key, code, vote)?;
             }

@@ -1,7 +1,7 @@
 //! The decision rule in words, since whoever relies on a certificate must know which one it is for.
 
 use itertools::Itertools;
-use phaze_map::{Pooling, Rule, TriggerBit};
+use phaze_map::{Grading, Pooling, Rule, TriggerBit};
 use phaze_net::Weight;
 
 /// A line for each bit of `rule`, or one for a plurality. Outputs go by number: a certificate has no names for them.
@@ -15,7 +15,7 @@ pub fn describe_rule(rule: &Rule) -> Vec<String> {
 }
 
 fn describe_bit(index: usize, bit: &TriggerBit) -> String {
-    let TriggerBit { name, signal, against, threshold, share, pooling, ramp } = bit;
+    let TriggerBit { name, signal, against, threshold, share, pooling, grading } = bit;
     let pooled = |outputs: &[usize]| match (outputs, pooling) {
         ([output], Pooling::Highest | Pooling::Sum(Weight::Exponential)) => format!("output {output}"),
         (_, Pooling::Highest) => format!("max(outputs {})", outputs.iter().join(", ")),
@@ -31,9 +31,11 @@ fn describe_bit(index: usize, bit: &TriggerBit) -> String {
         (true, false) => format!("-{}", pooled(against)),
         (false, false) => format!("{} - {}", pooled(signal), pooled(against)),
     };
-    let vote = match ramp {
-        Some(ramp) => format!("an event's vote grows from none to a whole one as {score} crosses {threshold} ± {ramp}"),
-        None => format!("an event votes for it if {score} >= {threshold}"),
+    let vote = match grading {
+        Grading::Ramp(knots) => {
+            format!("an event's vote grows from none to a whole one as {score} crosses {}", knots.iter().join(", "))
+        }
+        Grading::Float | Grading::Step => format!("an event votes for it if {score} >= {threshold}"),
     };
     format!("bit {index}, {name:?}: {vote}; an entry sets it at a share of {share}")
 }

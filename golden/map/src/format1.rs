@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Layout, Pooling, Rule, Scheme, TriggerBit};
+use crate::{Error, Grading, Layout, Pooling, Rule, Scheme, TriggerBit};
 
-/// A Goldilocks layout, and a rule that pools classes by a softmax and has no ramp.
+/// A Goldilocks layout, and a rule that pools classes by a softmax and votes in floating point.
 #[derive(Serialize, Deserialize)]
 pub struct Format1 {
     layout: (u32, usize, usize),
@@ -24,8 +24,9 @@ impl Format1 {
     /// `layout` and `rule`, if format 1 can hold them.
     pub fn of(layout: Layout, rule: &Rule) -> Option<Self> {
         let stored = |bit: &TriggerBit| {
-            let TriggerBit { name, signal, against, threshold, share, pooling, ramp } = bit.clone();
-            (pooling == Pooling::default() && ramp.is_none()).then_some((name, signal, against, threshold, share))
+            let TriggerBit { name, signal, against, threshold, share, pooling, grading } = bit.clone();
+            (pooling == Pooling::default() && grading == Grading::Float)
+                .then_some((name, signal, against, threshold, share))
         };
         let rule = match rule {
             Rule::Plurality { classes } => StoredRule::Plurality(*classes),
@@ -44,7 +45,7 @@ impl Format1 {
             threshold,
             share,
             pooling: Pooling::default(),
-            ramp: None,
+            grading: Grading::Float,
         };
         let rule = match self.rule {
             StoredRule::Plurality(classes) => Rule::Plurality { classes },

@@ -5,20 +5,21 @@
 //! [`Table`] holds the result word for word as the block RAM does.
 //!
 //! ```
-//! use phaze_map::{Decision, Fingerprinter, Layout, Rule, Scheme, Table, Votes};
+//! use phaze_map::{Decision, Fingerprinter, Layout, Rule, Scheme, Votes};
 //! use phaze_net::{Digest, Range};
 //!
 //! let fingerprinter = Fingerprinter::from_seed(Digest::of("example", &0), vec![Range::new(0, 7); 2], Scheme::Direct);
 //! let rule = Rule::highest_logit(3);
 //! let mut votes = Votes::new(&rule);
-//! votes.add(fingerprinter.fingerprint(&[1, 5]), &[1, 5], rule.vote(&[0, 9, 2], 1.0))?;
+//! votes.add(fingerprinter.fingerprint(&[1, 5]), &[1, 5], rule.decide(&[0, 9, 2], 1.0))?;
 //! let layout = Layout::new(3, 64, 2)?.with(Scheme::Direct);
-//! let table = Table::build(layout, &votes.entries(&rule, &fingerprinter), Some(&fingerprinter))?;
+//! let table = votes.table(&rule, layout, &fingerprinter)?;
 //! assert_eq!(table.lookup(fingerprinter.fingerprint(&[1, 5])).decision, Some(Decision(0b010)));
 //! assert_eq!(table.lookup(fingerprinter.fingerprint(&[2, 5])).decision, None);
 //! # Ok::<(), phaze_map::Error>(())
 //! ```
 
+mod bit;
 mod borrowing;
 mod cuckoo;
 mod fingerprint;
@@ -33,7 +34,9 @@ mod secded;
 mod table;
 mod tally;
 mod votes;
+mod voting;
 
+pub use bit::{Grading, MAX_KNOTS, Pooling, TriggerBit};
 pub use fingerprint::{Fingerprinter, Hash};
 pub use format1::Format1;
 pub use golden::{Answer, Golden};
@@ -41,11 +44,12 @@ pub use goldilocks::{Field, Goldilocks, MODULUS, canonical};
 pub use key::{Fingerprint, Scheme};
 pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SLOTS};
 pub use rabin::Rabin;
-pub use rule::{Decision, MAX_DECISION_BITS, Pooling, Rule, TriggerBit, Vote};
+pub use rule::{Decision, MAX_DECISION_BITS, Rule, Vote};
 pub use secded::{Decoded, Secded};
 pub use table::{Lookup, Table};
 pub use tally::{Pool, Tally};
 pub use votes::Votes;
+pub use voting::Voting;
 
 /// Why a map cannot be made or read.
 #[derive(Debug, thiserror::Error)]
@@ -64,4 +68,7 @@ pub enum Error {
     /// A layout, rule or image breaks a limit.
     #[error("{0}")]
     Invalid(String),
+    /// The outputs cannot be turned into votes within the limits of a graph.
+    #[error("the votes cannot be computed: {0}")]
+    Graph(#[from] phaze_net::Error),
 }

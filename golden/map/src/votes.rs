@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, Fingerprinter, Pool, Rule, Tally, Vote, borrowing};
+use crate::{Decision, Error, Fingerprint, Fingerprinter, Layout, Pool, Rule, Table, Tally, Vote, borrowing};
 
 /// Every entry's votes. The order in which events are added makes no difference.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,5 +67,10 @@ impl Votes {
     /// Each entry's decision under `rule`.
     pub fn entries(&self, rule: &Rule, fingerprinter: &Fingerprinter) -> BTreeMap<Fingerprint, Decision> {
         self.pools(fingerprinter).iter().map(|(&fingerprint, pool)| (fingerprint, rule.settle(pool))).collect()
+    }
+
+    /// The map that they give under `rule`.
+    pub fn table(&self, rule: &Rule, layout: Layout, fingerprinter: &Fingerprinter) -> Result<Table, Error> {
+        Table::build(layout, &self.entries(rule, fingerprinter), Some(fingerprinter))
     }
 }

@@ -80,8 +80,7 @@ impl Contents {
 
     /// The map that the votes give.
     pub fn table(&self) -> Result<Table, Error> {
-        let fingerprinter = self.fingerprinter();
-        Ok(Table::build(self.layout, &self.votes.entries(&self.rule, &fingerprinter), Some(&fingerprinter))?)
+        Ok(self.votes.table(&self.rule, self.layout, &self.fingerprinter())?)
     }
 
     /// The trigger with this `table`, on `hardware` that was generated for `clock_mhz`. It stores the `others` files too.

@@ -133,7 +133,7 @@ impl Trigger {
                 return Ok(votes);
             }
             if votes.events() != voters.iter().map(|set| set.events as u64).sum::<u64>()
-                || Table::build(*layout, &votes.entries(rule, &fingerprinter), Some(&fingerprinter))? != self.table
+                || votes.table(rule, *layout, &fingerprinter)? != self.table
             {
                 return Err("these are not the votes behind the map; restore it or build again".into());
             }

@@ -73,13 +73,11 @@ pub(crate) fn resolve(
         _ => (signal, against),
     };
     Ok(TriggerBit {
-        name: wanted.name.clone(),
         signal,
         against,
         threshold,
-        share: 0.5,
         pooling: Pooling::of(meaning, width),
-        ramp: None,
+        ..TriggerBit::of_output(&wanted.name, 0)
     })
 }
 

@@ -48,9 +48,9 @@ impl Codes {
         outputs: &Outputs,
         events: impl Iterator<Item = usize>,
     ) -> Result<(), Error> {
-        for event in events {
+        for (event, vote) in outputs.votes(rule, events)? {
             let (fingerprint, code) = &self.distinct[self.index[event] as usize];
-            votes.add(*fingerprint, code, rule.vote(outputs.row(event), outputs.step))?;
+            votes.add(*fingerprint, code, vote)?;
         }
         Ok(())
     }

@@ -1,13 +1,15 @@
 //! The teacher's outputs for each event, and what they mean.
 
-use phaze_map::{Decision, Pooling, Rule, TriggerBit};
-use phaze_net::{Events, Link, Meaning, Model};
+use phaze_map::{Decision, Pooling, Rule, TriggerBit, Vote, Voting};
+use phaze_net::{Events, Link, Meaning, Model, Range};
 use phaze_settings::{Outputs as Kind, ScoreKind};
 
 use crate::{Error, chunks, require};
 
 /// The value of one unit of a logit that comes from a file of scores.
 const LOGIT_STEP: f64 = 1.0 / (1u64 << 32) as f64;
+/// The events whose votes are computed together.
+const VOTES_AT_ONCE: usize = 1 << 14;
 /// How far a probability may stray from 0 to 1 by rounding.
 const ROUNDING: f32 = 1e-4;
 /// How far each probability of exclusive classes may have been rounded, as in a file with two decimals.
@@ -82,7 +84,8 @@ impl Outputs {
             "it has scores beyond 1e8; expected logits or probabilities"
         );
         // A score's units must not matter, so its step follows its size.
-        let step = if kind == ScoreKind::Values { 2f64.powi(largest.log2().ceil() as i32 - 56) } else { LOGIT_STEP };
+        let finest = 2f64.powi(largest.log2().ceil() as i32) / Voting::REACH as f64;
+        let step = if kind == ScoreKind::Values { finest } else { finest.max(LOGIT_STEP) };
         let log = |probability: f64| probability.max(1e-12).ln();
         let output = |score: f64| match (kind, meaning) {
             (ScoreKind::Probabilities, Meaning::Classes(_)) => log(score),
@@ -125,6 +128,21 @@ impl Outputs {
     /// The teacher's decision for one event.
     pub fn decide(&self, rule: &Rule, event: usize) -> Decision {
         rule.decide(self.row(event), self.step)
+    }
+
+    /// Each of `events` with its vote under `rule`.
+    pub fn votes(
+        &self,
+        rule: &Rule,
+        mut events: impl Iterator<Item = usize>,
+    ) -> Result<impl Iterator<Item = (usize, Vote)>, Error> {
+        let voting = Voting::new(rule, &vec![Range::ALL; self.width], self.step)?;
+        let parts = std::iter::from_fn(move || {
+            let part: Vec<usize> = events.by_ref().take(VOTES_AT_ONCE).collect();
+            let outputs: Vec<i64> = part.iter().flat_map(|&event| self.row(event)).copied().collect();
+            (!part.is_empty()).then(|| part.into_iter().zip(voting.votes(&outputs)))
+        });
+        Ok(parts.flatten())
     }
 
     /// The score of `bit` for one event.

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use phaze_map::{Fingerprint, Pool, TriggerBit};
+use phaze_map::{Fingerprint, Grading, Pool, Rule, TriggerBit, Vote};
 use phaze_settings::{BitConfig, Config};
 
 use crate::{Codes, Error, Sample, bit, cut::Spectrum, require};
@@ -48,7 +48,7 @@ impl WorkingPoint {
             );
             let mut point = Self { bit, requested: config.pass_fraction(wanted), labels, own };
             if let Some(requested) = point.requested {
-                (point.bit.threshold, point.bit.ramp) =
+                (point.bit.threshold, point.bit.grading) =
                     point.threshold_for(requested, point.own.as_ref().unwrap_or(sample))?;
             }
             Ok(point)
@@ -65,7 +65,7 @@ impl WorkingPoint {
     }
 
     /// The full model's threshold that passes this share of the background that is not held out, and its ramp.
-    fn threshold_for(&self, requested: f64, sample: &Sample) -> Result<(f64, Option<f64>), Error> {
+    fn threshold_for(&self, requested: f64, sample: &Sample) -> Result<(f64, Grading), Error> {
         let background = sample.fit().filter(|&event| self.is_background(sample, event));
         let scores =
             Spectrum::new(background.map(|event| (sample.outputs.score(&self.bit, event), sample.weight(event))));
@@ -79,7 +79,8 @@ impl WorkingPoint {
             (LEAST_PASSING / requested).max(scores.len() as f64 * LEAST_PASSING / passing.max(1) as f64)
         );
         let loose = scores.cut((RAMP_RATES * requested).min(0.5 + requested / 2.0), scores.values());
-        Ok((threshold, loose.map(|loose| threshold - loose).filter(|&ramp| ramp > 0.0)))
+        let ramp = loose.filter(|&loose| loose < threshold).map(|loose| vec![loose, 2.0 * threshold - loose]);
+        Ok((threshold, ramp.map_or(Grading::Step, Grading::Ramp)))
     }
 
     /// The vote share at which bit `index` of a map with these `pools` passes the requested share of the background
@@ -93,15 +94,17 @@ impl WorkingPoint {
         let Some(requested) = self.requested else { return Ok(self.bit.share) };
         let whole = self.bit.whole();
         // A new event has not voted in its entry, so each of these is judged without its own vote.
-        let met = |event: usize| {
+        let met = |event: usize, vote: Vote| {
             let pool = pools.get(&codes.fingerprint(event))?;
             match self.own {
                 Some(_) => Some(pool.share(index, whole)),
-                None => pool.share_without(index, whole, self.bit.vote(sample.outputs.score(&self.bit, event))),
+                None => pool.share_without(index, whole, vote.0[0]),
             }
         };
         let background = sample.fit().filter(|&event| self.is_background(sample, event));
-        let shares = Spectrum::new(background.map(|event| (met(event).unwrap_or(0.0), sample.weight(event))));
+        let alone = Rule::Bits(vec![self.bit.clone()]);
+        let votes = sample.outputs.votes(&alone, background)?;
+        let shares = Spectrum::new(votes.map(|(event, vote)| (met(event, vote).unwrap_or(0.0), sample.weight(event))));
         let levels = pools.values().map(|pool| pool.share(index, whole)).chain([0.0]);
         let between =
             levels.sorted_by(|a, b| b.total_cmp(a)).dedup().tuple_windows().map(|(high, low)| high.midpoint(low));

@@ -3,7 +3,7 @@
 //! Table neurons take half the time of ReLU neurons, but do not suit every task. Unless the settings or the slot decide,
 //! both are trained, and the tables are taken if they do no worse on training events that neither has seen.
 
-use phaze_map::{Fingerprinter, Rule, Scheme, TriggerBit, Votes};
+use phaze_map::{Fingerprinter, Grading, Rule, Scheme, TriggerBit, Votes};
 use phaze_net::{EarlyExit, Role};
 use phaze_points::default_rule;
 
@@ -98,7 +98,7 @@ impl Job<'_> {
         if !self.bits.is_empty() {
             // The vote shares are not fitted yet, so a plain majority decides.
             return Rule::Bits(
-                self.bits.iter().map(|bit| TriggerBit { share: 0.5, ramp: None, ..bit.clone() }).collect(),
+                self.bits.iter().map(|bit| TriggerBit { share: 0.5, grading: Grading::Step, ..bit.clone() }).collect(),
             );
         }
         default_rule(self.meaning, self.width(), self.classes).unwrap_or_else(|| {

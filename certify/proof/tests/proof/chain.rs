@@ -53,13 +53,11 @@ fn a_new_working_point_changes_only_the_map() {
     let before = case.certify(&case.job(&events, 200), "out").unwrap();
     let mut stored = files(&folder);
     let bit = TriggerBit {
-        name: "top".into(),
-        signal: vec![1],
         against: vec![0],
         threshold: 2.0,
         share: 0.3,
-        pooling: Default::default(),
-        ramp: Some(500.0),
+        grading: phaze_map::Grading::Ramp(vec![-498.0, 502.0]),
+        ..TriggerBit::of_output("top", 1)
     };
     let (layout, rule) = (Layout::new(1, 1024, 1).unwrap(), Rule::Bits(vec![bit]));
     assert!(matches!(set_map(&folder, layout, &Rule::highest_logit(5)), Err(Error::Map(_))));

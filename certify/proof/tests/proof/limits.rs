@@ -87,15 +87,7 @@ fn long_codes_of_tiny_events_are_not_all_kept() {
 fn a_rule_cannot_repeat_a_class_or_outgrow_its_file() {
     let case = certified();
     let set = |name: &str, signal, against| {
-        let rule = Rule::Bits(vec![TriggerBit {
-            name: name.into(),
-            signal,
-            against,
-            threshold: 0.0,
-            share: 0.5,
-            pooling: Default::default(),
-            ramp: None,
-        }]);
+        let rule = Rule::Bits(vec![TriggerBit { signal, against, ..TriggerBit::of_output(name, 0) }]);
         set_map(&case.folder("out"), Layout::new(1, 64, 1).unwrap(), &rule)
     };
     for (signal, against) in [(vec![0, 1, 0], vec![]), (vec![0], vec![1, 1])] {

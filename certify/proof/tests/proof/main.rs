@@ -13,7 +13,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
+use phaze_map::{Fingerprinter, Layout, Rule, Votes};
 use phaze_net::{EarlyExit, Events, Model, random};
 use phaze_proof::{Error, Job, Prover, Verified, verify};
 use tempfile::TempDir;
@@ -76,12 +76,12 @@ impl Case {
         let verified = verify(&self.folder(name)).unwrap();
         let (fingerprinter, mut votes) =
             (Fingerprinter::new(&self.early_exit, verified.table.layout().scheme()), Votes::new(rule));
+        let voting = phaze_map::Voting::new(rule, self.model.graph.outputs(), self.model.logit_step).unwrap();
         for event in segments.iter().flat_map(Events::rows) {
             let (code, logits) = (self.early_exit.graph.evaluate(event), self.model.graph.evaluate(event));
-            votes.add(fingerprinter.fingerprint(&code), &code, rule.vote(&logits, self.model.logit_step)).unwrap();
+            votes.add(fingerprinter.fingerprint(&code), &code, voting.votes(&logits)[0]).unwrap();
         }
-        let table =
-            Table::build(verified.table.layout(), &votes.entries(rule, &fingerprinter), Some(&fingerprinter)).unwrap();
+        let table = votes.table(rule, verified.table.layout(), &fingerprinter).unwrap();
         assert_eq!((&verified.votes, verified.map_digest), (&votes, table.digest(rule)));
         assert!(verified.security.proven >= 100);
         verified

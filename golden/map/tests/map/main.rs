@@ -1,6 +1,7 @@
 //! The fingerprint against plain interpolation, the rules, and the table against its entries.
 
 mod borrowing;
+mod voting;
 
 use std::collections::BTreeMap;
 
@@ -141,27 +142,13 @@ fn ties_go_to_the_lowest_class_and_zero_sets_a_single_logits_bit() {
 
 #[test]
 fn a_bits_score_is_the_log_odds_of_the_models_own_probabilities() {
-    let bit = TriggerBit {
-        name: "x".into(),
-        signal: vec![0, 1],
-        against: vec![2],
-        threshold: 0.0,
-        share: 0.5,
-        pooling: Default::default(),
-        ramp: None,
-    };
+    let bit = TriggerBit { signal: vec![0, 1], against: vec![2], ..TriggerBit::of_output("x", 0) };
     assert!((bit.score(&[2, 4, 3], 0.5) - ((1f64.exp() + 2f64.exp()) / 1.5f64.exp()).ln()).abs() < 1e-12);
     let odds = |pooling| TriggerBit { pooling, ..bit.clone() }.score(&[2, 4, 3], 0.5).exp();
     let sigmoid = |x: f64| 1.0 / (1.0 + (-x).exp());
     assert!((odds(Pooling::Sum(Weight::Sigmoid)) - (sigmoid(1.0) + sigmoid(2.0)) / sigmoid(1.5)).abs() < 1e-12);
     assert!((odds(Pooling::Sum(Weight::Linear)) - 2.0).abs() < 1e-12);
     assert_eq!(odds(Pooling::Highest), 0.5f64.exp());
-}
-
-#[test]
-fn a_vote_on_a_ramp_follows_the_score_near_the_threshold() {
-    let bit = TriggerBit { threshold: 10.0, ramp: Some(2.0), ..TriggerBit::of_output("x", 0) };
-    assert_eq!([-1e9, 8.0, 9.0, 10.0, 11.0, 12.0, 1e9].map(|score| bit.vote(score)), [0, 0, 64, 128, 192, 255, 255]);
 }
 
 #[test]
