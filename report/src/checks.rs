@@ -57,8 +57,10 @@ pub fn uselessness(map: &HeldOutMap, figures: &Figures) -> Option<String> {
         return Some("the teacher decides every event alike; check its weights, its inputs and the thresholds".into());
     }
     if misses.interval[0] > USELESS_MISSES {
-        let events = sample.events.len();
-        return Some(format!("{misses} of the held-out events miss: {events} events are too few to fill the map"));
+        let events = sample.counted();
+        return Some(format!(
+            "{misses} of the held-out events miss: {events} different events are too few to fill the map"
+        ));
     }
     let is_chance = |(index, bit): (usize, &BitFigures)| {
         let fires = |event: usize| map.answer(event).is_some_and(|decision| decision.has(index));

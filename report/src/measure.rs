@@ -40,7 +40,7 @@ impl HeldOut {
         }
         let mixed = Proportion::of(entries.values().map(|&(_, mixed)| (mixed, 1.0)));
         Self {
-            events: map.sample.held().len(),
+            events: map.sample.different_held(),
             miss_rate: misses.value,
             miss_rate_interval: misses.interval,
             agreement: agreement.value,

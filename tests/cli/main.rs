@@ -12,6 +12,7 @@ mod meanings;
 mod outside_data;
 mod patterns;
 mod rates;
+mod repeats;
 mod report;
 mod stored;
 mod synth;

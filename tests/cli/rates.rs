@@ -72,3 +72,22 @@ fn a_useless_trigger_fails_is_written_and_loads_only_with_a_flag() {
     assert!(desk.exits(1, load)["problems"][0].as_str().unwrap().contains("--failed"));
     desk.json(&format!("{load} --failed"));
 }
+
+#[test]
+fn too_few_events_and_weights_of_zero_give_useless_triggers_that_can_be_proved() {
+    let desk = Desk::new();
+    let mut network = phaze_onnx::import(desk.path("model.onnx")).unwrap().network().unwrap().clone();
+    network.layers.iter_mut().for_each(|layer| layer.weights.fill(0.0));
+    desk.write("zero.onnx", network.to_onnx());
+    desk.write("few.csv", desk.read("build.csv").split_inclusive('\n').take(1 + 200).collect::<String>());
+    // So loose a budget allows a code that is far too fine for these events.
+    desk.edit("phaze.toml", |text| text.replace("miss_rate = 0.002", "miss_rate = 0.9").replace("20000", "2000"));
+    for (model, cause) in [("zero", "every event alike"), ("model", "200 different events are too few")] {
+        let build =
+            format!("build --model {model}.onnx --events few.csv --labels class --config phaze.toml --out {model}");
+        let problems = &desk.exits(1, &build)["problems"];
+        assert!(problems[0].as_str().unwrap().contains(cause), "{problems}");
+        desk.json(&format!("prove {model} --events few.csv"));
+        assert!(desk.exits(1, &format!("device load {model} --device sim:{model}")).to_string().contains("--failed"));
+    }
+}

@@ -95,6 +95,12 @@ impl Dataset {
         let classes = classes::names(config.classes.as_deref(), stated.as_deref(), outputs.width.max(2))?;
         let names: Vec<&Vec<String>> = [&config.classes, &stated].into_iter().flatten().collect();
         let labels = loaded.labels.as_ref().map(|labels| classes::of_labels(labels, &names, &outputs)).transpose()?;
+        let sample = Sample::new(loaded.events, outputs, labels, loaded.weights, config);
+        let (different, least) = (sample.counted(), 2 * MIN_EVENTS);
+        ensure!(
+            different >= least,
+            "the {events} events are copies of {different}; a build needs {least} different ones"
+        );
         Ok(Self {
             features,
             classes,
@@ -102,7 +108,7 @@ impl Dataset {
             rounded: None,
             readers: Readers::ANYONE,
             saturations: loaded.saturations.iter().sum(),
-            sample: Sample::new(loaded.events, outputs, labels, loaded.weights, config),
+            sample,
             source: source.clone(),
         })
     }

@@ -47,7 +47,7 @@ impl Dataset {
             meaning: outputs.meaning,
             classes: &self.classes,
             bits: &points.iter().map(|point| point.bit.clone()).collect::<Vec<_>>(),
-            voters: events.len(),
+            voters: self.sample.counted(),
             config,
         })?)
     }

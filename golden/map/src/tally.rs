@@ -30,9 +30,11 @@ impl Pool {
         self.votes[bit] as f64 / (self.events * u128::from(whole)) as f64
     }
 
-    /// The same, had one of its own events not cast its `vote`; none if that leaves no event.
-    pub fn share_without(&self, bit: usize, whole: u8, vote: u8) -> Option<f64> {
-        let (votes, events) = (self.votes[bit] - self.unit * u128::from(vote), self.events - self.unit);
+    /// The same, had so many `copies` of one of its own events not cast their `vote`; none if that leaves no event.
+    pub fn share_without(&self, bit: usize, whole: u8, vote: u8, copies: u32) -> Option<f64> {
+        let own = self.unit * u128::from(copies);
+        // Copies may have been given other scores, and so have voted less.
+        let (votes, events) = (self.votes[bit].saturating_sub(own * u128::from(vote)), self.events - own);
         (events > 0).then(|| votes as f64 / (events * u128::from(whole)) as f64)
     }
 }

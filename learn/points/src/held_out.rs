@@ -49,7 +49,7 @@ impl<'a> HeldOutMap<'a> {
             own,
             entries: BTreeMap::new(),
         };
-        let pools = map.add(sample.fit())?;
+        let pools = map.add(sample.fit_voters())?;
         for (index, point) in points.iter().enumerate() {
             let share = point.share(index, &pools, map.background(index))?;
             if let Rule::Bits(bits) = &mut map.rule {
@@ -62,7 +62,7 @@ impl<'a> HeldOutMap<'a> {
 
     /// Lets the held-out events vote too, under the same rule. That gives the map that ships.
     pub fn finish(mut self) -> Result<Self, Error> {
-        let pools = self.add(self.sample.held())?;
+        let pools = self.add(self.sample.held_voters())?;
         self.settle(&pools);
         Ok(self)
     }

@@ -20,6 +20,7 @@ mod codes;
 mod cut;
 mod held_out;
 mod outputs;
+mod repeats;
 mod sample;
 mod working_point;
 

@@ -73,7 +73,7 @@ impl WorkingPoint {
         let passing = scores.events_from(threshold);
         require!(
             passing as f64 >= LEAST_PASSING,
-            "{passing} of the {} background events that are not held out pass at this rate, and it takes {LEAST_PASSING} \
+            "{passing} of the {} different background events that are not held out pass at this rate, and it takes {LEAST_PASSING} \
              to set one; give {:.0} or more, or ask for a higher rate",
             scores.len(),
             (LEAST_PASSING / requested).max(scores.len() as f64 * LEAST_PASSING / passing.max(1) as f64)
@@ -93,12 +93,12 @@ impl WorkingPoint {
     ) -> Result<f64, Error> {
         let Some(requested) = self.requested else { return Ok(self.bit.share) };
         let whole = self.bit.whole();
-        // A new event has not voted in its entry, so each of these is judged without its own vote.
+        // A new event has not voted in its entry, so each of these is judged without its own vote and its copies'.
         let met = |event: usize, vote: Vote| {
             let pool = pools.get(&codes.fingerprint(event))?;
             match self.own {
                 Some(_) => Some(pool.share(index, whole)),
-                None => pool.share_without(index, whole, vote.0[0]),
+                None => pool.share_without(index, whole, vote.0[0], sample.copies(event)),
             }
         };
         let background = sample.fit().filter(|&event| self.is_background(sample, event));
