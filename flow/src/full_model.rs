@@ -16,6 +16,8 @@ const FLOAT_AGREEMENT: f64 = 0.999;
 /// An imported model, made integer.
 pub(crate) struct FullModel {
     pub model: Model,
+    /// The shape of an event.
+    pub shape: Vec<usize>,
     pub rounded: Rounded,
     pub classes: Option<Vec<String>>,
     /// Who may read all of its files.
@@ -65,7 +67,17 @@ impl FullModel {
             ));
         }
         let rounded = Rounded { bits, widths: imported.widths(), float_agreement, events };
-        Ok(Self { model: quantised.model, rounded, classes: imported.classes, readers: Readers::of(imported.files) })
+        let shape = match &imported.inputs[..] {
+            [only] if only.shape.len() > 1 => only.shape.clone(),
+            _ => survey.shape,
+        };
+        Ok(Self {
+            model: quantised.model,
+            shape,
+            rounded,
+            classes: imported.classes,
+            readers: Readers::of(imported.files),
+        })
     }
 }
 

@@ -28,6 +28,8 @@ pub(crate) enum IntegerTeacher<'a> {
 
 pub(crate) struct Dataset {
     pub features: Vec<Feature>,
+    /// The shape that the features make.
+    pub shape: Vec<usize>,
     pub classes: Vec<String>,
     pub model: Option<Model>,
     pub rounded: Option<Rounded>,
@@ -45,7 +47,7 @@ impl Dataset {
         match teacher {
             Teacher::Model(path) => {
                 ensure!(config.scores.is_none(), "`scores` has no effect without --scores; leave it out");
-                let FullModel { model, rounded, classes, readers } =
+                let FullModel { model, shape, rounded, classes, readers } =
                     FullModel::import(path, source, None, config, progress)?;
                 let dataset = Self::read(
                     model.features.clone(),
@@ -55,7 +57,7 @@ impl Dataset {
                     config,
                     progress,
                 )?;
-                Ok(Self { rounded: Some(rounded), readers, ..dataset })
+                Ok(Self { shape, rounded: Some(rounded), readers, ..dataset })
             }
             Teacher::Scores(path) => {
                 ensure!(config.model_bits.is_none(), "`model_bits` has no effect without --model; leave it out");
@@ -64,8 +66,9 @@ impl Dataset {
                     "`proof.batch_size` has no effect without --model; leave it out"
                 );
                 let source = &Source { scores: Some(path.clone()), ..source.clone() };
-                let features = choose_features(&source.scan(config.seed)?, config)?;
-                Self::read(features, IntegerTeacher::Scores(path), None, source, config, progress)
+                let survey = source.scan(config.seed)?;
+                let (features, teacher) = (choose_features(&survey, config)?, IntegerTeacher::Scores(path));
+                Ok(Self { shape: survey.shape, ..Self::read(features, teacher, None, source, config, progress)? })
             }
         }
     }
@@ -102,6 +105,7 @@ impl Dataset {
             "the {events} events are copies of {different}; a build needs {least} different ones"
         );
         Ok(Self {
+            shape: vec![features.len()],
             features,
             classes,
             model,

@@ -1,11 +1,11 @@
 //! Hands a dataset to the trainer.
 
 use anyhow::{Result, ensure};
-use phaze_net::{EarlyExit, Layer};
+use phaze_net::{EarlyExit, Events, Graph, Layer};
 use phaze_points::{Outputs, Sample, WorkingPoint};
 use phaze_report::counted;
 use phaze_settings::Config;
-use phaze_train::Job;
+use phaze_train::{Job, Oracle};
 
 use super::dataset::Dataset;
 
@@ -37,9 +37,13 @@ impl Dataset {
         let Sample { events, outputs, .. } = &self.sample;
         let widest = trunk.last().map_or(0, |layer| layer.neurons.len()).max(events.width());
         let chosen = self.sample.fit().take(TRAINING_EVENTS.min(TRAINING_VALUES / widest));
+        let graph = self.model.as_ref().map(|model| &model.graph);
+        let label = graph.map(|graph| |events: &Events| Ok(graph.evaluator().evaluate(events.values())));
+        let cost = graph.map(Graph::size).map_or(0, |size| size.macs + 16 * size.values + size.tree_nodes);
         Ok(work(&Job {
             features: &self.features,
-            model: self.model.as_ref().map(|model| &model.graph),
+            shape: &self.shape,
+            oracle: label.as_ref().map(|label| Oracle { label, work: cost }),
             trunk,
             events: &events.select(chosen.clone()),
             outputs: &chosen.flat_map(|event| outputs.row(event)).copied().collect::<Vec<_>>(),

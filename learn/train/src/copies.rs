@@ -6,7 +6,7 @@
 use phaze_net::{Events, random::seeded};
 use rand::Rng;
 
-use crate::Job;
+use crate::{Error, Job};
 
 /// The most events, and the most values, of a job with its copies.
 const MOST_EVENTS: usize = 700_000;
@@ -22,10 +22,9 @@ const USUAL_EVENTS: f64 = 100_000.0;
 
 impl Job<'_> {
     /// Runs `work` on the job that has copies after its events, if there is a model to label them.
-    pub(crate) fn with_copies<T>(&self, work: impl FnOnce(&Job) -> T) -> T {
-        let Some(model) = self.model else { return work(self) };
-        let (real, width, size) = (self.events.len(), self.events.width(), model.size());
-        let affordable = MOST_WORK / (size.macs + 16 * size.values + size.tree_nodes);
+    pub(crate) fn with_copies<T>(&self, work: impl FnOnce(&Job) -> Result<T, Error>) -> Result<T, Error> {
+        let Some(oracle) = self.oracle else { return work(self) };
+        let (real, width, affordable) = (self.events.len(), self.events.width(), MOST_WORK / oracle.work.max(1));
         let count = MOST_EVENTS.min(MOST_VALUES / width).saturating_sub(real).min(MOST_COPIES * real).min(affordable);
         let (mut rng, share) =
             (seeded(self.config.seed.wrapping_add(1 << 32)), MOVE * (USUAL_EVENTS / real as f64).powf(0.25));
@@ -37,7 +36,8 @@ impl Job<'_> {
                 feature.format.range.clamp_value(moved.round() as i64) as i32
             }));
         }
-        let outputs = [self.outputs, &model.evaluator().evaluate(&values[real * width..])].concat();
+        let labels = (oracle.label)(&Events::new(width, values[real * width..].to_vec())).map_err(Error::Oracle)?;
+        let outputs = [self.outputs, &labels].concat();
         work(&Job { events: &Events::new(width, values), outputs: &outputs, ..*self })
     }
 }

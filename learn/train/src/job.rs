@@ -1,19 +1,33 @@
 //! What an early exit is trained from.
 
 use phaze_map::TriggerBit;
-use phaze_net::{Events, Feature, Graph, Layer, Meaning};
+use phaze_net::{Events, Feature, Layer, Meaning};
 use phaze_settings::Config;
 
 /// The fewest events that can be trained on.
 pub const MIN_EVENTS: usize = 32;
+
+/// Gives the full model's outputs for some events, row after row, or says why it cannot.
+pub type Label<'a> = dyn Fn(&Events) -> Result<Vec<i64>, String> + Sync + 'a;
+
+/// The full model, as something that can be asked about events that the trainer makes up.
+#[derive(Clone, Copy)]
+pub struct Oracle<'a> {
+    /// Asks it.
+    pub label: &'a Label<'a>,
+    /// About how many operations it spends on an event.
+    pub work: usize,
+}
 
 /// The training events, what the full model says about them, and what the trigger is for.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// The trigger's inputs.
     pub features: &'a [Feature],
-    /// The full model's graph, unless only its outputs are known.
-    pub model: Option<&'a Graph>,
+    /// The shape that they make, such as `[32, 3]`.
+    pub shape: &'a [usize],
+    /// The full model, unless only its outputs are known.
+    pub oracle: Option<Oracle<'a>>,
     /// The full model's layers that the early exit starts with; none in `distil` mode.
     pub trunk: &'a [Layer],
     /// The training events, in random order.

@@ -14,7 +14,8 @@
 //! let outputs: Vec<i64> = events.rows().map(|event| (event[0] - event[1]).into()).collect();
 //! let job = Job {
 //!     features: &vec![Feature { name: None, format }; 2],
-//!     model: None,
+//!     shape: &[2],
+//!     oracle: None,
 //!     trunk: &[],
 //!     events: &events,
 //!     outputs: &outputs,
@@ -47,7 +48,7 @@ mod tables;
 mod teacher;
 
 pub use float::float_classifier;
-pub use job::{Job, MIN_EVENTS};
+pub use job::{Job, Label, MIN_EVENTS, Oracle};
 pub use recipe::check;
 
 /// Why an early exit cannot be trained.
@@ -59,6 +60,9 @@ pub enum Error {
     /// There is too little to learn from.
     #[error("there are {0} events to train on; at least {MIN_EVENTS} are needed")]
     TooFewEvents(usize),
+    /// The full model failed on events that the trainer made up.
+    #[error("the model could not score copies of the events: {0}")]
+    Oracle(String),
     /// The trained graph breaks a rule of the integer arithmetic.
     #[error("the trained early exit is not usable: {0}")]
     Graph(#[from] phaze_net::Error),

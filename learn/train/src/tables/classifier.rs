@@ -2,7 +2,7 @@
 
 use ndarray::Axis;
 use phaze_net::{
-    Error, Range,
+    Range,
     graph::{Builder, Value},
     random::seeded,
 };
@@ -14,7 +14,7 @@ use super::{
     student::Student,
 };
 use crate::{
-    Job,
+    Error, Job,
     inputs::{Front, Gauge},
     meter::Meter,
     network::{Activation, Curves, Network, Stairs},
@@ -54,7 +54,7 @@ impl Classifier {
             let tables = (recipe.tables, Activation::Tables(Box::new(curves)));
             let network = [tables, (HEAD, Activation::Relu), (task.width(), Activation::Linear)];
             let network = Network::new(rng, &mut task, network.into());
-            Ok::<_, Error>(Student::train(network, &mut task, recipe.terms, recipe.steps, meter))
+            Ok(Student::train(network, &mut task, recipe.terms, recipe.steps, meter))
         })?;
         let bank = Bank::new(&mut student, front, &gauge, job.events, recipe.overflow, COARSEST)?;
 
@@ -81,7 +81,7 @@ impl Classifier {
         &self,
         builder: &mut Builder,
         front: &Front,
-    ) -> Result<(Value, Vec<String>, Addresses), Error> {
+    ) -> Result<(Value, Vec<String>, Addresses), phaze_net::Error> {
         let names = numbered("axis", self.fields.len());
         let addresses = self.bank.push_addresses(builder, front, "ridges")?;
         let sums = fields::push_sums(builder, &addresses, &self.fields, ["tables", SUMS], &names)?;

@@ -41,7 +41,7 @@ impl<'a> Tables<'a> {
     }
 
     /// Trains a classifier for a code of at most so many bits.
-    pub fn classifier(&self, job: &Job, limit: Option<u32>, meter: &Meter) -> Result<Classifier, Error> {
+    pub fn classifier(&self, job: &Job, limit: Option<u32>, meter: &Meter) -> Result<Classifier, crate::Error> {
         Classifier::train(job, self.recipe, &self.front, self.recipe.axis_bits(limit), meter)
     }
 

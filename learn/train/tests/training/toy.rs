@@ -66,7 +66,8 @@ impl Toy {
         let feature = |name: &str| Feature { name: Some(name.into()), format: Format::fixed(24, 24, true).unwrap() };
         work(&Job {
             features: &["pt", "mass", "width", "spare"].map(feature),
-            model: None,
+            shape: &[4],
+            oracle: None,
             trunk: &[],
             events: &self.events,
             outputs: &self.outputs,
