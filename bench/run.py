@@ -25,6 +25,7 @@ from emulator import emulator
 from inference import inference
 from inputs import DATA, JETS, MNIST, WORK, digits, forget_proofs, fresh_jets, jets
 from measure import BUILD, ROOT, TIMES, phaze, row, run, table
+from root_files import root_files
 
 
 def proving() -> None:
@@ -92,6 +93,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "mnist": mnist,
     "shares": shares,
     "reading": formats,
+    "root": root_files,
     "driver": lambda: print(f"\n## The driver\n\n{run(BUILD / 'examples/packing').output}"),
     "emulator": emulator,
     "drift": drift,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Config, Engine, Source, Teacher, certify::Simulation, read_config};
+use phaze_flow::{Config, Engine, Onnx, Scorer, Source, Teacher, certify::Simulation, read_config};
 
 /// How to read an event file.
 #[derive(Args)]
@@ -25,8 +25,8 @@ pub struct Reading {
 
 impl Reading {
     pub fn source(&self, files: &[PathBuf]) -> Source {
-        let (columns, labels, weights) = (self.columns.clone(), self.labels.clone(), self.weights.clone());
-        Source { columns, labels, weights, raw: self.raw, ..Source::new(files) }
+        let [labels, weights] = [&self.labels, &self.weights].map(|text| text.as_deref().map(Into::into));
+        Source { columns: self.columns.clone(), labels, weights, raw: self.raw, ..Source::new(files) }
     }
 }
 
@@ -93,8 +93,11 @@ pub struct Classifier {
 }
 
 impl Classifier {
-    pub fn teacher(self) -> Teacher {
-        self.model.map(Teacher::Model).or(self.scores.map(Teacher::Scores)).expect("clap requires one of them")
+    pub fn teacher(self) -> Result<Teacher> {
+        match self.model {
+            Some(path) => Onnx::open(&path).map(Teacher::Model),
+            None => Ok(Teacher::Scores(Scorer::Table(self.scores.expect("clap requires one of them").into()))),
+        }
     }
 }
 

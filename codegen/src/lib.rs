@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cells;
 mod core;
 mod delay;
 mod emulator;
@@ -28,6 +29,7 @@ mod text;
 mod verilog;
 mod vhdl;
 
+pub use cells::Cells;
 pub use core::{Core, Pipeline, StageEstimate, compile};
 pub use delay::{Delays, Placement};
 pub use emulator::emulator;

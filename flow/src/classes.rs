@@ -5,6 +5,9 @@ use itertools::Itertools;
 use phaze_events::Labels;
 use phaze_points::Outputs;
 
+/// The most classes that numbered labels may have.
+const MAX_CLASSES: usize = 4096;
+
 /// The names of `count` classes: those that are `wanted`, else those that the teacher `stated`, else their positions.
 pub(crate) fn names(wanted: Option<&[String]>, stated: Option<&[String]>, count: usize) -> Result<Vec<String>> {
     let Some(names) = wanted else {
@@ -24,8 +27,7 @@ pub(crate) fn names(wanted: Option<&[String]>, stated: Option<&[String]>, count:
 pub(crate) fn reorders(names: &[String], stated: &[String]) -> bool {
     let place = |name: &String| stated.iter().position(|own| own.eq_ignore_ascii_case(name));
     let moved = names.iter().zip(stated).any(|(name, own)| !name.eq_ignore_ascii_case(own) && place(name).is_some());
-    let numbered = stated.iter().enumerate().all(|(class, name)| *name == class.to_string());
-    moved && (!numbered || names.iter().all(|name| place(name).is_some()))
+    moved && (!is_numbered(stated) || names.iter().all(|name| place(name).is_some()))
 }
 
 /// Each event's class, by the first list of `names` that fits its label.
@@ -49,4 +51,30 @@ pub(crate) fn of_labels(labels: &Labels, names: &[&Vec<String>], outputs: &Outpu
         );
     }
     Ok(classes)
+}
+
+/// The same for more events of a trigger whose classes have these `names`. A label that is none of them, as of a
+/// process that the teacher never saw, becomes one more class.
+pub(crate) fn of_new_labels(labels: &Labels, names: &mut Vec<String>) -> Result<Vec<u32>> {
+    let is_known = |label: &&String| names.iter().any(|name| name.eq_ignore_ascii_case(label));
+    let (known, unknown): (Vec<&String>, Vec<&String>) = labels.names.iter().partition(is_known);
+    let numbers: Option<Vec<usize>> = labels.names.iter().map(|label| label.parse().ok()).collect();
+    match numbers.filter(|_| !unknown.is_empty()).and_then(|numbers| numbers.into_iter().max()) {
+        Some(last) => {
+            ensure!(
+                last < MAX_CLASSES,
+                "the labels include class {last}; expected names, or numbers below {MAX_CLASSES}"
+            );
+            names.extend((names.len()..=last).map(|class| class.to_string()));
+        }
+        None if !known.is_empty() && !unknown.contains(&&"-1".to_owned()) => names.extend(unknown.into_iter().cloned()),
+        None => {}
+    }
+    // The build numbered text in sorted order if nothing named the classes.
+    let is_sorted = is_numbered(names) && labels.names.len() == names.len();
+    Ok(labels.classes(Some(names.as_slice()).filter(|_| !is_sorted))?)
+}
+
+fn is_numbered(names: &[String]) -> bool {
+    names.iter().enumerate().all(|(class, name)| *name == class.to_string())
 }

@@ -25,13 +25,16 @@ pub enum ModelCheck {
     Different,
 }
 
+/// Whether the trigger's model was left out of its folder, or is closed to this user.
+pub(crate) fn is_absent(trigger: &Trigger) -> bool {
+    let failure = trigger.origin().and_then(|folder| phaze_files::open(&folder.join(MODEL), u64::MAX).err());
+    matches!(failure.map(|error| error.kind()), Some(ErrorKind::NotFound | ErrorKind::PermissionDenied))
+}
+
 /// Compares the trigger's model with `certified`. If it is another, this also says how.
 pub(crate) fn compare(trigger: &Trigger, certified: Digest) -> Result<(ModelCheck, Option<String>)> {
-    if let Some(folder) = trigger.origin() {
-        let kind = phaze_files::open(&folder.join(MODEL), u64::MAX).err().map(|error| error.kind());
-        if matches!(kind, Some(ErrorKind::NotFound | ErrorKind::PermissionDenied)) {
-            return Ok((ModelCheck::Absent, None));
-        }
+    if is_absent(trigger) {
+        return Ok((ModelCheck::Absent, None));
     }
     let problem = match trigger.model() {
         Ok(model) => mismatch(commitment(trigger, &model), certified),

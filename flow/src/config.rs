@@ -1,22 +1,28 @@
-//! Reads `phaze.toml`.
+//! Reads `phaze.toml`, and the settings that override it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 pub use phaze_settings::{BitConfig, Class, Config, Family, Formats, Mode, Outputs, ScoreKind};
-
-use serde_json::Value;
+use toml::{Table, Value};
 
 use crate::read;
 
 const POINT_KEYS: [&str; 3] = ["bit", "classes", "colliding_bunches"];
 const SLOT_KEYS: [&str; 3] = ["clock_mhz", "max_latency", "family"];
 
-/// Reads and checks a configuration file. The paths in it count from its folder.
+/// The settings that a user states.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    config: Config,
+    stated: Table,
+    /// The file to blame for a fault, if all are from one.
+    file: Option<PathBuf>,
+}
+
+/// Reads and checks a configuration file.
 pub fn read_config(path: &Path) -> Result<Config> {
-    let (config, _) = parse(path)?;
-    read::within(path, || check(&config))?;
-    Ok(config)
+    Settings::new(Some(path), Table::new())?.config()
 }
 
 /// What `retune` changes. The trigger keeps every other setting of its build.
@@ -56,9 +62,53 @@ pub struct Points {
     pub colliding_bunches: Option<u32>,
 }
 
-/// Reads the file that retunes a trigger which was `built` so. Any other setting that it states must be as it was.
-pub fn read_retuning(path: &Path, built: &Config) -> Result<Retuning> {
-    let ((config, stated), usual) = (parse(path)?, Config::default());
+impl Settings {
+    /// Those of any `file`, whose paths count from its folder, and the `overrides` of its keys.
+    pub fn new(file: Option<&Path>, overrides: Table) -> Result<Self> {
+        let parse = |text: &str| Ok((toml::from_str(text)?, toml::from_str(text)?));
+        let parsed = file.map(|path| read::text(path, read::MAX_TOML_MIB, parse)).transpose()?;
+        let (mut config, mut stated): (Config, Table) = parsed.unwrap_or_default();
+        let (to_blame, of_bits) =
+            (file.filter(|_| overrides.is_empty()), file.filter(|_| !overrides.contains_key("bit")));
+        if !overrides.is_empty() {
+            merge(&mut stated, overrides);
+            config = stated.clone().try_into()?;
+        }
+        if let Some(path) = of_bits {
+            config.bits.iter_mut().for_each(|bit| resolve_paths(bit, &path.with_file_name("")));
+        }
+        Ok(Self { config, stated, file: to_blame.map(Into::into) })
+    }
+
+    /// Those of a build, checked.
+    pub fn config(&self) -> Result<Config> {
+        self.blame(check(&self.config)).map(|()| self.config.clone())
+    }
+
+    /// What they change in a trigger which was `built` so. Any other setting that they state must be as it was.
+    pub fn retuning(&self, built: &Config) -> Result<Retuning> {
+        self.blame(retuning(self.config.clone(), &self.stated, built))
+    }
+
+    fn blame<T>(&self, result: Result<T>) -> Result<T> {
+        match &self.file {
+            Some(file) => result.with_context(|| file.display().to_string()),
+            None => result,
+        }
+    }
+}
+
+fn merge(table: &mut Table, overrides: Table) {
+    for (key, value) in overrides {
+        match (table.get_mut(&key), value) {
+            (Some(Value::Table(inner)), Value::Table(overrides)) => merge(inner, overrides),
+            (_, value) => _ = table.insert(key, value),
+        }
+    }
+}
+
+fn retuning(config: Config, stated: &Table, built: &Config) -> Result<Retuning> {
+    let usual = Config::default();
     // The build may have had flags for these, which override its file.
     let comparable = Config {
         seed: if config.seed == usual.seed { built.seed } else { config.seed },
@@ -75,29 +125,18 @@ pub fn read_retuning(path: &Path, built: &Config) -> Result<Retuning> {
     let spelled = |config: Config| serde_json::to_value(Config { exit_depth: Some(config.trunk()), ..config });
     let (wanted, built) = (spelled(comparable)?, spelled(built.clone())?);
     let is_fixed = |key: &&String| ![POINT_KEYS, SLOT_KEYS].as_flattened().contains(&key.as_str());
-    read::within(path, || {
-        config.check_effects()?;
-        stated.keys().filter(is_fixed).try_for_each(|key| {
-            ensure!(
-                wanted[key] == built[key],
-                "retune changes only [[bit]], `colliding_bunches`, `classes` and the slot; for another `{key}`, build again"
-            );
-            Ok(())
-        })
-    })?;
+    config.check_effects()?;
+    for key in stated.keys().filter(is_fixed) {
+        ensure!(
+            wanted[key] == built[key],
+            "retune changes only [[bit]], `colliding_bunches`, `classes` and the slot; for another `{key}`, build again"
+        );
+    }
     let colliding_bunches = has("colliding_bunches").then_some(config.colliding_bunches);
     let only_slot =
         SLOT_KEYS.into_iter().any(has) && POINT_KEYS.iter().all(|&key| !has(key) || wanted[key] == built[key]);
     let points = Points { bits: config.bits, classes: config.classes, colliding_bunches };
     Ok(Retuning { points: (slot == old || !only_slot).then_some(points), slot: (slot != old).then_some(slot) })
-}
-
-/// The settings in a file, and the keys that it states.
-fn parse(path: &Path) -> Result<(Config, serde_json::Map<String, Value>)> {
-    let (mut config, stated): (Config, _) =
-        read::text(path, read::MAX_TOML_MIB, |text| Ok((toml::from_str(text)?, toml::from_str(text)?)))?;
-    config.bits.iter_mut().for_each(|bit| resolve_paths(bit, &path.with_file_name("")));
-    Ok((config, stated))
 }
 
 /// Checks everything that can be checked without the model and the events.

@@ -1,8 +1,8 @@
 //! The user's events, as integers.
 
 use anyhow::Result;
-use phaze_events::{Loaded, Source, names_a_file};
-use phaze_net::{Events, Feature};
+use phaze_events::{Loaded, Source};
+use phaze_net::Feature;
 
 use crate::{Progress, counted};
 
@@ -18,17 +18,17 @@ pub fn read_events(source: &Source, features: &[Feature], progress: &dyn Progres
     Ok(loaded)
 }
 
-/// The events of each file of `source`, one file at a time.
+/// The events of each part of `source`, one at a time.
 pub(crate) fn read_each(
     source: &Source,
     features: &[Feature],
     progress: &dyn Progress,
-) -> impl Iterator<Item = Result<Events>> {
+) -> impl Iterator<Item = Result<Loaded>> {
     // Labels and weights play no part in a vote, but their columns are no features.
-    let [labels, weights] = [&source.labels, &source.weights].map(|text| text.clone().filter(|t| !names_a_file(t)));
-    source.files.iter().map(move |file| {
+    let [labels, weights] = [&source.labels, &source.weights].map(|side| side.clone().filter(|s| s.column().is_some()));
+    source.parts.iter().map(move |part| {
         let one =
-            Source { files: vec![file.clone()], labels: labels.clone(), weights: weights.clone(), ..source.clone() };
-        Ok(read_events(&one, features, progress)?.events)
+            Source { parts: vec![part.clone()], labels: labels.clone(), weights: weights.clone(), ..source.clone() };
+        read_events(&one, features, progress)
     })
 }

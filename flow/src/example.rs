@@ -19,7 +19,7 @@ use crate::{
     config::read_config,
     output::{Folder, Kind},
     progress::Progress,
-    teacher::Teacher,
+    teacher::{Onnx, Teacher},
 };
 
 const FEATURES: [&str; 8] = ["pt", "mass", "tau21", "tau32", "girth", "multiplicity", "zg", "charge_fraction"];
@@ -127,8 +127,10 @@ impl Example {
 
     /// Builds the trigger for each of `engines`, in a folder named after it. The report is that of the first.
     pub fn build(&self, engines: &[Engine], progress: &dyn Progress) -> Result<(Report, Vec<Trigger>)> {
-        let (config, teacher) =
-            (read_config(&self.folder.join("phaze.toml"))?, Teacher::Model(self.folder.join("model.onnx")));
+        let (config, teacher) = (
+            read_config(&self.folder.join("phaze.toml"))?,
+            Teacher::Model(Onnx::open(&self.folder.join("model.onnx"))?),
+        );
         let one = |&fingerprint: &Engine| {
             let folder = Folder::new(&self.folder.join(fingerprint.to_string()), Kind::Trigger)?;
             let built = build(&teacher, &self.build_events(), &Config { fingerprint, ..config.clone() }, progress)?;

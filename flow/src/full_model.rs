@@ -1,14 +1,12 @@
 //! The user's model, as integers.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use phaze_events::{Input, Source, Survey, parse_format};
 use phaze_net::{Feature, Model};
 use phaze_onnx::Imported;
 use phaze_report::{Rounded, percent};
 
-use crate::{Config, Progress, config::Formats, output::Readers};
+use crate::{Config, Progress, config::Formats, output::Readers, teacher::Onnx};
 
 /// The share of the float model's decisions that the integer model should keep.
 const FLOAT_AGREEMENT: f64 = 0.999;
@@ -25,17 +23,17 @@ pub(crate) struct FullModel {
 }
 
 impl FullModel {
-    /// Imports `path`, and quantises it on the events of `source`. Without `features`, the formats
+    /// Quantises `onnx` on the events of `source`. Without `features`, the formats
     /// come from the configuration, else from the model, else from the events.
     pub fn import(
-        path: &Path,
+        onnx: &Onnx,
         source: &Source,
         features: Option<&[Feature]>,
         config: &Config,
         progress: &dyn Progress,
     ) -> Result<Self> {
         progress.step("Importing the model");
-        let mut imported = phaze_onnx::import(path)?;
+        let (mut imported, name) = (onnx.imported.clone(), &onnx.origin);
         imported.outputs = config.outputs;
         let source = source_for(&imported, source);
         let survey = match features {
@@ -50,7 +48,7 @@ impl FullModel {
         let quantised = match given {
             Some(features) => {
                 let (takes, given) = (imported.width(), features.len());
-                ensure!(takes == given, "{} takes {takes} features; expected {given}", path.display());
+                ensure!(takes == given, "{name} takes {takes} features; expected {given}");
                 imported.quantise(features.clone(), &survey.calibration(&features), config.model_bits)
             }
             // Automatic formats take raw integers at face value.
@@ -58,7 +56,7 @@ impl FullModel {
                 imported.quantise_widening(|bits| survey.features_of_width(bits), &survey.sample, config.model_bits)
             }
         };
-        let quantised = quantised.with_context(|| path.display().to_string())?;
+        let quantised = quantised.with_context(|| name.to_string())?;
         let (bits, float_agreement, events) = (quantised.bits, quantised.float_agreement, quantised.events);
         if float_agreement < FLOAT_AGREEMENT {
             progress.note(&format!(

@@ -1,6 +1,6 @@
 //! `infer`: the integer full model alone on events.
 
-use std::{io::Write, path::Path};
+use std::io::Write;
 
 use anyhow::Result;
 use phaze_events::Source;
@@ -11,7 +11,12 @@ use phaze_report::Rounded;
 use phaze_settings::Config;
 use serde::Serialize;
 
-use crate::{events::read_events, full_model::FullModel, progress::Progress, teacher};
+use crate::{
+    events::read_events,
+    full_model::FullModel,
+    progress::Progress,
+    teacher::{self, Onnx},
+};
 
 /// What `infer` saw. Its JSON is the summary alone.
 #[derive(Serialize)]
@@ -57,7 +62,7 @@ impl Inferred {
 }
 
 /// Runs the integer form of `model` on `source`.
-pub fn infer(model: &Path, source: &Source, config: &Config, progress: &dyn Progress) -> Result<Inferred> {
+pub fn infer(model: &Onnx, source: &Source, config: &Config, progress: &dyn Progress) -> Result<Inferred> {
     let FullModel { model, rounded, .. } = FullModel::import(model, source, None, config, progress)?;
     let (meaning, width) = (model.meaning, model.graph.outputs().len());
     let rule = default_rule(meaning, width, &[]);

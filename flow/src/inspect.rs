@@ -21,7 +21,7 @@ pub fn inspect(path: &Path, options: &Source) -> Result<Value> {
     } else if phaze_onnx::split_output(path).0.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx")) {
         model(path)
     } else {
-        events(&Source { files: vec![path.into()], ..options.clone() })
+        events(&Source { parts: vec![path.into()], ..options.clone() })
     }
 }
 

@@ -1,15 +1,19 @@
 //! `sim`: a trigger's Verilog against its golden model, then its certificate.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phaze_codegen::Engine;
 use phaze_events::Source;
 use phaze_net::{Events, random};
 use phaze_sim::{Comparison, VerilatedCore};
 use serde::Serialize;
 
-use crate::{Progress, Trigger, Verdict, certify, counted, read_events};
+use crate::{
+    Progress, Trigger, Verdict, certify, counted,
+    output::{OutputFile, Readers},
+    read_events,
+};
 
 /// The random events that are simulated when the user gives none.
 const RANDOM_EVENTS: usize = 1000;
@@ -119,4 +123,20 @@ pub fn simulate(
         certificate: certify::verify_own(trigger)?,
         audit: crate::ghost::audit_own(trigger)?,
     })
+}
+
+/// Runs `simulation` with the place to write any waveform to, which then becomes the file `wave`. That replaces none
+/// of `inputs`, and is as private as the Verilog in the `trigger` folder.
+pub fn with_wave<T>(
+    wave: Option<&Path>,
+    trigger: Option<&Path>,
+    inputs: &[PathBuf],
+    simulation: impl FnOnce(Option<&Path>) -> Result<T>,
+) -> Result<T> {
+    let Some(wave) = wave else { return simulation(None) };
+    let is_vcd = wave.extension().is_some_and(|end| end.eq_ignore_ascii_case("vcd"));
+    ensure!(is_vcd || !wave.exists(), "{} exists, and is no .vcd file; choose another name", wave.display());
+    // Every neuron's value is in it, and they give the weights away.
+    let readers = Readers::of(trigger.iter().map(|folder| folder.join("rtl")));
+    OutputFile::new(wave, inputs)?.restricted(readers).write_at(|wave| simulation(Some(wave)))
 }

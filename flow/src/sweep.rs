@@ -9,8 +9,8 @@ use phaze_events::Source;
 use phaze_net::{EarlyExit, packing};
 use phaze_points::{HeldOutMap, WorkingPoint};
 use phaze_proof::{Job, Prover, Shard};
-use phaze_report::HeldOut;
 pub use phaze_report::sweep::{COLUMNS, Row};
+use phaze_report::{Bit, HeldOut, Unseen};
 use phaze_settings::Config;
 
 use crate::{
@@ -94,7 +94,8 @@ fn measure(
         (packing::width(early_exit.graph.outputs()), &Config { map: Default::default(), ..config.clone() });
     let map =
         HeldOutMap::new(&dataset.sample, points, &dataset.classes, early_exit, layout::scheme(config, code_bits))?;
-    let (held_out, entries) = (HeldOut::new(&map), map.entries());
+    let unseen = Unseen::new(&map);
+    let (held_out, entries) = (HeldOut::new(&map, &unseen), map.entries());
     let layout = layout::layout(config, map.rule.bits(), code_bits, entries)?;
     let core = compile(
         &dataset.features,
@@ -113,6 +114,8 @@ fn measure(
         latency_ns: core.as_ref().map(|core| core.latency as f64 * config.options().period()),
         adder_bits: core.map(|core| core.pipeline.stages.iter().map(|stage| stage.adder_bits).sum()),
         proving_ms,
+        overlap: unseen.weakest_overlap(&Bit::all(&map.rule, &dataset.classes, config)?),
+        silent: held_out.silent,
     })
 }
 

@@ -8,11 +8,13 @@ use std::{
 };
 
 use anyhow::Result;
+use phaze_codegen::Cells;
 pub use phaze_hw::synth::{Implemented, PathStage, Resources};
 use phaze_hw::{
     Board,
     synth::{Run, tools},
 };
+use phaze_report::{Basis, Size};
 use phaze_sim::Comparison;
 use phaze_trigger::Trigger;
 use serde::Serialize;
@@ -22,7 +24,7 @@ use crate::{
     firmware,
     output::{self, Folder, Kind, Readers},
     progress::{Progress, Quiet},
-    simulate,
+    report, simulate,
 };
 
 /// The folder, in a trigger's, with a subfolder for each board.
@@ -95,6 +97,11 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
     };
     keep(trigger, work.path(), folder)?;
     output::clear(&failed, Kind::Synth)?;
+    if !trigger.is_shard()
+        && let Err(error) = report::record_size(trigger, size(&design, job.board))
+    {
+        progress.note(&format!("the trigger's report keeps its estimates: {error:#}"));
+    }
     design.bitstream = design.bitstream.map(|name| target.join(name));
     let (clock_mhz, latency_cycles) = (description.clock_mhz, description.latency as usize);
     Ok(Synthesised {
@@ -108,6 +115,17 @@ pub fn synthesise(trigger: &Trigger, job: &Job, progress: &dyn Progress) -> Resu
         hardware,
         folder: target,
     })
+}
+
+fn size(design: &Implemented, board: Board) -> Size {
+    let Resources { luts, flip_flops, block_rams, .. } = design.resources;
+    let cells = Cells { luts: luts as usize, registers: flip_flops as usize, block_rams: block_rams as usize };
+    let (board, timing_met) = (board.to_string(), design.timing_met == Some(true));
+    let basis = match design.fmax_mhz {
+        Some(fmax_mhz) => Basis::Routed { board, fmax_mhz, timing_met },
+        None => Basis::Synthesised { board },
+    };
+    Size { cells, basis }
 }
 
 fn implement(

@@ -1,15 +1,15 @@
 //! `update`: more events, or a retrained full model, on the same hardware.
 
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use phaze_events::Source;
+use phaze_events::{Loaded, Source};
 use phaze_map::Votes;
 use phaze_net::Events;
 use phaze_points::{Codes, Outputs};
 use phaze_proof::Certificate;
 pub use phaze_report::Change;
-use phaze_report::{Background, RateChange, percent};
+use phaze_report::{Background, Input, RateChange, percent};
 use phaze_trigger::{Contents, EventSet, Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
@@ -23,19 +23,28 @@ use crate::{
     progress::Progress,
     report,
     save::save,
-    teacher,
+    teacher::{self, Inputs, Onnx, Scorer, Teacher},
 };
 
 /// Who judges the new events.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub enum Judge {
     /// The trigger's own full model.
     #[default]
     Same,
-    /// A retrained model in an ONNX file, which also judges every stored event again.
-    Retrained(PathBuf),
+    /// A retrained model, which also judges every stored event again.
+    Retrained(Arc<Onnx>),
     /// The events' scores, for a trigger that was built from scores.
-    Scores(PathBuf),
+    Scores(Scorer),
+}
+
+impl From<Teacher> for Judge {
+    fn from(teacher: Teacher) -> Self {
+        match teacher {
+            Teacher::Model(onnx) => Self::Retrained(onnx),
+            Teacher::Scores(scorer) => Self::Scores(scorer),
+        }
+    }
 }
 
 /// Whether an update may move a bit that was set by a rate.
@@ -74,7 +83,7 @@ pub struct Updated {
     pub certificate: Option<Verdict>,
 }
 
-/// Adds the votes of the events in `source` to `trigger`. Each file is one set of events.
+/// Adds the votes of the events in `source` to `trigger`. Each part is one set of events.
 pub fn update(
     trigger: &Trigger,
     source: Option<&Source>,
@@ -83,24 +92,46 @@ pub fn update(
     progress: &dyn Progress,
 ) -> Result<Update> {
     trigger.require_whole()?;
-    let scores = if let Judge::Scores(path) = judge { Some(path.clone()) } else { None };
-    let source = source.map(|source| Source { scores, ..source.clone() });
-    let new = source.map_or(Ok(Vec::new()), |source| read_new(trigger, &source, progress))?;
+    let (scores, teacher) = match judge {
+        Judge::Same => (None, None),
+        Judge::Retrained(onnx) => (None, Some(("Model", onnx.origin.short_name()))),
+        Judge::Scores(scorer) => (scorer.table().cloned(), Some(("Scores", scorer.short_name()))),
+    };
+    let source = Source { scores, ..source.cloned().unwrap_or_default() };
+    let new = New { inputs: report::inputs("Update", &source, teacher), ..read_new(trigger, &source, progress)? };
     add(trigger, new, judge, rates, progress)
 }
 
-/// The events of each file, if none has voted yet.
-fn read_new(trigger: &Trigger, source: &Source, progress: &dyn Progress) -> Result<Vec<Events>> {
-    let (mut voted, mut new) = ([&trigger.manifest.voters[..], &trigger.manifest.files].concat(), Vec::new());
-    for (file, events) in source.files.iter().zip(read_each(source, &trigger.manifest.features, progress)) {
-        let events = events?;
+/// What an update adds.
+#[derive(Default)]
+pub(crate) struct New {
+    /// Each set of events.
+    sets: Vec<Events>,
+    /// The shape of one event.
+    shape: Vec<usize>,
+    /// Where they came from.
+    inputs: Vec<Input>,
+}
+
+impl From<Events> for New {
+    fn from(events: Events) -> Self {
+        Self { shape: vec![events.width()], sets: vec![events], inputs: Vec::new() }
+    }
+}
+
+/// The events of each part, if none has voted yet.
+fn read_new(trigger: &Trigger, source: &Source, progress: &dyn Progress) -> Result<New> {
+    let (mut voted, mut new) = ([&trigger.manifest.voters[..], &trigger.manifest.files].concat(), New::default());
+    for (part, loaded) in source.parts.iter().zip(read_each(source, &trigger.manifest.features, progress)) {
+        let Loaded { events, shape, .. } = loaded?;
         let set = EventSet::of(&events);
-        ensure!(!voted.contains(&set), "{} was already added: its events would vote twice", file.display());
+        ensure!(!voted.contains(&set), "{part} was already added: its events would vote twice");
         voted.push(set);
-        new.push(events);
+        new.sets.push(events);
+        new.shape = shape;
     }
     ensure!(
-        new.len() < 2 || !voted.contains(&EventSet::of(&join(trigger, &new))),
+        new.sets.len() < 2 || !voted.contains(&EventSet::of(&join(trigger, &new.sets))),
         "these files were already added together: their events would vote twice"
     );
     Ok(new)
@@ -113,7 +144,7 @@ fn join(trigger: &Trigger, parts: &[Events]) -> Events {
 /// [`update`], for events that are already integers.
 pub(crate) fn add(
     trigger: &Trigger,
-    new: Vec<Events>,
+    New { sets: new, shape, inputs }: New,
     judge: &Judge,
     rates: Rates,
     progress: &dyn Progress,
@@ -126,7 +157,7 @@ pub(crate) fn add(
     let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);
     let retrained = matches!(judge, Judge::Retrained(_));
     ensure!(retrained || new_events > 0, "there is nothing to add; give --events or --model");
-    if let Judge::Retrained(path) = judge {
+    if let Judge::Retrained(onnx) = judge {
         ensure!(
             contents.model.is_some(),
             "{name} was built from scores, and keeps no events for a model to judge; build it with --model"
@@ -135,13 +166,13 @@ pub(crate) fn add(
             format!("{name} has no certificate, which holds the events to judge again; run `phaze prove` on it first")
         })?;
         segments.splice(0..0, stored.events()?);
-        let full = import(path, &contents, &join(trigger, &segments), progress)?;
+        let full = import(onnx, &contents, &join(trigger, &segments), progress)?;
         (contents.model, report.model, contents.votes) =
             (Some(full.model), Some(full.rounded), Votes::new(&contents.rule));
         contents.readers = contents.readers.and(full.readers);
         report::examine_model(&mut report, &contents, progress);
         if let Some(problem) = &report.uncertifiable {
-            bail!("{}: {problem}", path.display());
+            bail!("{}: {problem}", onnx.origin);
         }
         if !contents.config.bits.is_empty() {
             progress.note("the working points keep their thresholds; `phaze retune` sets their rates for this model");
@@ -149,7 +180,13 @@ pub(crate) fn add(
     }
 
     let events = join(trigger, &segments);
-    let outputs = outputs(&name, &contents, judge, &events, progress)?;
+    let outputs = outputs(
+        trigger,
+        &contents,
+        judge,
+        Inputs { events: &events, features: &contents.features, shape: &shape },
+        progress,
+    )?;
     progress.step("Filling the map");
     let codes = Codes::new(&contents.early_exit, contents.layout.scheme(), &events);
     codes.vote(&mut contents.votes, &contents.rule, &outputs, 0..events.len())?;
@@ -165,6 +202,9 @@ pub(crate) fn add(
     hold_rates(&mut report.backgrounds, &change, if retrained { Rates::Free } else { rates })?;
     (report.events, report.entries) = (contents.votes.events(), change.entries);
     report.updates.push(change.clone());
+    if let Some(provenance) = &mut report.provenance {
+        provenance.inputs.extend(inputs);
+    }
     let updated = Firmware::of(trigger)?.trigger(&contents, report::files(&report, &contents)?)?;
     Ok(Update { trigger: updated, change, earlier: (trigger.clone(), certificate), segments })
 }
@@ -214,6 +254,9 @@ impl Update {
             }
             Ok(())
         })?;
+        if verdict.is_none() && earlier.manifest.model.is_some() {
+            progress.note("the new trigger is uncertified, as the old one was; keep these events to prove it later");
+        }
         Ok(Updated {
             change: self.change.clone(),
             slots: self.trigger.manifest.layout.slots(),
@@ -237,12 +280,12 @@ fn own_certificate(trigger: &Trigger) -> Result<Option<Certificate>> {
     Ok(Some(certificate))
 }
 
-/// The model at `path` in the input formats of `old`, quantised on `all` the events that it will judge. It must be
+/// The model `onnx` in the input formats of `old`, quantised on `all` the events that it will judge. It must be
 /// able to take the old model's place under the same rule and on the same hardware.
-fn import(path: &Path, old: &Contents, all: &Events, progress: &dyn Progress) -> Result<FullModel> {
-    let (takes, features, name) = (phaze_onnx::import(path)?.width(), &old.features, path.display());
+fn import(onnx: &Onnx, old: &Contents, all: &Events, progress: &dyn Progress) -> Result<FullModel> {
+    let (takes, features, name) = (onnx.imported.width(), &old.features, &onnx.origin);
     ensure!(takes == features.len(), "{name} takes {takes} features; expected {}", features.len());
-    let full = FullModel::import(path, &Source::of_integers(all), Some(features), &old.config, progress)?;
+    let full = FullModel::import(onnx, &Source::of_integers(all), Some(features), &old.config, progress)?;
     let (new, model) = (&full.model, old.model.as_ref().context("the trigger has no full model")?);
     let [found, expected] = [new, model].map(|model| model.graph.outputs().len());
     ensure!(found == expected, "{name} has {found} logits; expected {expected}, or build again");
@@ -261,28 +304,19 @@ fn import(path: &Path, old: &Contents, all: &Events, progress: &dyn Progress) ->
     Ok(full)
 }
 
-/// The teacher's outputs for `events`, in the trigger with this `name`.
+/// The teacher's outputs for `inputs`, in the `contents` that `trigger` will have.
 fn outputs(
-    name: &str,
+    trigger: &Trigger,
     contents: &Contents,
     judge: &Judge,
-    events: &Events,
+    inputs: Inputs,
     progress: &dyn Progress,
 ) -> Result<Outputs> {
+    let name = trigger.name();
     match (judge, &contents.model) {
         (Judge::Scores(_), Some(_)) => bail!("{name} has a full model, which judges the events; leave out --scores"),
-        (_, Some(model)) => Ok(teacher::of_model(model, events, progress)),
-        (Judge::Scores(path), None) => {
-            let ((outputs, stated), file) =
-                (teacher::of_scores(path, events.len(), &contents.config, progress)?, path.display());
-            contents.rule.check(outputs.width).with_context(|| file.to_string())?;
-            let (columns, classes) = (outputs.width, &contents.classes);
-            ensure!(columns.max(2) == classes.len(), "{file} has {columns} columns for {} classes", classes.len());
-            if let Some(stated) = stated.filter(|stated| classes::reorders(classes, stated)) {
-                bail!("{file} has the columns {stated:?}, in that order; expected {classes:?}");
-            }
-            Ok(outputs)
-        }
+        (_, Some(model)) => Ok(teacher::of_model(model, inputs.events, progress)),
+        (Judge::Scores(scorer), None) => scorer.outputs_for(&trigger.manifest, inputs, progress),
         (_, None) => bail!("{name} was built from scores; give those of the new events with --scores"),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Proportion};
+use crate::{Budget, Proportion, Selection, agreement_tells};
 
 /// Figures on the held-out events, each with its 95% interval.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,9 +30,9 @@ pub struct HeldOut {
 }
 
 impl HeldOut {
-    /// Whether the agreement says anything: a trigger that never fires would have less, and not nearly as much.
+    /// Whether the agreement says anything, beside that of a trigger that never fires.
     pub fn agreement_tells(&self) -> bool {
-        self.silent < self.agreement.min(0.9)
+        agreement_tells(self.agreement, self.silent)
     }
 
     /// The miss rate, the agreement and the share of mixed entries.
@@ -59,12 +59,9 @@ pub struct Figures {
     pub head_agreement: Option<Proportion>,
     /// The share of true labels that the trigger, the dense head and the full model give.
     pub accuracy: Option<Accuracy>,
-    /// Whether signal and background follow the labels, and not the full model's best class.
-    pub labelled: bool,
-    /// Each decision bit.
-    pub bits: Vec<BitFigures>,
-    /// For each true class, the share of its events that sets each bit, and last the share that misses.
-    pub confusion: Vec<Vec<f64>>,
+    /// What the trigger selects.
+    #[serde(flatten)]
+    pub selection: Selection,
     /// The miss rate, had only the first so many events voted.
     pub misses_by_size: Vec<(usize, Proportion)>,
 }
@@ -89,49 +86,4 @@ pub struct Accuracy {
     pub head: Proportion,
     /// The full model's.
     pub full_model: Proportion,
-}
-
-/// The shares of background and of signal that pass.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Passing {
-    /// The background's share.
-    pub pass_fraction: Proportion,
-    /// That share of the collisions, in Hz.
-    pub rate_hz: f64,
-    /// Its interval.
-    pub rate_hz_interval: [f64; 2],
-    /// The signal's share.
-    pub efficiency: Proportion,
-}
-
-/// One decision bit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct BitFigures {
-    /// Its name.
-    pub name: String,
-    /// The share of the background that it was asked to pass.
-    pub requested_pass_fraction: Option<f64>,
-    /// The share of the background that it passes. Like the next two, it is not in a report of format 1.
-    #[serde(default)]
-    pub pass_fraction: Option<f64>,
-    /// The share of the events that the teacher selects which the trigger selects too.
-    #[serde(default)]
-    pub overlap: Option<f64>,
-    /// Its interval.
-    #[serde(default)]
-    pub overlap_interval: Option<[f64; 2]>,
-    /// What the trigger passes.
-    pub trigger: Passing,
-    /// What the full model passes.
-    pub full_model: Passing,
-    /// Efficiency against passing fraction for the map, the dense head and the full model. Each
-    /// follows the class's score from the tightest cut down; the map can cut only between entries.
-    pub curves: [Vec<[f64; 2]>; 3],
-}
-
-impl BitFigures {
-    /// The overlap, with its interval.
-    pub fn overlap(&self) -> Option<Proportion> {
-        self.overlap.zip(self.overlap_interval).map(|(value, interval)| Proportion { value, interval })
-    }
 }

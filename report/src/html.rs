@@ -1,6 +1,6 @@
 //! The parts that every page shares. `maud` escapes all text.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
 /// A self-contained page: it has no script, and may load nothing.
 pub fn document(title: &str, body: Markup) -> Markup {
@@ -19,12 +19,17 @@ pub fn document(title: &str, body: Markup) -> Markup {
     }
 }
 
-/// A table of text.
-pub fn table<Row: IntoIterator<Item = String>>(head: &[&str], rows: impl IntoIterator<Item = Row>) -> Markup {
+/// A table.
+pub fn table<Row: IntoIterator<Item: Render>>(head: &[&str], rows: impl IntoIterator<Item = Row>) -> Markup {
     html! {
         .scroll { table {
-            tr { @for title in head { th { (title) } } }
+            @if !head.is_empty() { tr { @for title in head { th { (title) } } } }
             @for row in rows { tr { @for cell in row { td { (cell) } } } }
         } }
     }
+}
+
+/// A value above its interval, each as `spell` writes it.
+pub fn measured(value: f64, interval: [f64; 2], spell: fn(f64) -> String) -> Markup {
+    html! { (spell(value)) " " small { (interval.map(spell).join(" to ")) } }
 }

@@ -2,10 +2,12 @@
 
 use phaze_codegen::StageEstimate;
 use phaze_ghost::audit::Audit;
-use phaze_net::Digest;
+use phaze_map::Layout;
+use phaze_net::{Digest, Feature};
+use phaze_settings::Config;
 use serde::{Deserialize, Serialize};
 
-use crate::{Background, Change, Figures};
+use crate::{Background, Change, Figures, Provenance, Size};
 
 /// The summary of a build.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,15 +44,43 @@ pub struct Report {
     pub updates: Vec<Change>,
     /// The longest path of each cycle, by the delay model.
     pub cycle_paths_ns: Vec<f64>,
-    /// Why the trigger is not what was asked for.
+    /// The size of the hardware. Like the next, it is not in a report of format 1.
     #[serde(default)]
-    pub problems: Vec<String>,
+    pub size: Option<Size>,
+    /// What the trigger was built from.
+    #[serde(default)]
+    pub provenance: Option<Provenance>,
     /// Where each bit's background lies in the map. It is stored in a file of its own, and format 1 did not keep it.
     #[serde(skip)]
     pub backgrounds: Vec<Background>,
     /// The held-out figures.
     #[serde(flatten)]
     pub figures: Figures,
+}
+
+/// What a report says of the trigger itself, which its manifest keeps.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// The settings.
+    pub config: &'a Config,
+    /// The inputs.
+    pub features: &'a [Feature],
+    /// The classes' names.
+    pub classes: &'a [String],
+    /// The map's shape.
+    pub layout: Layout,
+    /// Why the trigger is not what was asked for.
+    pub problems: &'a [String],
+}
+
+/// A report as it is written, with the problems of its trigger. These are never read back from it.
+#[derive(Clone, Copy, Serialize)]
+pub struct Published<'a> {
+    /// Why the trigger is not what was asked for.
+    pub problems: &'a [String],
+    /// The report.
+    #[serde(flatten)]
+    pub report: &'a Report,
 }
 
 /// How the integer full model relates to the one that was imported.

@@ -5,6 +5,7 @@ use maud::html;
 use serde::Serialize;
 
 use crate::{
+    agreement_tells,
     html::{document, table},
     percent,
     plot::{self, Axis, Series},
@@ -31,21 +32,30 @@ pub struct Row {
     pub adder_bits: Option<usize>,
     /// The measured time to prove an event, in a small batch; none without a provable model.
     pub proving_ms: Option<f64>,
+    /// The weakest bit's overlap with the teacher.
+    pub overlap: Option<f64>,
+    /// The agreement of a trigger that never fires.
+    pub silent: f64,
 }
 
 /// The titles of [`Row::cells`].
-pub const COLUMNS: [&str; 9] =
-    ["Depth", "Code", "Bits", "Agreement", "Misses", "Entries", "Latency, ns", "Adder bits", "Proving, ms"];
+pub const COLUMNS: [&str; 10] =
+    ["Depth", "Code", "Bits", "Agreement", "Overlap", "Misses", "Entries", "Latency, ns", "Adder bits", "Proving, ms"];
 
 impl Row {
+    fn telling_agreement(&self) -> Option<f64> {
+        agreement_tells(self.agreement, self.silent).then_some(self.agreement)
+    }
+
     /// The row as text.
-    pub fn cells(&self) -> [String; 9] {
+    pub fn cells(&self) -> [String; 10] {
         let or_dash = |text: Option<String>| text.unwrap_or("-".into());
         [
             self.depth.to_string(),
             if self.learned { "learned" } else { "unadapted" }.into(),
             self.code_bits.to_string(),
-            percent(self.agreement),
+            or_dash(self.telling_agreement().map(percent)),
+            or_dash(self.overlap.map(percent)),
             percent(self.miss_rate),
             self.entries.to_string(),
             or_dash(self.latency_ns.map(|time| format!("{time:.1}"))),
@@ -66,21 +76,24 @@ pub fn page(rows: &[Row]) -> String {
                 group.iter().filter_map(|row| Some([row.code_bits as f64, value(row)?])).collect();
             Series { colour, dots: line.iter().map(|&point| (point, [point[1]; 2])).collect(), line }
         });
-        plot::chart(title, Axis::Log("Code bits"), axis, &series.collect_vec())
+        plot::chart(title, Axis::log("Code bits"), axis, &series.collect_vec(), None)
     };
     let body = html! {
         p.note {
             "Agreement and misses are measured on held-out events. Latency and adder bits are estimated by the code generator. "
             "Proving time is measured on one small batch with its registration; full batches are faster."
         }
-        (plot::key(&names))
+        (plot::key(names.iter().enumerate()))
         .plots {
-            (chart("Agreement", Axis::Linear("Share of events"), |row| Some(row.agreement)))
-            (chart("Misses", Axis::Log("Share of events"), |row| Some(row.miss_rate)))
-            (chart("Entries", Axis::Log("Entries"), |row| Some(row.entries as f64)))
-            (chart("Latency", Axis::Linear("ns"), |row| row.latency_ns))
-            (chart("Size", Axis::Log("Adder bits"), |row| row.adder_bits.map(|bits| bits as f64)))
-            (chart("Proving time", Axis::Linear("ms per event"), |row| row.proving_ms))
+            @if rows.iter().any(|row| row.telling_agreement().is_some()) {
+                (chart("Agreement", Axis::linear("Share of events"), Row::telling_agreement))
+            }
+            (chart("Overlap, weakest bit", Axis::linear("Share of the teacher's events"), |row| row.overlap))
+            (chart("Misses", Axis::log("Share of events"), |row| Some(row.miss_rate)))
+            (chart("Entries", Axis::log("Entries"), |row| Some(row.entries as f64)))
+            (chart("Latency", Axis::linear("ns"), |row| row.latency_ns))
+            (chart("Size", Axis::log("Adder bits"), |row| row.adder_bits.map(|bits| bits as f64)))
+            (chart("Proving time", Axis::linear("ms per event"), |row| row.proving_ms))
         }
         (table(&COLUMNS, rows.iter().map(Row::cells)))
     };

@@ -20,3 +20,38 @@ pub fn counted(count: impl ToString, noun: &str) -> String {
         (count, None) => format!("{count} {noun}{}", if noun.ends_with('s') { "es" } else { "s" }),
     }
 }
+
+/// `value` rounded to three significant digits.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
+/// A rate with three significant digits.
+///
+/// ```
+/// use phaze_report::hertz;
+///
+/// assert_eq!([0.0, 12.34, 259_400.0, 999_700.0].map(hertz), ["0 Hz", "12.3 Hz", "259 kHz", "1 MHz"]);
+/// ```
+pub fn hertz(rate: f64) -> String {
+    let units = [(1e6, "MHz"), (1e3, "kHz")];
+    let (size, unit) = units.into_iter().find(|&(size, _)| rounded(rate) >= size).unwrap_or((1.0, "Hz"));
+    format!("{} {unit}", rounded(rate / size))
+}
+
+/// A number with at most five significant digits.
+pub(crate) fn number(value: f64) -> String {
+    let short: f64 = format!("{value:.4e}").parse().unwrap_or(value);
+    if short == 0.0 || (1e-4..1e7).contains(&short.abs()) { (short + 0.0).to_string() } else { format!("{short:e}") }
+}
+
+/// A count with commas between its thousands.
+pub(crate) fn grouped(count: usize) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+/// The least of 1, 2, 5, 10, 20 and so on, times a power of ten, that is at least `rough`; one for none.
+pub(crate) fn round_step(rough: f64) -> f64 {
+    let steps = [1.0, 2.0, 5.0, 10.0].map(|digit| digit * 10f64.powf(rough.log10().floor()));
+    steps.into_iter().find(|&step| step >= rough && step > 0.0).unwrap_or(1.0)
+}

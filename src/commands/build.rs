@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    Report, Trigger, counted,
+    Built, Scorer, Trigger, counted,
     output::{Folder, Kind},
     percent,
-    report::PAGE,
+    report::{PAGE, Published},
 };
 
+use super::evaluate::{describe_bit, describe_overlap};
 use crate::{
     arguments::{Classifier, Events, OptionalEvents, Settings},
     terminal::{Terminal, facts},
@@ -32,10 +33,8 @@ pub struct Build {
 impl Build {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let (config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Trigger)?);
-        let built = phaze_flow::build(&self.classifier.teacher(), &self.events.source(), &config, terminal)?;
-        built.save(out, terminal)?;
-        terminal.show(&built.report, || summary(&built.report, &self.out))?;
-        Ok(built.report.problems.is_empty())
+        let built = phaze_flow::build(&self.classifier.teacher()?, &self.events.source(), &config, terminal)?;
+        finish(&built, out, &self.out, terminal)
     }
 }
 
@@ -59,17 +58,22 @@ pub struct Retune {
 impl Retune {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
-        let wanted = phaze_flow::read_retuning(&self.config, &trigger.manifest.config)?;
-        let built =
-            phaze_flow::retune(&trigger, self.events.source().as_ref(), self.scores.as_deref(), &wanted, terminal)?;
-        built.save(out, terminal)?;
-        terminal.show(&built.report, || summary(&built.report, &self.out))?;
-        Ok(built.report.problems.is_empty())
+        let wanted =
+            phaze_flow::Settings::new(Some(&self.config), Default::default())?.retuning(&trigger.manifest.config)?;
+        let scores = self.scores.map(|file| Scorer::Table(file.into()));
+        let built = phaze_flow::retune(&trigger, self.events.source().as_ref(), scores.as_ref(), &wanted, terminal)?;
+        finish(&built, out, &self.out, terminal)
     }
 }
 
+fn finish(built: &Built, folder: Folder, path: &Path, terminal: &Terminal) -> Result<bool> {
+    built.save(folder, terminal)?;
+    terminal.show(&built.published(), || summary(built.published(), path))?;
+    Ok(built.published().problems.is_empty())
+}
+
 /// The report in a few lines.
-pub fn summary(report: &Report, folder: &Path) -> String {
+pub fn summary(Published { report, problems }: Published, folder: &Path) -> String {
     let figures = &report.figures;
     let [misses, agreement, mixed] = figures.heldout.proportions();
     let model = report.model.as_ref().map(|model| {
@@ -98,24 +102,12 @@ pub fn summary(report: &Report, folder: &Path) -> String {
             .as_ref()
             .map(|accuracy| format!("{}; full model {}", accuracy.trigger, percent(accuracy.full_model.value))),
     );
-    for bit in &figures.bits {
-        add(&format!("  {} overlap", bit.name), bit.overlap().map(|share| share.to_string()));
-    }
-    for bit in figures.bits.iter().filter(|_| figures.head_agreement.is_none()) {
-        let (own, full) = (bit.trigger, bit.full_model);
-        add(
-            &format!("  {} passes", bit.name),
-            Some(format!(
-                "{}, or {:.0} Hz; full model {}",
-                own.pass_fraction,
-                own.rate_hz,
-                percent(full.pass_fraction.value)
-            )),
-        );
-        add(
-            &format!("  {} efficiency", bit.name),
-            Some(format!("{}; full model {}", own.efficiency, percent(full.efficiency.value))),
-        );
+    for bit in &figures.selection.bits {
+        let passing = figures.head_agreement.is_none().then(|| describe_bit(bit));
+        describe_overlap(bit)
+            .into_iter()
+            .chain(passing.into_iter().flatten())
+            .for_each(|(label, value)| add(&label, Some(value)));
     }
     add(
         "Latency",
@@ -126,8 +118,9 @@ pub fn summary(report: &Report, folder: &Path) -> String {
             report.clock_mhz
         )),
     );
+    add("Size", report.size.as_ref().map(ToString::to_string));
     add("Certificate", report.uncertifiable.as_ref().map(|why| format!("this trigger cannot be certified: {why}")));
     add("Report", Some(folder.join(PAGE).display().to_string()));
-    report.problems.iter().for_each(|problem| add("FAILED", Some(problem.clone())));
+    problems.iter().for_each(|problem| add("FAILED", Some(problem.clone())));
     facts(rows)
 }

@@ -31,22 +31,25 @@ pub struct Prove {
 
 impl Prove {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let task = self.shard.map_or(if self.merge { Task::Merge } else { Task::All }, Task::Shard);
+        let task = Task::new(self.shard, self.merge)?;
         let proved = certify::prove(&Trigger::open(&self.dir)?, &self.events.source(), task, terminal)?;
         terminal.note("the certificate holds the events, and its proofs are not zero-knowledge: a few of them reveal a small model's weights");
-        terminal.show(&proved, || {
-            let reused = if proved.reused_parts > 0 {
-                format!(", {} of them from an earlier run", proved.reused_parts)
-            } else {
-                String::new()
-            };
-            let work = ("Proved", format!("{} in {:.1} s{reused}", counted(proved.parts, "part"), proved.seconds));
-            let shard = || vec![("Events", proved.events.to_string()), ("Commitment", proved.commitment.to_string())];
-            let audit = super::ghost::describe(proved.audit.as_ref());
-            facts([work].into_iter().chain(proved.certificate.as_ref().map_or_else(shard, describe)).chain(audit))
-        })?;
-        Ok(proved.certificate.is_none_or(|verdict| verdict.valid))
+        terminal.show(&proved, || proved_summary(&proved))?;
+        Ok(proved.passed())
     }
+}
+
+/// What `prove` did, line by line.
+pub fn proved_summary(proved: &certify::Proved) -> String {
+    let reused = if proved.reused_parts > 0 {
+        format!(", {} of them from an earlier run", proved.reused_parts)
+    } else {
+        String::new()
+    };
+    let work = ("Proved", format!("{} in {:.1} s{reused}", counted(proved.parts, "part"), proved.seconds));
+    let shard = || vec![("Events", proved.events.to_string()), ("Commitment", proved.commitment.to_string())];
+    let audit = super::ghost::describe(proved.audit.as_ref());
+    facts([work].into_iter().chain(proved.certificate.as_ref().map_or_else(shard, describe)).chain(audit))
 }
 
 #[derive(Args)]
@@ -70,10 +73,8 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        // Someone who names a trigger's folder wants to know about that trigger.
-        let trigger = self.trigger.as_ref().or(Some(&self.certificate).filter(|folder| Trigger::is_at(folder)));
         let (trigger, events) =
-            (trigger.map(|folder| Trigger::open_unchecked(folder)).transpose()?, self.events.source());
+            (certify::trigger_to_verify(&self.certificate, self.trigger.as_deref())?, self.events.source());
         let expected = Expectations {
             commitment: self.commitment,
             map: self.map,
@@ -82,9 +83,14 @@ impl Verify {
             trigger: trigger.as_ref(),
         };
         let verdict = certify::verify(&self.certificate, &expected, terminal)?;
-        terminal.show(&verdict, || facts(describe(&verdict)))?;
+        terminal.show(&verdict, || verdict_summary(&verdict))?;
         Ok(verdict.valid)
     }
+}
+
+/// What `verify` found.
+pub fn verdict_summary(verdict: &Verdict) -> String {
+    facts(describe(verdict))
 }
 
 /// A verdict, line by line.

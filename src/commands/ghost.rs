@@ -39,22 +39,25 @@ impl Audit {
         let settings = Settings { share: self.share, tolerance: self.tolerance, seed: self.seed };
         let (source, extract) = (self.events.source(), self.extract.as_deref());
         let found = ghost::audit(&self.model, source.as_ref(), extract, &settings, terminal)?;
-        terminal.show(&found, || {
-            let layers = found.layers.iter().map(|layer| {
-                [layer.layer.clone(), layer.declared.to_string(), layer.effective.to_string(), layer.finding.clone()]
-            });
-            let table = columns([["", "Declared", "Effective", "Finding"].map(String::from)].into_iter().chain(layers));
-            let origin = if found.generated_probes { "generated in whole or part" } else { "from the events" };
-            let rows = [
-                ("Fresh probes", format!("{}, {origin}", found.probes)),
-                ("Same decision", percent(found.agreement)),
-                ("Logit error", format!("{:.1e}; the tolerance is {:.1e}", found.logit_error, found.tolerance)),
-                ("Zero weights", percent(found.sparsity)),
-            ];
-            format!("{table}\n{}", facts(rows.into_iter().chain(describe(Some(&found)))))
-        })?;
+        terminal.show(&found, || summary(&found))?;
         Ok(!found.hollow)
     }
+}
+
+/// An audit, layer by layer and then as a whole.
+pub fn summary(found: &ghost::Audit) -> String {
+    let layers = found.layers.iter().map(|layer| {
+        [layer.layer.clone(), layer.declared.to_string(), layer.effective.to_string(), layer.finding.clone()]
+    });
+    let table = columns([["", "Declared", "Effective", "Finding"].map(String::from)].into_iter().chain(layers));
+    let origin = if found.generated_probes { "generated in whole or part" } else { "from the events" };
+    let rows = [
+        ("Fresh probes", format!("{}, {origin}", found.probes)),
+        ("Same decision", percent(found.agreement)),
+        ("Logit error", format!("{:.1e}; the tolerance is {:.1e}", found.logit_error, found.tolerance)),
+        ("Zero weights", percent(found.sparsity)),
+    ];
+    format!("{table}\n{}", facts(rows.into_iter().chain(describe(Some(found)))))
 }
 
 /// An audit's verdict and its limits, line by line.

@@ -3,6 +3,7 @@
 mod build;
 mod certify;
 mod device;
+mod evaluate;
 mod ghost;
 mod inspect;
 mod patterns;
@@ -18,6 +19,20 @@ use clap::Subcommand;
 
 use crate::terminal::Terminal;
 
+/// What each command prints of its result.
+pub mod text {
+    pub use super::{
+        build::summary as build,
+        certify::{proved_summary as prove, verdict_summary as verify},
+        evaluate::summary as evaluate,
+        ghost::summary as audit,
+        run::summary as run,
+        sim::summary as sim,
+        synth::summary as synth,
+        update::summary as update,
+    };
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a classifier into a trigger: integer models, map, Verilog and report
@@ -28,6 +43,8 @@ pub enum Command {
     Sweep(sweep::Sweep),
     /// Run a trigger's golden model on events
     Run(run::Run),
+    /// Measure a trigger's rates, efficiencies and turn-on curves on any samples
+    Evaluate(evaluate::Evaluate),
     /// Run the integer full model alone
     Infer(run::Infer),
     /// Compare the Verilog with the golden model under Verilator; with no trigger, run the built-in example
@@ -67,6 +84,7 @@ impl Command {
             Self::Retune(command) => command.run(terminal),
             Self::Sweep(command) => command.run(terminal),
             Self::Run(command) => command.run(terminal),
+            Self::Evaluate(command) => command.run(terminal),
             Self::Infer(command) => command.run(terminal),
             Self::Sim(command) => command.run(terminal),
             Self::Synth(command) => command.run(terminal),

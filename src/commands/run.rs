@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use phaze_flow::{
-    Trigger, counted,
+    Onnx, Trigger, counted,
     output::{OutputFile, input_files},
     percent,
 };
@@ -35,13 +35,16 @@ impl Run {
         let out = OutputFile::text(&self.out, &input_files(&source))?;
         let ran = phaze_flow::run(&trigger, &source, self.full, terminal)?;
         out.write(|file| ran.write_csv(file))?;
-        terminal.show(&ran, || {
-            let agreement = ran.agreement.map_or(String::new(), |share| format!(", {} agreement", percent(share)));
-            let (events, misses) = (counted(ran.events, "event"), counted(ran.misses, "miss"));
-            format!("{events}, {misses} ({}){agreement}", percent(ran.miss_rate))
-        })?;
+        terminal.show(&ran, || summary(&ran))?;
         Ok(true)
     }
+}
+
+/// What `run` saw, in a line.
+pub fn summary(ran: &phaze_flow::Ran) -> String {
+    let agreement = ran.agreement.map_or(String::new(), |share| format!(", {} agreement", percent(share)));
+    let (events, misses) = (counted(ran.events, "event"), counted(ran.misses, "miss"));
+    format!("{events}, {misses} ({}){agreement}", percent(ran.miss_rate))
 }
 
 #[derive(Args)]
@@ -69,7 +72,7 @@ impl Infer {
         let config = arguments::config(self.config.as_ref())?;
         let source = self.events.source();
         let out = OutputFile::text(&self.out, &input_files(&source))?;
-        let done = phaze_flow::infer(&self.model, &source, &config, terminal)?;
+        let done = phaze_flow::infer(&*Onnx::open(&self.model)?, &source, &config, terminal)?;
         out.write(|file| done.write_csv(file))?;
         let (bits, kept) = (done.model.bits, percent(done.model.float_agreement));
         terminal.show(&done, || {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use phaze_flow::{
-    Engine, Example, Progress, Report, Simulated, Trigger,
+    Engine, Example, Progress, Simulated, Trigger,
     certify::{self, Task},
     counted,
-    output::{OutputFile, Readers},
+    report::Published,
 };
 use serde::Serialize;
 
@@ -38,17 +38,12 @@ struct Toy<'a> {
     #[serde(flatten)]
     default: &'a Simulated,
     engines: &'a [Simulated],
-    build: &'a Report,
+    build: Published<'a>,
 }
 
 impl Sim {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let Some(wave) = &self.wave else { return self.simulate(None, terminal) };
-        let is_vcd = wave.extension().is_some_and(|end| end.eq_ignore_ascii_case("vcd"));
-        ensure!(is_vcd || !wave.exists(), "{} exists, and is no .vcd file; choose another name", wave.display());
-        // Every neuron's value is in it, and they give the weights away.
-        let readers = Readers::of(self.dir.iter().map(|dir| dir.join("rtl")));
-        OutputFile::new(wave, &[])?.restricted(readers).write_at(|wave| self.simulate(Some(wave), terminal))
+        phaze_flow::with_wave(self.wave.as_deref(), self.dir.as_deref(), &[], |wave| self.simulate(wave, terminal))
     }
 
     fn simulate(&self, wave: Option<&Path>, terminal: &Terminal) -> Result<bool> {
@@ -74,16 +69,17 @@ impl Sim {
             engines.push(phaze_flow::simulate(trigger, Some(&example.test_events()), wave, terminal)?);
         }
         let folder = triggers[0].folder()?;
-        let toy = Toy { toy: true, default: &engines[0], engines: &engines, build: &report };
+        let published = Published { problems: &triggers[0].manifest.problems, report: &report };
+        let toy = Toy { toy: true, default: &engines[0], engines: &engines, build: published };
         terminal.show(&toy, || {
-            format!("Built-in example: toy jets\n\n{}\n{}", build::summary(&report, folder), summary(&engines))
+            format!("Built-in example: toy jets\n\n{}\n{}", build::summary(published, folder), summary(&engines))
         })?;
         Ok(engines.iter().all(Simulated::passed))
     }
 }
 
 /// A column for each simulation, then what failed and the certificate.
-fn summary(runs: &[Simulated]) -> String {
+pub fn summary(runs: &[Simulated]) -> String {
     let row = |label: &str, cell: &dyn Fn(&Simulated) -> String| {
         [label.to_owned()].into_iter().chain(runs.iter().map(cell)).collect::<Vec<_>>()
     };

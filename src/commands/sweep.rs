@@ -41,7 +41,7 @@ impl Sweep {
         let grid =
             sweep::Grid { depths: self.depths, code_bits: self.code_bits, activation_bits: self.activation_bits };
         let (config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Sweep)?);
-        let rows = sweep::sweep(&self.classifier.teacher(), &self.events.source(), &config, &grid, terminal)?;
+        let rows = sweep::sweep(&self.classifier.teacher()?, &self.events.source(), &config, &grid, terminal)?;
         sweep::save(&rows, out)?;
         terminal.show(&serde_json::json!({ "rows": rows }), || {
             let table =

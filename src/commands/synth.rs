@@ -61,7 +61,8 @@ impl Synth {
     }
 }
 
-fn summary(result: &Synthesised) -> String {
+/// What the tools made, line by line.
+pub fn summary(result: &Synthesised) -> String {
     let design = &result.design;
     let (timing, basis) = match (design.fmax_mhz, design.timing_met) {
         (Some(fmax), Some(true)) => (format!("met; the routed design reaches {fmax:.1} MHz"), "routed"),

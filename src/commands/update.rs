@@ -1,11 +1,11 @@
 //! `update`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    Progress, Trigger, counted,
+    Onnx, Scorer, Trigger, counted, hertz,
     output::{Folder, Kind},
     update::{self, Judge, Rates},
 };
@@ -38,36 +38,33 @@ pub struct Update {
 
 impl Update {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let judge = self.model.map(Judge::Retrained).or(self.scores.map(Judge::Scores)).unwrap_or_default();
+        let retrained = self.model.as_deref().map(Onnx::open).transpose()?.map(Judge::Retrained);
+        let judge = retrained.or(self.scores.map(|file| Judge::Scores(Scorer::Table(file.into())))).unwrap_or_default();
         let rates = if self.move_rates { Rates::Free } else { Rates::Held };
         let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
         let done =
             update::update(&trigger, self.events.source().as_ref(), &judge, rates, terminal)?.save(out, terminal)?;
-        if done.certificate.is_none() && trigger.manifest.model.is_some() {
-            terminal.note("the new trigger is uncertified, as the old one was; keep these events to prove it later");
-        }
-        terminal.show(&done, || {
-            let change = &done.change;
-            let missed = change.missed_before.map_or(String::new(), |share| format!("; {share} missed the old map"));
-            let entries = format!(
-                "{} in {} slots; {} added, {} changed",
-                change.entries, done.slots, change.added, change.changed
-            );
-            let rows = [
-                ("Trigger", format!("{}, on the same Verilog", self.out.display())),
-                ("New events", format!("{}{missed}", change.events)),
-                ("Entries", entries),
-                ("Proved", counted(done.proved_events, "event")),
-            ];
-            let hz = |share: f64| share * trigger.manifest.config.collision_rate_hz();
-            let rates = change.bits.iter().map(|bit| {
-                (
-                    "Rate",
-                    format!("{}: {:.0} Hz before, {:.0} Hz after", bit.name, hz(bit.before.value), hz(bit.after.value)),
-                )
-            });
-            facts(rows.into_iter().chain(rates).chain(done.certificate.iter().flat_map(describe)))
-        })?;
+        terminal.show(&done, || summary(&done, &trigger, &self.out))?;
         Ok(true)
     }
+}
+
+/// What an update of `trigger` wrote to `out`.
+pub fn summary(done: &update::Updated, trigger: &Trigger, out: &Path) -> String {
+    let change = &done.change;
+    let missed = change.missed_before.map_or(String::new(), |share| format!("; {share} missed the old map"));
+    let entries =
+        format!("{} in {} slots; {} added, {} changed", change.entries, done.slots, change.added, change.changed);
+    let rows = [
+        ("Trigger", format!("{}, on the same Verilog", out.display())),
+        ("New events", format!("{}{missed}", change.events)),
+        ("Entries", entries),
+        ("Proved", counted(done.proved_events, "event")),
+    ];
+    let hz = |share: f64| hertz(share * trigger.manifest.config.collision_rate_hz());
+    let rates = change
+        .bits
+        .iter()
+        .map(|bit| ("Rate", format!("{}: {} before, {} after", bit.name, hz(bit.before.value), hz(bit.after.value))));
+    facts(rows.into_iter().chain(rates).chain(done.certificate.iter().flat_map(describe)))
 }

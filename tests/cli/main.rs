@@ -5,6 +5,7 @@ mod certificates;
 mod custody;
 mod devices;
 mod emulator;
+mod evaluate;
 mod firmware;
 mod folders;
 mod ghost;

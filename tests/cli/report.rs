@@ -9,7 +9,7 @@ const PROBE: &str = r#"<iframe src="odd/report.html" width="1100" onload="
   const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
   const drawn = svg => svg.getBoundingClientRect().height > 20 && svg.querySelector('polyline, rect').getBBox().width > 0;
   document.body.textContent = JSON.stringify({
-    sections: all('h2').map(heading => heading.id), plots: all('svg').length, drawn: all('svg').every(drawn),
+    sections: all('h2').map(heading => heading.id), plots: all('figure > svg').length, drawn: all('figure > svg').every(drawn),
     foreign: all('script, img, link, [src], [href]').length, overflows: page.documentElement.scrollWidth > 1100,
     names: all('th').map(cell => cell.textContent), numbers: !/NaN|inf/.test(all('svg').map(svg => svg.outerHTML)) })
 "></iframe>"#;
@@ -42,7 +42,18 @@ fn the_report_draws_its_plots_and_shows_names_as_text() {
         serde_json::from_str(&page[page.find('{').unwrap()..=page.rfind('}').unwrap()]).unwrap();
     assert_eq!(
         seen["sections"],
-        serde_json::json!(["rates", "confusion", "misses", "losses", "latency", "alternatives", "model"])
+        serde_json::json!([
+            "rates",
+            "efficiency",
+            "confusion",
+            "misses",
+            "size",
+            "losses",
+            "latency",
+            "alternatives",
+            "model",
+            "setup"
+        ])
     );
     assert_eq!((&seen["plots"], &seen["foreign"]), (&6.into(), &0.into()));
     assert_eq!((&seen["drawn"], &seen["numbers"], &seen["overflows"]), (&true.into(), &true.into(), &false.into()));

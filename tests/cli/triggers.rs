@@ -205,7 +205,7 @@ fn a_sweep_shows_that_unadapted_activations_miss() {
     let misses: Vec<f64> = result["rows"].as_array().unwrap().iter().map(|row| number(&row["miss_rate"])).collect();
     assert!(misses.len() == 3 && misses[0] < 0.02 && misses[1] < 0.02 && misses[2] > 0.5, "{misses:?}");
     assert_eq!(desk.read("sweep/sweep.csv").lines().count(), 4);
-    assert_eq!(desk.read("sweep/sweep.html").matches("<svg").count(), 6);
+    assert_eq!(desk.read("sweep/sweep.html").matches("<figure").count(), 7);
 }
 
 #[test]

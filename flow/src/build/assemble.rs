@@ -1,10 +1,10 @@
 //! From an early exit and a dataset to a measured trigger.
 
 use anyhow::{Result, ensure};
-use phaze_events::names_a_file;
+use phaze_events::{Beside, Data};
 use phaze_net::{EarlyExit, packing};
 use phaze_points::{HeldOutMap, WorkingPoint};
-use phaze_report::{Background, Figures, Passed, Report, uselessness};
+use phaze_report::{Background, Bit, Figures, Input, Provenance, Published, Report, Unseen, broken_rates, uselessness};
 use phaze_settings::Config;
 use phaze_trigger::{Contents, EventSet, Side, Trigger};
 
@@ -17,6 +17,7 @@ use crate::{
     progress::{Progress, Quiet},
     report,
     save::save,
+    teacher::Teacher,
 };
 
 /// The most events, and the most values, that a trigger keeps to test hardware with.
@@ -34,6 +35,11 @@ pub struct Built {
 }
 
 impl Built {
+    /// The report, with why the trigger is not what was asked for.
+    pub fn published(&self) -> Published<'_> {
+        Published { problems: &self.trigger.manifest.problems, report: &self.report }
+    }
+
     /// Writes the trigger to `folder`. A certificate that covers it, there or in the trigger that it was retuned from,
     /// is carried over.
     pub fn save(&self, folder: Folder, progress: &dyn Progress) -> Result<Trigger> {
@@ -45,8 +51,8 @@ impl Built {
 /// Where a trigger's hardware comes from.
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'a> {
-    /// It is generated.
-    New,
+    /// It is generated, for this teacher.
+    New(&'a Teacher),
     /// It is that of this trigger, which has this report.
     Earlier(&'a Trigger, &'a Report),
 }
@@ -63,35 +69,36 @@ pub(super) fn assemble(
     progress.step("Filling the map");
     let code_bits = packing::width(early_exit.graph.outputs());
     let (earlier, scheme, readers) = match origin {
-        Origin::New => (None, layout::scheme(config, code_bits), dataset.readers),
+        Origin::New(_) => (None, layout::scheme(config, code_bits), dataset.readers),
         Origin::Earlier(trigger, _) => (Some(trigger), trigger.manifest.layout.scheme(), trigger.readers),
     };
     let map = HeldOutMap::new(&dataset.sample, points, &dataset.classes, &early_exit, scheme)?;
-    let figures = Figures::new(&map, dataset.head(&early_exit, points, config)?, &dataset.classes, config);
-    let (useless, passed, map) = (uselessness(&map, &figures), Passed::new(&map), map.finish()?);
-    let problems: Vec<String> = useless.into_iter().chain(passed.problems(&map)).collect();
-    let backgrounds =
-        figures.bits.iter().enumerate().map(|(index, bit)| Background::new(&map, index, &bit.name)).collect();
+    let (bits, unseen) = (Bit::all(&map.rule, &dataset.classes, config)?, Unseen::new(&map));
+    let head = dataset.head(&early_exit, points, config)?;
+    let figures = Figures::new(&map, &unseen, &bits, &head, &dataset.classes, config);
+    let (useless, map) = (uselessness(&map, &bits, &unseen), map.finish()?);
+    let problems = useless.into_iter().chain(broken_rates(&bits, &unseen, &Unseen::new(&map))).collect();
+    let backgrounds = bits.iter().map(|bit| Background::new(&map, bit.index, &bit.name)).collect();
     let (entries, HeldOutMap { rule, votes, .. }) = (map.entries(), map);
 
     let Dataset { features, classes, model, rounded, sample, saturations, source, .. } = dataset;
     let (layout, voters, files) = match earlier {
         Some(Trigger { manifest, .. }) => (manifest.layout, manifest.voters.clone(), manifest.files.clone()),
         None => {
-            let each = read_each(&source, &features, &Quiet).map(|events| Ok(EventSet::of(&events?)));
-            let files = if source.files.len() > 1 { each.collect::<Result<_>>()? } else { Vec::new() };
+            let each = read_each(&source, &features, &Quiet).map(|loaded| Ok(EventSet::of(&loaded?.events)));
+            let files = if source.parts.len() > 1 { each.collect::<Result<_>>()? } else { Vec::new() };
             let layout = layout::layout(config, rule.bits().max(sample.outputs.width), code_bits, entries)?;
             (layout, vec![EventSet::of(&sample.events)], files)
         }
     };
     let room = layout.decision_bits();
     ensure!(rule.bits() <= room as usize, "the hardware has {room} decision bits; build again for more");
-    let side = |text: &String| if names_a_file(text) { Side::File } else { Side::Column(text.clone()) };
+    let side = |beside: &Beside| beside.column().map_or(Side::File, |name| Side::Column(name.into()));
     let contents = Contents {
         // Later scores and models must be read as these were.
         config: Config { scores: sample.outputs.kind, outputs: Some(sample.outputs.setting()), ..config.clone() },
         test_events: sample.events.select(sample.held().take(TEST_EVENTS.min(TEST_VALUES / features.len()))),
-        problems: problems.clone(),
+        problems,
         labels: source.labels.as_ref().map(side),
         weights: source.weights.as_ref().map(side),
         files,
@@ -105,17 +112,26 @@ pub(super) fn assemble(
         layout,
         readers,
     };
-    let (firmware, stages, cycle_paths_ns) = match origin {
+    let (firmware, size, stages, cycle_paths_ns) = match origin {
         Origin::Earlier(trigger, report) => {
-            (Firmware::of(trigger)?, report.stages.clone(), report.cycle_paths_ns.clone())
+            (Firmware::of(trigger)?, report.size.clone(), report.stages.clone(), report.cycle_paths_ns.clone())
         }
-        Origin::New => {
+        Origin::New(_) => {
             progress.step("Generating the Verilog");
             let (firmware, pipeline) = Firmware::generate(&contents)?;
-            (firmware, pipeline.stages, pipeline.paths)
+            (firmware, Some(report::estimate(&pipeline, config)), pipeline.stages, pipeline.paths)
         }
     };
     let (clock_mhz, latency_cycles) = (firmware.clock_mhz, firmware.hardware.latency_cycles);
+    let teacher = match origin {
+        Origin::New(teacher) => Some(teacher.role()),
+        Origin::Earlier(_, report) => report::teacher(report),
+    };
+    let backgrounds_read = config.bits.iter().filter_map(|bit| {
+        let name = Data::from(bit.background_events.as_ref()?).short_name();
+        Some(Input { role: format!("Background of {}", bit.name), name })
+    });
+    let inputs = report::inputs("", &source, teacher).into_iter().chain(backgrounds_read).collect();
     let mut report = Report {
         events: contents.votes.events(),
         slots: layout.slots(),
@@ -133,7 +149,8 @@ pub(super) fn assemble(
         stages,
         cycle_paths_ns,
         figures,
-        problems,
+        size,
+        provenance: Some(Provenance::new(inputs)),
         backgrounds,
     };
     report::examine_model(&mut report, &contents, progress);

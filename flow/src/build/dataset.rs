@@ -1,6 +1,6 @@
 //! The inputs of a build, read and checked.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use phaze_events::Source;
@@ -17,13 +17,13 @@ use crate::{
     events::read_events,
     full_model::{FullModel, choose_features},
     progress::Progress,
-    teacher::{self, Teacher},
+    teacher::{self, Function, Inputs, Scorer, Teacher},
 };
 
 /// A [`Teacher`] whose model is already made of integers.
 pub(crate) enum IntegerTeacher<'a> {
     Model(Model),
-    Scores(&'a Path),
+    Scores(&'a Scorer),
 }
 
 pub(crate) struct Dataset {
@@ -32,6 +32,8 @@ pub(crate) struct Dataset {
     pub shape: Vec<usize>,
     pub classes: Vec<String>,
     pub model: Option<Model>,
+    /// The teacher, if it is a function.
+    pub function: Option<Arc<dyn Function>>,
     pub rounded: Option<Rounded>,
     /// Who may read the model.
     pub readers: Readers,
@@ -45,10 +47,10 @@ impl Dataset {
     pub fn new(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn Progress) -> Result<Self> {
         config::check(config)?;
         match teacher {
-            Teacher::Model(path) => {
+            Teacher::Model(onnx) => {
                 ensure!(config.scores.is_none(), "`scores` has no effect without --scores; leave it out");
                 let FullModel { model, shape, rounded, classes, readers } =
-                    FullModel::import(path, source, None, config, progress)?;
+                    FullModel::import(onnx, source, None, config, progress)?;
                 let dataset = Self::read(
                     model.features.clone(),
                     IntegerTeacher::Model(model),
@@ -59,16 +61,15 @@ impl Dataset {
                 )?;
                 Ok(Self { shape, rounded: Some(rounded), readers, ..dataset })
             }
-            Teacher::Scores(path) => {
+            Teacher::Scores(scorer) => {
                 ensure!(config.model_bits.is_none(), "`model_bits` has no effect without --model; leave it out");
                 ensure!(
                     config.proof.batch_size.is_none(),
                     "`proof.batch_size` has no effect without --model; leave it out"
                 );
-                let source = &Source { scores: Some(path.clone()), ..source.clone() };
-                let survey = source.scan(config.seed)?;
-                let (features, teacher) = (choose_features(&survey, config)?, IntegerTeacher::Scores(path));
-                Ok(Self { shape: survey.shape, ..Self::read(features, teacher, None, source, config, progress)? })
+                let source = &Source { scores: scorer.table().cloned(), ..source.clone() };
+                let features = choose_features(&source.scan(config.seed)?, config)?;
+                Self::read(features, IntegerTeacher::Scores(scorer), None, source, config, progress)
             }
         }
     }
@@ -86,10 +87,13 @@ impl Dataset {
         let loaded = read_events(source, &features, progress)?;
         let events = loaded.events.len();
         ensure!(events >= 2 * MIN_EVENTS, "there are {events} events; a build needs at least {}", 2 * MIN_EVENTS);
+        let function =
+            if let IntegerTeacher::Scores(Scorer::Function(own)) = &teacher { Some(own.clone()) } else { None };
         let (outputs, model) = match teacher {
             IntegerTeacher::Model(model) => (teacher::of_model(&model, &loaded.events, progress), Some(model)),
-            IntegerTeacher::Scores(path) => {
-                let (outputs, names) = teacher::of_scores(path, events, config, progress)?;
+            IntegerTeacher::Scores(scorer) => {
+                let inputs = Inputs { events: &loaded.events, features: &features, shape: &loaded.shape };
+                let (outputs, names) = scorer.outputs(inputs, config, progress)?;
                 stated = stated.or(names);
                 (outputs, None)
             }
@@ -105,7 +109,8 @@ impl Dataset {
             "the {events} events are copies of {different}; a build needs {least} different ones"
         );
         Ok(Self {
-            shape: vec![features.len()],
+            shape: loaded.shape,
+            function,
             features,
             classes,
             model,
@@ -135,7 +140,8 @@ impl Dataset {
         let model = self.model.as_ref();
         let model = model.context("`background_events` needs a model; with --scores, use `background` and --labels")?;
         let Source { raw, columns, .. } = self.source.clone();
-        let source = Source { raw, columns, weights: bit.background_weights.clone(), ..Source::new([file]) };
+        let source =
+            Source { raw, columns, weights: bit.background_weights.as_deref().map(Into::into), ..Source::new([file]) };
         let loaded = read_events(&source, &model.features, progress)?;
         let outputs = teacher::of_model(model, &loaded.events, progress);
         Ok(Some(Sample::new(loaded.events, outputs, None, loaded.weights, config)))

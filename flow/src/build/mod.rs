@@ -25,5 +25,5 @@ pub fn build(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn
     layout::layout(config, points.len().max(dataset.sample.outputs.width), 0, 0)?;
     progress.step("Training the early exit");
     let early_exit = dataset.train(&trunk, &points, config, |job| job.train(&|share| progress.done(share)))?;
-    assemble(dataset, &points, early_exit, Origin::New, config, progress)
+    assemble(dataset, &points, early_exit, Origin::New(teacher), config, progress)
 }

@@ -1,9 +1,7 @@
 //! `retune`: other working points, or another slot, for the same early exit.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail, ensure};
-use phaze_events::Source;
+use phaze_events::{Beside, Source};
 use phaze_report::Report;
 use phaze_settings::Config;
 use phaze_trigger::{Contents, Side, Trigger};
@@ -19,6 +17,7 @@ use crate::{
     firmware::Firmware,
     progress::Progress,
     report,
+    teacher::Scorer,
 };
 
 /// Gives `trigger` what is `wanted`. For new working points, `source` must hold the events that it was built from, and
@@ -26,7 +25,7 @@ use crate::{
 pub fn retune(
     trigger: &Trigger,
     source: Option<&Source>,
-    scores: Option<&Path>,
+    scores: Option<&Scorer>,
     wanted: &Retuning,
     progress: &dyn Progress,
 ) -> Result<Built> {
@@ -56,6 +55,7 @@ fn retime(Built { trigger, report, earlier }: Built, slot: Slot, progress: &dyn 
     let (clock_mhz, latency_cycles) = (firmware.clock_mhz, firmware.hardware.latency_cycles);
     let latency_ns = latency_cycles as f64 * 1000.0 / clock_mhz;
     let report = Report {
+        size: Some(report::estimate(&pipeline, &contents.config)),
         clock_mhz,
         latency_cycles,
         latency_ns,
@@ -70,7 +70,7 @@ fn retime(Built { trigger, report, earlier }: Built, slot: Slot, progress: &dyn 
 fn refill(
     trigger: &Trigger,
     source: &Source,
-    scores: Option<&Path>,
+    scores: Option<&Scorer>,
     wanted: &Points,
     progress: &dyn Progress,
 ) -> Result<Built> {
@@ -92,14 +92,16 @@ fn refill(
         source.weights.is_some() || manifest.weights != Some(Side::File),
         "{name} was built with a file of weights, without which its rates would be others; give it again with --weights"
     );
-    let or_column = |given: &Option<String>, built: &Option<Side>| match built {
-        Some(Side::Column(column)) if given.is_none() => Some(column.clone()),
+    let or_column = |given: &Option<Beside>, built: &Option<Side>| match built {
+        Some(Side::Column(column)) if given.is_none() => Some(Beside::Column(column.clone())),
         _ => given.clone(),
     };
     let (labels, weights) =
         (or_column(&source.labels, &manifest.labels), or_column(&source.weights, &manifest.weights));
-    let (source, report) =
-        (Source { labels, weights, scores: scores.map(Into::into), ..source.clone() }, report::read(trigger)?);
+    let (source, report) = (
+        Source { labels, weights, scores: scores.and_then(Scorer::table).cloned(), ..source.clone() },
+        report::read(trigger)?,
+    );
     let mut dataset =
         Dataset::read(manifest.features.clone(), teacher, Some(manifest.classes.clone()), &source, &config, progress)?;
     let matched = certify::match_sets(&manifest.voters, &dataset.sample.events);

@@ -8,10 +8,13 @@ use phaze_settings::Config;
 use phaze_train::{Job, Oracle};
 
 use super::dataset::Dataset;
+use crate::teacher;
 
 /// Training sees at most this many events, and at most this many values. All events vote.
 const TRAINING_EVENTS: usize = 400_000;
 const TRAINING_VALUES: usize = 1 << 26;
+/// The operations that a function is taken to spend on an event. Timing it would make builds differ.
+const FUNCTION_WORK: usize = 50_000;
 
 impl Dataset {
     /// The full model's first `depth` layers.
@@ -40,10 +43,15 @@ impl Dataset {
         let graph = self.model.as_ref().map(|model| &model.graph);
         let label = graph.map(|graph| |events: &Events| Ok(graph.evaluator().evaluate(events.values())));
         let cost = graph.map(Graph::size).map_or(0, |size| size.macs + 16 * size.values + size.tree_nodes);
+        let ask = self
+            .function
+            .as_deref()
+            .map(|function| teacher::asking(function, &self.features, &self.shape, &self.sample));
+        let asked = ask.as_ref().map(|label| Oracle { label, work: FUNCTION_WORK });
         Ok(work(&Job {
             features: &self.features,
             shape: &self.shape,
-            oracle: label.as_ref().map(|label| Oracle { label, work: cost }),
+            oracle: label.as_ref().map(|label| Oracle { label, work: cost }).or(asked),
             trunk,
             events: &events.select(chosen.clone()),
             outputs: &chosen.flat_map(|event| outputs.row(event)).copied().collect::<Vec<_>>(),

@@ -19,7 +19,7 @@ pub(crate) use prove::prove_segments;
 pub use prove::{Proved, Task, prove};
 pub use rule::describe_rule;
 pub(crate) use verify::verify_own;
-pub use verify::{Expectations, Verdict, verify};
+pub use verify::{Expectations, Verdict, trigger_to_verify, verify};
 
 /// `events` cut into the last few `voters`, if they are exactly those.
 pub(crate) fn match_sets(voters: &[EventSet], events: &Events) -> Option<Vec<std::ops::Range<usize>>> {

@@ -31,6 +31,18 @@ pub enum Task {
     Merge,
 }
 
+impl Task {
+    /// That of proving one `shard`, or to `merge` them all, or else everything.
+    pub fn new(shard: Option<Shard>, merge: bool) -> Result<Self> {
+        match (shard, merge) {
+            (Some(_), true) => bail!("--merge takes every shard; leave out --shard"),
+            (Some(shard), false) => Ok(Self::Shard(shard)),
+            (None, true) => Ok(Self::Merge),
+            (None, false) => Ok(Self::All),
+        }
+    }
+}
+
 /// What `prove` did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proved {
@@ -48,6 +60,13 @@ pub struct Proved {
     pub seconds: f64,
     /// The check of the finished certificate; none for a shard.
     pub certificate: Option<Verdict>,
+}
+
+impl Proved {
+    /// Whether any certificate that it wrote is valid.
+    pub fn passed(&self) -> bool {
+        self.certificate.as_ref().is_none_or(|verdict| verdict.valid)
+    }
 }
 
 /// Proves the events that voted in `trigger`. `source` holds all of them, or those that its

@@ -93,6 +93,12 @@ impl Verdict {
     }
 }
 
+/// The trigger to expect of `certificate`: the one that is `named`, or else the one that holds it. Someone who names a
+/// trigger's folder wants to know about that trigger.
+pub fn trigger_to_verify(certificate: &Path, named: Option<&Path>) -> Result<Option<Trigger>> {
+    Ok(named.or(Some(certificate).filter(|folder| Trigger::is_at(folder))).map(Trigger::open_unchecked).transpose()?)
+}
+
 /// Checks the certificate in `folder`, or in the trigger that `folder` is. Of an expected trigger it checks
 /// everything: the map, the full model and the hardware's files.
 pub fn verify(folder: &Path, expected: &Expectations, progress: &dyn Progress) -> Result<Verdict> {

@@ -113,7 +113,7 @@ impl Loop<'_> {
     fn learn(&mut self, admitted: Events, seen: &str) -> Result<Vec<String>> {
         let (old, new, count) = (self.journal.log.current(), self.journal.next_version(), admitted.len());
         let folder = Folder::new(&self.journal.path(new), Kind::Trigger)?;
-        let added = update::add(&self.trigger, vec![admitted], &Judge::Same, update::Rates::Held, &Quiet)?
+        let added = update::add(&self.trigger, admitted.into(), &Judge::Same, update::Rates::Held, &Quiet)?
             .save(folder, &Quiet)?
             .change
             .added;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use phaze_events::Source;
+use phaze_events::{Beside, Data, Source};
 use phaze_files::{HIDDEN, parent, resolve, same_file};
 use walkdir::WalkDir;
 
@@ -121,7 +121,8 @@ fn without_names(source: &Path) -> Vec<&Path> {
 
 /// What `source` names, as inputs for [`check`].
 pub fn input_files(source: &Source) -> Vec<PathBuf> {
-    let sides = source.labels.iter().chain(&source.weights).map(PathBuf::from);
-    let parts = source.files.iter().flat_map(|file| without_names(file)).flat_map(phaze_events::parquet_parts);
-    source.files.iter().cloned().chain(sides).chain(parts).collect()
+    let files = || source.parts.iter().filter_map(Data::file);
+    let sides = source.besides().filter_map(Beside::apart).chain(&source.scores).filter_map(Data::file);
+    let parts = files().flat_map(without_names).flat_map(phaze_events::parquet_parts);
+    files().chain(sides).map(PathBuf::from).chain(parts).collect()
 }

@@ -18,6 +18,7 @@ pub enum Kind {
     Trigger,
     Example,
     Sweep,
+    Evaluation,
     Patterns,
     Transformer,
     Watch,

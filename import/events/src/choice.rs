@@ -129,7 +129,7 @@ fn same_columns(a: &[usize], b: &[usize]) -> bool {
 }
 
 /// The columns of numbers that are not `taken`. Lists count unless the rest have the `width`.
-fn defaults(columns: &[Column], taken: &[usize], width: Option<usize>) -> Vec<usize> {
+pub fn defaults(columns: &[Column], taken: &[usize], width: Option<usize>) -> Vec<usize> {
     let having = |roles: &[Role]| {
         let free = |index: &usize| roles.contains(&columns[*index].role) && !taken.contains(index);
         (0..columns.len()).filter(free).collect_vec()

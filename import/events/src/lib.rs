@@ -1,6 +1,6 @@
 //! Readers for event files: npy, npz, delimited text, Parquet, HDF5 and ROOT.
 //!
-//! A [`Source`] names the files and their columns. [`Source::scan`] surveys them, which gives
+//! A [`Source`] names the files, or arrays in memory, and their columns. [`Source::scan`] surveys them, which gives
 //! automatic formats and a sample to calibrate a model on. [`Source::read`] then streams them into
 //! integers, and never holds more than a block of floats.
 //!
@@ -21,9 +21,9 @@
 
 mod choice;
 mod columns;
+mod data;
 mod files;
 mod labels;
-mod memory;
 mod names;
 mod scores;
 mod side;
@@ -35,11 +35,11 @@ mod walk;
 mod wanted;
 
 pub use choice::Input;
+pub use data::{Array, Data, Lent, Values};
 pub use files::{is_parquet_folder, npy::write_npy, parquet_parts};
 pub use labels::Labels;
-pub use memory::{Matrix, Values};
 pub use scores::{Scores, read_scores};
-pub use side::{names_a_file, read_labels, read_weights};
+pub use side::{Beside, names_a_file, read_labels, read_weights};
 pub use source::{Loaded, Source};
 pub use spelling::{parse_format, spell_format};
 pub use survey::{Spread, Survey};

@@ -1,8 +1,6 @@
 //! Another model's outputs on the events.
 
-use std::path::Path;
-
-use crate::{Result, Source};
+use crate::{Data, Result, Source};
 
 /// Another model's outputs on the events.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,10 +13,10 @@ pub struct Scores {
     pub values: Vec<f32>,
 }
 
-/// Reads `FILE[:NAME]` as a matrix with a row per event and a column per class.
-pub fn read_scores(file: impl AsRef<Path>) -> Result<Scores> {
+/// Reads `data` as a matrix with a row per event and a column per class.
+pub fn read_scores(data: impl Into<Data>) -> Result<Scores> {
     let mut values = Vec::new();
-    let summary = Source::new([file.as_ref()]).walk(Default::default(), |rows| {
+    let summary = Source::new([data]).walk(Default::default(), |rows| {
         rows.reserve(&mut values)?;
         values.extend(rows.features().flatten().map(|&value| value as f32));
         Ok(())

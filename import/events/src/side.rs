@@ -1,13 +1,13 @@
-//! Files that go with the events, row for row: labels and weights.
+//! What goes with the events, row for row: labels, weights, and quantities to plot against.
 
-use std::path::Path;
+use std::{fmt, path::Path};
 
 use itertools::Itertools;
 
 use crate::columns::Finder;
 use crate::table::{Block, Request, Role, Table};
 use crate::wanted::Wanted;
-use crate::{Labels, Result, fail, files, labels};
+use crate::{Data, Labels, Result, fail, files, labels};
 
 /// Whether `text`, as `FILE[:NAME]`, is a file that exists. If not, it may name a column.
 pub fn names_a_file(text: &str) -> bool {
@@ -15,14 +15,51 @@ pub fn names_a_file(text: &str) -> bool {
     name.is_some() || path.is_file()
 }
 
-/// The column that `option` names, unless it names a file.
-pub fn column(option: &Option<String>) -> Option<&str> {
-    option.as_deref().filter(|text| !names_a_file(text))
+/// Where something lies that goes with the events.
+#[derive(Clone, Debug)]
+pub enum Beside {
+    /// Among their own columns.
+    Column(String),
+    /// Elsewhere.
+    Apart(Data),
 }
 
-/// Reads `FILE[:NAME]` as whole numbers, names or one-hot rows. `NAME` is an array or a column.
-pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
-    files::with_table(file.as_ref(), &Wanted::default(), |table| {
+impl Beside {
+    /// The column's name, if it is one.
+    pub fn column(&self) -> Option<&str> {
+        if let Self::Column(name) = self { Some(name) } else { None }
+    }
+
+    /// The data, if it is no column.
+    pub fn apart(&self) -> Option<&Data> {
+        if let Self::Apart(data) = self { Some(data) } else { None }
+    }
+
+    /// Its name without any folder.
+    pub fn short_name(&self) -> String {
+        self.apart().map_or_else(|| self.to_string(), Data::short_name)
+    }
+}
+
+/// A `FILE[:NAME]` that exists, or else a column.
+impl From<&str> for Beside {
+    fn from(text: &str) -> Self {
+        if names_a_file(text) { Self::Apart(text.into()) } else { Self::Column(text.into()) }
+    }
+}
+
+impl fmt::Display for Beside {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Column(name) => name.fmt(f),
+            Self::Apart(data) => data.fmt(f),
+        }
+    }
+}
+
+/// Reads `data` as whole numbers, names or one-hot rows.
+pub fn read_labels(data: impl Into<Data>) -> Result<Labels> {
+    files::with_table(&data.into(), &Wanted::default(), |table| {
         let chosen = match (having(table, Role::Feature), having(table, Role::Text)) {
             (numbers, texts) if !numbers.is_empty() && texts.is_empty() => numbers,
             (numbers, texts) if numbers.is_empty() && texts.len() == 1 => texts,
@@ -39,21 +76,26 @@ pub fn read_labels(file: impl AsRef<Path>) -> Result<Labels> {
     })
 }
 
-/// Reads `FILE[:NAME]` as one finite weight per event. Weights may be negative.
-pub fn read_weights(file: impl AsRef<Path>) -> Result<Vec<f64>> {
-    files::with_table(file.as_ref(), &Wanted { width: Some(1), ..Wanted::default() }, |table| {
+/// Reads `data` as one finite weight per event. Weights may be negative.
+pub fn read_weights(data: impl Into<Data>) -> Result<Vec<f64>> {
+    read_column(&data.into(), "weights")
+}
+
+/// Reads `data` as one finite number per event. A message says `what` they are.
+pub fn read_column(data: &Data, what: &str) -> Result<Vec<f64>> {
+    files::with_table(data, &Wanted { width: Some(1), ..Wanted::default() }, |table| {
         let numbers = having(table, Role::Feature);
         if numbers.len() != 1 {
-            fail!("it has {} columns of numbers; expected one of weights. Choose it as FILE:NAME", numbers.len());
+            fail!("it has {} columns of numbers; expected one of {what}. Choose it as FILE:NAME", numbers.len());
         }
         let title = [Finder::new(&table.columns).title(numbers[0])];
-        let mut weights = Vec::new();
+        let mut values = Vec::new();
         table.stream(&Request { numbers, text: None }, |block, before| {
             check_finite(block, before, &title)?;
-            weights.extend(&block.numbers);
+            values.extend(&block.numbers);
             Ok(())
         })?;
-        Ok(weights)
+        Ok(values)
     })
 }
 

@@ -6,13 +6,10 @@ use itertools::Itertools;
 
 use crate::choice::{self, Expected};
 use crate::columns::Finder;
-use crate::side::{check_finite, column};
+use crate::side::check_finite;
 use crate::table::{Block, Request, Table};
 use crate::wanted::Wanted;
-use crate::{Error, MAX_EVENTS, MAX_VALUES, Result, Source, fail, files, labels};
-
-/// What messages call events that are in memory.
-const IN_MEMORY: &str = "the array of events";
+use crate::{Beside, Data, Error, MAX_EVENTS, MAX_VALUES, Result, Source, fail, files, labels};
 
 /// What a pass over the files found.
 pub(crate) struct Summary {
@@ -23,7 +20,7 @@ pub(crate) struct Summary {
     pub notes: Vec<String>,
 }
 
-/// A checked block. Each row holds the features, then any weight, then any numeric label.
+/// A checked block. Each row holds the features, then any weight, then any quantities to plot against, then any numeric label.
 pub(crate) struct Batch<'a> {
     pub block: &'a Block,
     /// The rows of this file before the block.
@@ -80,19 +77,15 @@ impl Source {
         sink: impl FnMut(&Batch) -> Result<()>,
     ) -> Result<Summary> {
         let mut walk = Walk { source: self, expected, sink, rows: 0, shape: None, notes: Vec::new() };
-        for file in &self.files {
-            let within = self.within(file);
-            let others = [&self.labels, &self.weights].into_iter().filter_map(column).chain(within.iter().copied());
+        for part in &self.parts {
+            let within = part.file().map_or(Vec::new(), |file| self.within(file));
+            let others = self.besides().filter_map(Beside::column).chain(within.iter().copied());
             let others = others.map(Into::into).collect();
             let wanted = match self.columns.is_empty() {
                 true => Wanted { names: walk.expected.sought(), width: walk.expected.width, others },
                 false => Wanted { names: self.columns.clone(), width: None, others },
             };
-            files::with_table(file, &wanted, |table| walk.table(&file.display().to_string(), table, &within))?;
-        }
-        if let Some(events) = &self.memory {
-            let read = events.table().and_then(|mut table| walk.table(IN_MEMORY, &mut table, &[]));
-            read.map_err(|error| Error(format!("{IN_MEMORY}: {error}")))?;
+            files::with_table(part, &wanted, |table| walk.table(&part.to_string(), table, &within))?;
         }
         let Walk { expected, rows, shape, notes, .. } = walk;
         let Some((width, shape)) = expected.width.zip(shape) else { fail!("no event file was given; use --events") };
@@ -101,7 +94,7 @@ impl Source {
 
     /// The `NAME` of each of the labels, weights and scores that are given as `file:NAME`.
     fn within(&self, file: &Path) -> Vec<&str> {
-        let sides = self.labels.iter().chain(&self.weights).map(Path::new).chain(self.scores.as_deref());
+        let sides = self.besides().filter_map(Beside::apart).chain(&self.scores).filter_map(Data::file);
         let file = files::split(file).0.canonicalize().ok();
         let same = |path: &Path| file.is_some() && path.canonicalize().ok() == file;
         sides.map(files::split).filter_map(|(path, name)| name.filter(|_| same(path))).collect()
@@ -112,20 +105,29 @@ impl<Sink: FnMut(&Batch) -> Result<()>> Walk<'_, Sink> {
     /// Streams the `table` that is called `title`. The columns or arrays `within` are no features.
     fn table(&mut self, title: &str, table: &mut Table, within: &[&str]) -> Result<()> {
         let (source, finder) = (self.source, Finder::new(&table.columns));
-        let find = |flag: &str, option: &Option<String>| {
-            let found = column(option).map_or(Ok(Vec::new()), |name| finder.find_all(name));
+        let find = |flag: &str, beside: Option<&Beside>| {
+            let found = beside.and_then(Beside::column).map_or(Ok(Vec::new()), |name| finder.find_all(name));
             found.map_err(|error| Error(format!("{flag} names neither a file nor a column: {error}")))
         };
-        let (label, weight) = (find("--labels", &source.labels)?, find("--weights", &source.weights)?);
-        if weight.len() > 1 {
-            fail!("--weights names {} columns; expected one", weight.len());
-        }
-        finder.check_numeric(&weight)?;
+        let number = |flag: &str, beside: Option<&Beside>| {
+            let found = find(flag, beside)?;
+            if found.len() > 1 {
+                fail!("{flag} names {} columns; expected one", found.len());
+            }
+            finder.check_numeric(&found).map(|()| found)
+        };
+        let (label, weight) =
+            (find("--labels", source.labels.as_ref())?, number("--weights", source.weights.as_ref())?);
+        let versus: Vec<usize> =
+            source.versus.iter().map(|quantity| number("--versus", Some(quantity))).flatten_ok().try_collect()?;
         let mut taken = [&label[..], &weight].concat();
         for name in within.iter().map(|name| name.trim_matches('/')) {
             // What is not found here lies in another table of the file.
             let name = name.strip_prefix(&format!("{}/", table.path)).unwrap_or(name);
             taken.extend(finder.find_all(name).unwrap_or_default());
+        }
+        if Some(choice::defaults(&table.columns, &taken, self.expected.width).len()) != self.expected.width {
+            taken.extend(&versus);
         }
         let (features, shape) = choice::features(table, &source.columns, &taken, &self.expected)?;
         self.shape.get_or_insert(shape);
@@ -135,7 +137,7 @@ impl<Sink: FnMut(&Batch) -> Result<()>> Walk<'_, Sink> {
         self.notes
             .extend([table.description.clone()].into_iter().chain(left_out).map(|note| format!("{title}: {note}")));
 
-        let mut request = Request { numbers: [features, weight].concat(), text: None };
+        let mut request = Request { numbers: [features, weight, versus].concat(), text: None };
         labels::request(table, &label, &mut request)?;
         let titles = request.numbers.iter().map(|&index| finder.title(index)).collect_vec();
         let stated = table.rows.unwrap_or(0);

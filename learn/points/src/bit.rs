@@ -30,7 +30,7 @@ fn position(class: &Class, names: &[String]) -> Result<usize, Error> {
 }
 
 /// The positions of `classes` among `names`, each once.
-pub(crate) fn positions(classes: &[Class], names: &[String]) -> Result<Vec<usize>, Error> {
+pub fn positions(classes: &[Class], names: &[String]) -> Result<Vec<usize>, Error> {
     classes.iter().map(|class| position(class, names)).process_results(|all| all.unique().collect())
 }
 

@@ -24,6 +24,7 @@ mod repeats;
 mod sample;
 mod working_point;
 
+pub use bit::positions;
 pub use codes::Codes;
 pub use held_out::HeldOutMap;
 pub use outputs::{Outputs, default_rule};

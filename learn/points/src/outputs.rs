@@ -86,14 +86,20 @@ impl Outputs {
         // A score's units must not matter, so its step follows its size.
         let finest = 2f64.powi(largest.log2().ceil() as i32) / Voting::REACH as f64;
         let step = if kind == ScoreKind::Values { finest } else { finest.max(LOGIT_STEP) };
+        let empty = Self { values: Vec::new(), width, step, meaning, kind: Some(kind) };
+        Ok(Self { values: empty.integers(scores), ..empty })
+    }
+
+    /// More `scores` of the kind that these were made from, in the same units.
+    pub fn integers(&self, scores: &[f32]) -> Vec<i64> {
         let log = |probability: f64| probability.max(1e-12).ln();
-        let output = |score: f64| match (kind, meaning) {
-            (ScoreKind::Probabilities, Meaning::Classes(_)) => log(score),
-            (ScoreKind::Probabilities, _) => log(score) - log(1.0 - score),
+        let output = |score: f64| match (self.kind, self.meaning) {
+            (Some(ScoreKind::Probabilities), Meaning::Classes(_)) => log(score),
+            (Some(ScoreKind::Probabilities), _) => log(score) - log(1.0 - score),
             _ => score,
         };
-        let values = scores.iter().map(|&score| (output(score.into()) / step).floor() as i64).collect();
-        Ok(Self { values, width, step, meaning, kind: Some(kind) })
+        let reach = Voting::REACH as f64;
+        scores.iter().map(|&score| (output(score.into()) / self.step).floor().clamp(-reach, reach) as i64).collect()
     }
 
     /// The `outputs` setting that gives their meaning.

@@ -42,8 +42,8 @@ impl Job<'_> {
                 let classifiers = || limits.iter().map(|&limit| tables.classifier(self, limit, &meter)).collect();
                 let (classifiers, guard): (Vec<_>, _) = rayon::join(classifiers, || tables.guard(self, &meter));
                 let guard = guard?;
-                let join = |(classifier, &limit)| tables.early_exit(&classifier?, guard.as_ref(), limit);
-                classifiers.into_iter().zip(limits).map(join).collect::<Result<_, _>>()?
+                let join = |(classifier, &limit)| Ok(tables.early_exit(&classifier?, guard.as_ref(), limit)?);
+                classifiers.into_iter().zip(limits).map(join).collect::<Result<_, Error>>()?
             }
             Recipe::Better(tables, relu) => self.contest(tables, relu, limits, &meter)?,
         })

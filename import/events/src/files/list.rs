@@ -31,3 +31,12 @@ impl Shape {
         Ok(whole.into_iter().chain(elements).collect())
     }
 }
+
+/// The columns of `name`, of which an event has one array of this `shape` or, if it is `ragged`, a list of them.
+pub fn columns(name: &str, ragged: bool, shape: &[usize], asked: usize) -> Result<Vec<(Column, usize)>> {
+    match (ragged, shape) {
+        (true, object) => Shape { length: None, object: object.into() }.columns(name, asked),
+        (false, [length, object @ ..]) => Shape { length: Some(*length), object: object.into() }.columns(name, 0),
+        (false, []) => Ok(vec![(Column::numeric(Some(name.into())), 0)]),
+    }
+}

@@ -6,6 +6,7 @@ mod container;
 mod dialect;
 mod hdf5;
 mod list;
+mod memory;
 pub mod npy;
 mod npz;
 mod packed;
@@ -23,7 +24,7 @@ pub use self::parquet::folder::{is_parquet_folder, parquet_parts};
 use crate::columns::narrow;
 use crate::table::{Table, guarded};
 use crate::wanted::Wanted;
-use crate::{Error, Result, fail};
+use crate::{Data, Error, Result, fail};
 
 /// How files begin that are not read, and what to do with them.
 const FOREIGN: [(&[u8], &str); 6] = [
@@ -42,11 +43,16 @@ pub fn split(spec: &Path) -> (&Path, Option<&str>) {
     parts.find(|(path, _)| path.is_file() || is_parquet_folder(path)).unwrap_or((spec, None))
 }
 
-/// Opens `FILE[:NAME]` for `job`, and puts the file's name before any error.
-pub fn with_table<T>(spec: &Path, wanted: &Wanted, job: impl FnOnce(&mut Table) -> Result<T>) -> Result<T> {
-    let (path, name) = split(spec);
-    let result = guarded(|| open(path, name, wanted)).and_then(|mut table| job(&mut table));
-    result.map_err(|error| Error(format!("{}: {error}", spec.display())))
+/// Opens `data` for `job`, and puts its name before any error.
+pub fn with_table<T>(data: &Data, wanted: &Wanted, job: impl FnOnce(&mut Table) -> Result<T>) -> Result<T> {
+    let table = match data {
+        Data::File(spec) => {
+            let (path, name) = split(spec);
+            guarded(|| open(path, name, wanted))
+        }
+        Data::Memory { arrays, .. } => memory::open(arrays, wanted),
+    };
+    table.and_then(|mut table| job(&mut table)).map_err(|error| Error(format!("{data}: {error}")))
 }
 
 fn open(path: &Path, name: Option<&str>, wanted: &Wanted) -> Result<Table> {

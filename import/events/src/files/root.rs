@@ -10,7 +10,7 @@ use itertools::Itertools;
 use phaze_tools::Packages;
 use serde::{Deserialize, Serialize};
 
-use super::list::Shape;
+use super::list;
 use super::remote::Link;
 use crate::columns::narrow;
 use crate::table::{Block, Column, Request, Role, Rows, Table, check_size};
@@ -114,15 +114,9 @@ pub fn open(path: &Path, name: Option<&str>, wanted: &Wanted) -> Result<Table> {
     let (leading, mut columns, mut places) = (wanted.leading(), Vec::new(), Vec::new());
     for (index, leaf) in tree.leaves.iter().enumerate() {
         let name = leaf.name();
-        let laid_out = match (leaf.kind, leaf.ragged, &leaf.shape[..]) {
-            (Role::Feature, true, object) => {
-                Shape { length: None, object: object.into() }.columns(&name, leading(&name))?
-            }
-            (Role::Feature, false, [length, object @ ..]) => {
-                Shape { length: Some(*length), object: object.into() }.columns(&name, 0)?
-            }
-            (Role::Feature, ..) => vec![(Column::numeric(Some(name)), 0)],
-            (role, ..) => vec![(Column { name: Some(name), role }, 0)],
+        let laid_out = match leaf.kind {
+            Role::Feature => list::columns(&name, leaf.ragged, &leaf.shape, leading(&name))?,
+            role => vec![(Column { name: Some(name), role }, 0)],
         };
         for (column, element) in laid_out {
             columns.push(column);

@@ -1,6 +1,8 @@
 //! Which columns become the features.
 
-use phaze_events::{Input, Matrix, Source, Values, read_scores};
+use std::sync::Arc;
+
+use phaze_events::{Array, Beside, Data, Input, Source, Values, read_scores};
 
 use phaze_net::Events;
 
@@ -92,7 +94,7 @@ fn scores_labels_and_weights_in_the_event_file_are_no_features() {
         assert!(names.len() == 4 && !names.contains(&"weight".into()), "{scores}: {names:?}");
     }
     assert_eq!(read_scores(path("table.h5:weight")).unwrap().values[..3], [-1.0, 0.0, 1.0]);
-    let source = Source { weights: Some(path("frame.csv:weight")), ..Source::new([path("frame.csv")]) };
+    let source = Source { weights: Some(path("frame.csv:weight").as_str().into()), ..Source::new([path("frame.csv")]) };
     assert_eq!(source.scan(0).unwrap().width, 4);
     let source = Source { scores: Some(path("inputs.npz:jet").into()), ..Source::new([path("inputs.npz")]) };
     assert_eq!(source.scan(0).unwrap().shape, [3, 2]);
@@ -102,16 +104,35 @@ fn scores_labels_and_weights_in_the_event_file_are_no_features() {
 
 #[test]
 fn events_in_memory_are_read_as_a_file_is() {
-    let (values, names) = (Values::F32([1.0, 2.5, 0.0, 3.0, 4.0, 1.0].into()), ["b", "a", "y"].map(String::from));
-    let table = Matrix { values, shape: vec![2, 3], names: Some(names.into()) };
-    let loaded = Source { labels: Some("y".into()), ..Source::of(table.clone()) }.read(&quarters(&["a", "b"])).unwrap();
+    let numbers = |values: &[f32]| Values::F32(Arc::new(values.to_vec()));
+    let array = |name: &str, values: Values, rows: usize, offsets| Array {
+        name: Some(name.into()),
+        values,
+        shape: vec![rows],
+        offsets,
+    };
+    let arrays = vec![
+        array("b", numbers(&[1.0, 3.0]), 2, None),
+        array("a", Values::F64(Arc::new([2.5, 4.0])), 2, None),
+        array("y", Values::Text(Arc::new(["top", "qcd"].map(String::from))), 2, None),
+        array("pt", numbers(&[5.0, 6.0, 7.0, 8.0]), 4, Some(vec![0, 3, 4])),
+    ];
+    let frame = Source::new([Data::Memory { name: "frame".into(), arrays }]);
+    let weights = Some(Beside::Apart(Data::matrix("weights", numbers(&[0.5, 2.0]), vec![2])));
+    let labelled =
+        Source { labels: Some("y".into()), weights, versus: vec!["pt[1]".into(), "a".into()], ..frame.clone() };
+    let loaded = labelled.read(&quarters(&["a", "b"])).unwrap();
     assert_eq!(loaded.events.values(), [10, 4, 16, 12]);
-    assert_eq!(loaded.labels.unwrap().classes(None).unwrap(), [0, 1]);
-    assert_eq!(
-        Source::of(Matrix { shape: vec![1, 3, 2], names: None, ..table.clone() }).scan(0).unwrap().shape,
-        [3, 2]
-    );
-    assert_refused(Source::of(Matrix { shape: vec![3, 3], ..table }).scan(0), "do not fill the shape [3, 3]");
+    assert_eq!(loaded.labels.unwrap().classes(None).unwrap(), [1, 0]);
+    assert_eq!((loaded.weights, loaded.versus), (Some(vec![0.5, 2.0]), vec![vec![6.0, 0.0], vec![2.5, 4.0]]));
+    assert_eq!(frame.read(&quarters(&["pt[0]", "pt[1]"])).unwrap().events.values(), [20, 24, 32, 0]);
+    // A quantity to plot against is a feature only if the others are too few.
+    let versus = Source { versus: vec!["b".into()], ..frame };
+    assert_eq!(versus.read(&quarters(&[""])).unwrap().events.values(), [10, 16]);
+    assert_eq!(versus.read(&quarters(&["", ""])).unwrap().events.values(), [4, 10, 12, 16]);
+    let matrix = |shape: &[usize]| Source::new([Data::matrix("matrix", numbers(&[0.0; 6]), shape.into())]).scan(0);
+    assert_eq!(matrix(&[1, 3, 2]).unwrap().shape, [3, 2]);
+    assert_refused(matrix(&[3, 3]), "do not fill the shape [3, 3]");
     let events = Events::new(2, vec![-7, 8, 9, 10]);
     assert_eq!(Source::of_integers(&events).read(&quarters(&["a", "b"])).unwrap().events, events);
 }

@@ -79,11 +79,11 @@ fn several_files_follow_the_first_one_s_names() {
 #[test]
 fn side_files_must_match_the_events() {
     let path = |name| files().join(name).display().to_string();
-    let source = Source { labels: Some(path("names.npy")), ..Source::new([path("matrix.npy")]) };
+    let source = Source { labels: Some(path("names.npy").as_str().into()), ..Source::new([path("matrix.npy")]) };
     let labels = source.read(&quarters(&NAMES)).unwrap().labels.unwrap();
     assert_eq!(labels.classes(Some(&["top", "B", "c"].map(String::from))).unwrap()[..3], [1, 2, 0]);
     assert_refused(labels.classes(Some(&["g", "q"].map(String::from))), "expected the classes \"g\", \"q\"");
-    let doubled = Source { files: vec![path("matrix.npy").into(); 2], ..source };
+    let doubled = Source { parts: vec![path("matrix.npy").into(); 2], ..source };
     assert_refused(doubled.read(&quarters(&NAMES)), "it has 12 rows; expected one for each of the 24 events");
     assert_refused(read_labels(path("matrix.npy")), "one-hot");
     assert_refused(read_labels(path("frame.csv")), "choose one as FILE:NAME");

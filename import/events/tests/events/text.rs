@@ -96,6 +96,6 @@ fn columns_without_names_are_chosen_by_position() {
 #[test]
 fn a_list_of_text_labels_may_have_a_header() {
     for text in ["g\nh\ng\n", "class\ng\nh\ng\n", "2b\n4top\n2b\n", "y\n0.0\n1.0\n0\n"] {
-        assert_eq!(read_labels(&written(text).1.files[0]).unwrap().classes(None).unwrap(), [0, 1, 0]);
+        assert_eq!(read_labels(written(text).1.parts[0].clone()).unwrap().classes(None).unwrap(), [0, 1, 0]);
     }
 }

@@ -10,7 +10,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array1, Array2};
-use phaze_events::{Matrix, Source, Values};
+use phaze_events::{Data, Source, Values};
 use phaze_net::random::seeded;
 use phaze_onnx::{Activation, Dense, FloatNetwork, Imported, Quantised};
 use rand::Rng;
@@ -29,7 +29,9 @@ fn import_bytes(bytes: &[u8]) -> Result<Imported, phaze_onnx::Error> {
 /// The integer model in the formats that the command line would choose for `events`.
 fn automatic(imported: &Imported, events: &[f32]) -> Result<Quantised, phaze_onnx::Error> {
     let shape = vec![events.len() / imported.width(), imported.width()];
-    let survey = Source::of(Matrix { values: Values::F32(events.into()), shape, names: None }).scan(0).unwrap();
+    let survey = Source::new([Data::matrix("events", Values::F32(std::sync::Arc::new(events.to_vec())), shape)])
+        .scan(0)
+        .unwrap();
     match imported.input_formats() {
         Some(formats) => imported.quantise(survey.with_formats(formats), events, None),
         None => imported.quantise_widening(|bits| survey.features_of_width(bits), events, None),
