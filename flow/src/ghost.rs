@@ -168,5 +168,5 @@ fn model_folder(model: &Path, out: &Path) -> Result<output::Folder> {
 }
 
 fn write_transformer(model: &Transformer, folder: output::Folder) -> Result<()> {
-    folder.commit_with(|staged| model.save(staged))
+    folder.commit_with(|staged| Ok(model.save(staged)?))
 }

@@ -97,6 +97,7 @@ impl Hollow {
             depth: self.depth.unwrap_or(default),
             width: self.width.unwrap_or(default),
             pad: self.pad.unwrap_or(1),
+            shares: 0.0,
             disguises: self
                 .disguise
                 .map_or(Vec::new(), |list| if list.is_empty() { Disguise::ALL.into() } else { list }),

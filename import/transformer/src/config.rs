@@ -1,16 +1,15 @@
 //! `config.json`. A key that is absent has the default of the `transformers` package.
 
-use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Activation, Family, MAX_WEIGHTS, Shape};
+use crate::{Activation, Error, Family, MAX_WEIGHTS, Result, Shape, fail};
 
 type Json = Map<String, Value>;
 
 /// No size is greater, so products of three cannot overflow.
-const MAX_SIZE: usize = 1 << 20;
+pub const MAX_SIZE: usize = 1 << 20;
 /// Each family's keys for the number of blocks, the width, the heads and the neurons.
 const GPT2_SIZES: [&str; 4] = ["n_layer", "n_embd", "n_head", "n_inner"];
 const LLAMA_SIZES: [&str; 4] = ["num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size"];
@@ -31,28 +30,28 @@ pub struct Config {
 }
 
 fn get<T: DeserializeOwned>(json: &Json, key: &str) -> Result<Option<T>> {
-    Option::deserialize(json.get(key).unwrap_or(&Value::Null)).map_err(|error| anyhow!("{key}: {error}"))
+    Option::deserialize(json.get(key).unwrap_or(&Value::Null)).map_err(|error| Error(format!("{key}: {error}")))
 }
 
 fn size(json: &Json, key: &str, default: usize) -> Result<usize> {
     match get(json, key)?.unwrap_or(default) {
         size @ 1..=MAX_SIZE => Ok(size),
-        size => bail!("{key} is {size}; expected 1 to {MAX_SIZE}"),
+        size => fail!("{key} is {size}; expected 1 to {MAX_SIZE}"),
     }
 }
 
 impl Config {
     pub fn parse(json: Json) -> Result<Self> {
-        let Some(family) = get(&json, "model_type")? else { bail!("it has no model_type; expected gpt2 or llama") };
+        let Some(family) = get(&json, "model_type")? else { fail!("it has no model_type; expected gpt2 or llama") };
         let config = if family == Family::Gpt2 { Self::gpt2(json) } else { Self::llama(json) }?;
         let Shape { blocks, width, heads, groups, .. } = config.shape;
         if !heads.is_multiple_of(groups) {
-            bail!("{heads} heads cannot share {groups} key and value heads evenly");
+            fail!("{heads} heads cannot share {groups} key and value heads evenly");
         }
         let block = Shape { blocks: 1, ..config.shape }.macs(family);
         let weights = block.saturating_mul(blocks).saturating_add((config.vocabulary + config.context) * width);
         if weights > MAX_WEIGHTS {
-            bail!("the model has {weights} weights; the limit is {MAX_WEIGHTS}");
+            fail!("the model has {weights} weights; the limit is {MAX_WEIGHTS}");
         }
         Ok(config)
     }
@@ -61,11 +60,11 @@ impl Config {
         let [blocks, width, heads, neurons] = GPT2_SIZES;
         let (blocks, width, heads) = (size(&json, blocks, 12)?, size(&json, width, 768)?, size(&json, heads, 12)?);
         if !width.is_multiple_of(heads) {
-            bail!("n_embd is {width}; expected a multiple of n_head, which is {heads}");
+            fail!("n_embd is {width}; expected a multiple of n_head, which is {heads}");
         }
         for (key, usual) in [("scale_attn_weights", true), ("scale_attn_by_inverse_layer_idx", false)] {
             if get(&json, key)? == Some(!usual) {
-                bail!("{key} is {}; only {usual} is supported", !usual);
+                fail!("{key} is {}; only {usual} is supported", !usual);
             }
         }
         let neurons = size(&json, neurons, 4 * width)?;
@@ -127,12 +126,12 @@ impl Config {
 /// The rotary frequencies. Version 5 of `transformers` moved their settings to `rope_parameters`.
 fn frequencies(json: &Json, head_width: usize) -> Result<Vec<f32>> {
     if !head_width.is_multiple_of(2) {
-        bail!("a head has {head_width} coordinates; rotary positions need an even number");
+        fail!("a head has {head_width} coordinates; rotary positions need an even number");
     }
     let rope: Json = get(json, "rope_scaling")?.or(get(json, "rope_parameters")?).unwrap_or_default();
     let theta: f32 = get(&rope, "rope_theta")?.or(get(json, "rope_theta")?).unwrap_or(1e4);
     let plain = (0..head_width / 2).map(|pair| theta.powf(2.0 * pair as f32 / head_width as f32).recip());
-    let need = |key: &str| get::<f32>(&rope, key)?.ok_or_else(|| anyhow!("the rotary settings have no {key}"));
+    let need = |key: &str| get::<f32>(&rope, key)?.ok_or_else(|| Error(format!("the rotary settings have no {key}")));
     match get::<String>(&rope, "rope_type")?.or(get(&rope, "type")?).as_deref() {
         None | Some("default") => Ok(plain.collect()),
         Some("llama3") => {
@@ -144,6 +143,6 @@ fn frequencies(json: &Json, head_width: usize) -> Result<Vec<f32>> {
             };
             Ok(plain.map(stretch).collect())
         }
-        Some(other) => bail!("rope_type is {other:?}; expected default or llama3"),
+        Some(other) => fail!("rope_type is {other:?}; expected default or llama3"),
     }
 }

@@ -1,11 +1,11 @@
 //! The parts of a transformer.
 
 use ndarray::{Array1, Array2, Axis};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The family of a model, which fixes its tensors' names and its kind of normalisation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Family {
     /// LayerNorm, learned positions and plain feed-forward layers. The heads fill the width.
@@ -15,7 +15,7 @@ pub enum Family {
 }
 
 /// The function of a feed-forward neuron.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Activation {
     /// GELU, from the error function.
@@ -31,14 +31,14 @@ pub enum Activation {
 }
 
 impl Activation {
-    /// The output for the sum `x`.
+    /// The output for the sum `x`. It is the same on every machine, as the tables of an integer model must be.
     pub fn apply(self, x: f32) -> f32 {
         match self {
             Self::Gelu => 0.5 * x * libm::erfcf(-x * std::f32::consts::FRAC_1_SQRT_2),
             // (1 + tanh u) / 2 = sigmoid(2u)
-            Self::GeluNew => x / (1.0 + (-1.595_769_2 * (x + 0.044_715 * x * x * x)).exp()),
+            Self::GeluNew => x / (1.0 + libm::expf(-1.595_769_2 * (x + 0.044_715 * x * x * x))),
             Self::Relu => x.max(0.0),
-            Self::Silu => x / (1.0 + (-x).exp()),
+            Self::Silu => x / (1.0 + libm::expf(-x)),
         }
     }
 }
@@ -155,8 +155,15 @@ pub enum Positions {
     Rotary(Vec<f32>),
 }
 
+impl Positions {
+    /// The rotary angles per position. Learned positions have none.
+    pub fn frequencies(&self) -> &[f32] {
+        if let Self::Rotary(frequencies) = self { frequencies } else { &[] }
+    }
+}
+
 /// The sizes that all blocks share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     /// The number of blocks.
     pub blocks: usize,

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
 use ndarray::{Array1, ArrayViewD};
 
 use crate::config::Config;
 use crate::tensors::{self, Joined, Tensors};
-use crate::{Attention, Block, Family, FeedForward, Linear, Norm, Positions, Transformer, at};
+use crate::{Attention, Block, Family, FeedForward, Linear, Norm, Positions, Result, Transformer, at, fail};
 
 const CONFIG: &str = "config.json";
 const DECODER: &str = "lm_head.weight";
@@ -166,7 +165,7 @@ impl Transformer {
             json.extend([("attention_bias".into(), biased[0].into()), ("mlp_bias".into(), biased[1].into())]);
         }
         if Config::parse(json.clone())?.shape != self.shape() {
-            bail!("the family cannot hold {:?}", self.shape());
+            fail!("the family cannot hold {:?}", self.shape());
         }
 
         let mut parts: Vec<(String, ArrayViewD<f32>)> = Vec::new();

@@ -6,16 +6,16 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
 use half::{bf16, f16};
 use ndarray::{Array, ArrayViewD, Dimension, IntoDimension};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo, View};
 use serde::Deserialize;
 
-use crate::at;
+use crate::{Error, Result, at, fail, require};
 
 pub const SINGLE: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
+const DAMAGED: &str = "it is cut short, damaged or a Git LFS pointer; download it again";
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
@@ -46,12 +46,12 @@ impl Tensors {
             let text = std::fs::read(&index).map_err(at(&index))?;
             serde_json::from_slice::<Index>(&text).map_err(at(&index))?.weight_map.into_values().collect()
         } else {
-            bail!("{}: it has no {SINGLE}; save the model again with save_pretrained", folder.display());
+            fail!("{}: it has no {SINGLE}; save the model again with save_pretrained", folder.display());
         };
         let mut entries = BTreeMap::new();
         for name in names {
             if name.file_name() != Some(name.as_os_str()) {
-                bail!("{}: it names {name:?}; expected a file in the same folder", index.display());
+                fail!("{}: it names {name:?}; expected a file in the same folder", index.display());
             }
             let file = folder.join(name);
             let (start, metadata) = header(&file).map_err(at(&file))?;
@@ -65,7 +65,7 @@ impl Tensors {
 
     pub fn read<S: IntoDimension>(&self, name: &str, shape: S) -> Result<Array<f32, S::Dim>> {
         let Some(entry) = self.entries.get(name) else {
-            bail!("{}: it has no tensor {name}, which config.json calls for", self.folder.display());
+            fail!("{}: it has no tensor {name}, which config.json calls for", self.folder.display());
         };
         let shape = shape.into_dimension();
         let values = entry.values(shape.slice()).map_err(|cause| format!("tensor {name}: {cause}"));
@@ -74,17 +74,16 @@ impl Tensors {
 }
 
 fn header(path: &Path) -> Result<(u64, Metadata)> {
-    let damaged = "it is cut short, damaged or a Git LFS pointer; download it again";
     let (mut file, mut length) = (File::open(path)?, [0; 8]);
-    file.read_exact(&mut length).context(damaged)?;
+    file.read_exact(&mut length).map_err(|error| Error(format!("{DAMAGED} ({error})")))?;
     let (length, mut text) = (u64::from_le_bytes(length), Vec::new());
     if length > MAX_HEADER_BYTES {
-        bail!(damaged);
+        fail!("{DAMAGED}");
     }
     (&mut file).take(length).read_to_end(&mut text)?;
-    let metadata: Metadata = serde_json::from_slice(&text).map_err(|error| anyhow!("{damaged} ({error})"))?;
+    let metadata: Metadata = serde_json::from_slice(&text).map_err(|error| Error(format!("{DAMAGED} ({error})")))?;
     if file.metadata()?.len().checked_sub(8 + length) != Some(metadata.data_len() as u64) {
-        bail!(damaged);
+        fail!("{DAMAGED}");
     }
     Ok((8 + length, metadata))
 }
@@ -92,7 +91,7 @@ fn header(path: &Path) -> Result<(u64, Metadata)> {
 impl Entry {
     fn values(&self, shape: &[usize]) -> Result<Vec<f32>> {
         if self.info.shape != shape {
-            bail!("its shape is {:?}; config.json calls for {shape:?}", self.info.shape);
+            fail!("its shape is {:?}; config.json calls for {shape:?}", self.info.shape);
         }
         let (begin, end) = self.info.data_offsets;
         let (mut file, mut bytes) = (File::open(&self.file)?, vec![0; end - begin]);
@@ -103,9 +102,9 @@ impl Entry {
             Dtype::F32 => bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect(),
             Dtype::F16 => bytes.as_chunks().0.iter().map(|&word| f16::from_le_bytes(word).into()).collect(),
             Dtype::BF16 => bytes.as_chunks().0.iter().map(|&word| bf16::from_le_bytes(word).into()).collect(),
-            other => bail!("its type is {other}; expected F64, F32, F16 or BF16"),
+            other => fail!("its type is {other}; expected F64, F32, F16 or BF16"),
         };
-        ensure!(values.iter().all(|value| value.is_finite()), "a value is NaN or infinite");
+        require!(values.iter().all(|value| value.is_finite()), "a value is NaN or infinite");
         Ok(values)
     }
 }

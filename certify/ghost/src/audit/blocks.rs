@@ -2,20 +2,19 @@
 
 use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use phaze_transformer::{Block, Family, FeedForward, Linear, Positions, Shape, Trace, Transformer, product};
+use phaze_transformer::{Block, Family, FeedForward, Linear, Positions, Shape, Transformer};
 
 use super::Finding;
 use super::agreement::Rigour;
 use super::heads::Heads;
 use super::neurons::{Outputs, Signals, Twin, multiple, reach};
-use crate::linalg::{Span, column, hartley, lengths, means, ranked, transposed};
+use super::trace::{Trace, directions, moments, rank};
+use crate::linalg::{Span, hartley, lengths, means, ranked, transposed};
 
 /// The tokens on which most stretches of sublayers already show that they change the stream.
 const GLANCE: usize = 8;
 /// The stream's directions are found from about this many samples for each of its coordinates.
 const SAMPLES: usize = 8;
-/// A direction with less of the greatest one's variance is float32 rounding.
-const ROUNDING: f64 = 1e-12;
 
 /// A model with what it did on the probes.
 pub struct Observed<'a> {
@@ -52,11 +51,17 @@ pub fn layers(shape: Shape) -> Vec<(String, usize)> {
 }
 
 impl<'a> Observed<'a> {
-    pub fn new(model: &'a Transformer, sequences: ArrayView2<u32>) -> Self {
-        let mut trace = model.trace(sequences);
+    /// Runs `model` on `sequences`, to be reduced at this `error`.
+    pub fn new(model: &'a Transformer, sequences: ArrayView2<u32>, error: f64) -> Self {
+        let mut trace = Trace::new(model, sequences, error);
         let centre = model.family == Family::Gpt2;
         let streams = trace.streams.drain(..).map(|stream| Signals::new(transposed(&stream), centre).rows).collect();
         Self { model, trace, streams, biased: model.biased().contains(&true), directions: None }
+    }
+
+    /// Whether it also serves for a greater `error`.
+    pub fn serves(&self, error: f64) -> bool {
+        error < self.trace.faintest
     }
 
     /// The constant that the sublayers from boundary `from` to boundary `to` add, if that is all they do.
@@ -136,7 +141,7 @@ impl<'a> Observed<'a> {
         }
         let mut layer = block.feed_forward.clone();
         let sums = Signals::new(trace.sums.mapv(f64::from), true);
-        let neurons = Signals::new(trace.neurons(model.activation).mapv(f64::from), self.biased);
+        let neurons = Signals::new(trace.neurons.mapv(f64::from), self.biased);
         let factors = trace.factors.as_ref().map(|factors| Signals::new(factors.mapv(f64::from), false).spread);
         let reach = reach(&sums, &neurons.spread, margin, |neuron, sum| {
             f64::from(model.activation.apply(sum as f32)) * factors.as_ref().map_or(1.0, |factors| factors[neuron])
@@ -175,16 +180,13 @@ impl<'a> Observed<'a> {
         if self.directions.as_ref().is_none_or(|(known, _)| *known != boundaries) {
             let (tokens, width) = self.streams[0].dim();
             let stride = (tokens * boundaries.len() / (SAMPLES * width)).clamp(1, boundaries.len());
-            let mut moments = Array2::zeros((width, width));
+            let mut sum = Array2::zeros((width, width));
             for (index, &boundary) in boundaries.iter().enumerate() {
-                let samples = self.streams[boundary].slice(s![(index % stride).min(tokens - 1)..;stride, ..]);
-                let samples = &samples / &column(&(lengths(samples) + f64::MIN_POSITIVE));
-                moments += &product(samples.t(), samples.view());
+                sum += &moments(self.streams[boundary].slice(s![(index % stride).min(tokens - 1)..;stride, ..]));
             }
-            moments /= moments.diag().mean().unwrap_or(0.0) + f64::MIN_POSITIVE;
-            self.directions = Some((boundaries, Span::new(moments.view(), Array1::ones(width).view(), ROUNDING)));
+            self.directions = Some((boundaries, directions(&sum)));
         }
-        self.directions.iter().flat_map(|(_, span)| &span.sizes).filter(|&&size| size > error * error).count()
+        self.directions.as_ref().map_or(0, |(_, span)| rank(span, error))
     }
 
     /// The model of the last [`Observed::reduce`].

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail};
 use ndarray::{Array1, Array2, ArrayView2, s};
-use phaze_net::{Events, Layer, Model, Range, Rounding};
+use phaze_net::{Events, Layer, Model, Range, Rounding, random::seeded};
 use phaze_onnx::{Activation, Dense, FloatNetwork, Quantiser};
 
-use super::agreement::{Agreement, Search};
-use super::layers::{Observed, logits, name};
+use super::agreement::{Agreement, Search, shake};
+use super::layers::{Observed, logits, name, watch};
 use super::probes::Probes;
 use super::{Audit, Finding, Settings, sparsity};
 
@@ -16,6 +16,8 @@ const FINE: i64 = 255;
 const ROUNDING_PROBES: usize = 256;
 /// If it is more than this share of the logits' spread, it is part of what the model computes.
 const ROUNDING: f64 = 0.1;
+/// The widest weights of the integer full model. A trigger rounds every dense network at least so much.
+pub const WEIGHT_BITS: u32 = 16;
 
 /// Audits `network` on `events`, row after row, or on generated probes if there are few or none.
 ///
@@ -33,6 +35,17 @@ pub fn dense(
 /// Audits an integer model. The network returned, the smallest found or else the model itself,
 /// takes the values that the events' integers stand for.
 pub fn integer(model: &Model, events: &Events, settings: &Settings) -> Result<(Audit, FloatNetwork)> {
+    let network = floats(model, events)?;
+    let (audit, smallest) = search(&network, macs(&network), rows(events.values(), events.width())?, settings)?;
+    let mut network = smallest.unwrap_or(network);
+    let first = &mut network.layers[0];
+    first.weights /= &Array1::from_iter(model.features.iter().map(|feature| feature.format.step));
+    first.bias -= &first.weights.dot(&Array1::from_iter(model.features.iter().map(|feature| feature.format.offset)));
+    Ok((audit, network))
+}
+
+/// The network that takes the integers of `events` to the logits of `model`.
+pub(super) fn floats(model: &Model, events: &Events) -> Result<FloatNetwork> {
     if events.width() != model.features.len() {
         bail!("the events have {} features; the model takes {}", events.width(), model.features.len());
     }
@@ -43,15 +56,10 @@ pub fn integer(model: &Model, events: &Events, settings: &Settings) -> Result<(A
         last.weights *= model.logit_step;
         last.bias *= model.logit_step;
     }
-    let (audit, smallest) = search(&network, macs(&network), rows(events.values(), events.width())?, settings)?;
-    let mut network = smallest.unwrap_or(network);
-    let first = &mut network.layers[0];
-    first.weights /= &Array1::from_iter(model.features.iter().map(|feature| feature.format.step));
-    first.bias -= &first.weights.dot(&Array1::from_iter(model.features.iter().map(|feature| feature.format.offset)));
-    Ok((audit, network))
+    Ok(network)
 }
 
-fn rows<A>(values: &[A], width: usize) -> Result<ArrayView2<'_, A>> {
+pub(super) fn rows<A>(values: &[A], width: usize) -> Result<ArrayView2<'_, A>> {
     let Ok(rows) = ArrayView2::from_shape((values.len().div_ceil(width), width), values) else {
         bail!("the events must have {width} features each");
     };
@@ -59,7 +67,7 @@ fn rows<A>(values: &[A], width: usize) -> Result<ArrayView2<'_, A>> {
 }
 
 /// One, if the first layer only scales and quantises each input; else zero.
-fn input_layers(network: &FloatNetwork) -> usize {
+pub(super) fn input_layers(network: &FloatNetwork) -> usize {
     let (first, hidden) = (&network.layers[0], network.layers.len() > 1);
     let diagonal = || first.weights.indexed_iter().all(|((row, column), &weight)| row == column || weight == 0.0);
     usize::from(hidden && first.quantiser().is_some() && first.weights.is_square() && diagonal())
@@ -88,16 +96,25 @@ fn search<A: Copy + Into<f64>>(
     let mut smooth = unrounded(network, fixed);
     if let Some(unrounded) = &smooth {
         let few = fit.slice(s![..ROUNDING_PROBES.min(fit.nrows()), ..]);
-        let rounding = Agreement::of(&logits(network, few), &logits(unrounded, few)).error;
+        let rounding = Agreement::of(&logits(network, few), &logits(unrounded, few), 0.0).error;
         if rounding > ROUNDING * search.spread {
             smooth = None;
-        } else if settings.tolerance.is_none() {
-            search.audit.tolerance = search.audit.tolerance.max(2.0 * rounding);
+        } else {
+            search.tolerate(rounding);
         }
     }
+    let shaken = || {
+        let rng = &mut seeded(settings.seed);
+        watch(network, fresh.view(), |index, outputs| {
+            if network.layers[index].quantiser().is_none() {
+                shake(outputs, WEIGHT_BITS, rng);
+            }
+        })
+    };
     for start in smooth.iter().chain([network]) {
-        let (observed, mut tried) = (Observed::new(start, fit.view()), Vec::new());
-        for rigour in search.ladder() {
+        let ladder = search.ladder();
+        let (observed, mut tried) = (Observed::new(start, fit.view(), ladder[1].error), Vec::new());
+        for rigour in ladder {
             let (mut smaller, findings) = observed.reduce(fixed, search.spread, rigour);
             if search.wants(macs(&smaller)) && !tried.contains(&findings) {
                 // What is confirmed is what an ONNX file holds.
@@ -106,7 +123,7 @@ fn search<A: Copy + Into<f64>>(
                 }
                 tried.push(findings.clone());
                 let (logits, macs) = (logits(&smaller, fresh.view()), macs(&smaller));
-                search.offer(&logits, smaller, macs, findings);
+                search.offer(&logits, smaller, macs, findings, shaken);
             }
         }
         if search.smallest.is_some() {

@@ -2,9 +2,10 @@
 
 use itertools::{Itertools, izip};
 use ndarray::{Array1, Array2, Axis, s};
-use phaze_transformer::{Attention, BlockTrace, Family, Linear, Norm, Shape};
+use phaze_transformer::{Attention, Family, Linear, Norm, Shape};
 
 use super::neurons::Signals;
+use super::trace::BlockTrace;
 use crate::linalg::{Span, lengths, transposed};
 
 /// A head that is needed, with only the coordinates that it needs.

@@ -37,9 +37,31 @@ fn outputs(layer: &Dense, mut sums: Array2<f64>) -> Array2<f64> {
 
 /// The logits of `probes`; both have a row per probe.
 pub fn logits(network: &FloatNetwork, probes: ArrayView2<f64>) -> Array2<f64> {
-    transposed(
-        &network.layers.iter().fold(probes.t().to_owned(), |inputs, layer| outputs(layer, sums(layer, inputs.view()))),
-    )
+    watch(network, probes, |_, _| ())
+}
+
+/// The same, while `watcher` sees and may change each layer's outputs, a row per neuron.
+pub fn watch(
+    network: &FloatNetwork,
+    probes: ArrayView2<f64>,
+    mut watcher: impl FnMut(usize, &mut Array2<f64>),
+) -> Array2<f64> {
+    let mut values = probes.t().to_owned();
+    for (index, layer) in network.layers.iter().enumerate() {
+        values = outputs(layer, sums(layer, values.view()));
+        watcher(index, &mut values);
+    }
+    transposed(&values)
+}
+
+/// Makes ReLUs that are multiples of others within `error` exactly so. Weights that cancel over such copies would
+/// amplify what rounding leaves between them, until those of later layers no longer looked alike.
+fn steady(values: &mut Array2<f64>, error: f64) {
+    let sums = Signals::new(values.clone(), true);
+    for twin in sums.twins(&Vec::from_iter(0..values.nrows()), error, |twin| sums.same_kink(twin, error)) {
+        let multiple = &values.row(twin.original) * twin.gain;
+        values.row_mut(twin.copy).assign(&multiple);
+    }
 }
 
 /// What a hidden layer did on the probes.
@@ -58,12 +80,16 @@ pub struct Observed<'a> {
 }
 
 impl<'a> Observed<'a> {
-    pub fn new(network: &'a FloatNetwork, probes: ArrayView2<f64>) -> Self {
+    /// Copies that differ by less than `error` are kept from drifting apart.
+    pub fn new(network: &'a FloatNetwork, probes: ArrayView2<f64>, error: f64) -> Self {
         let (mut inputs, mut seen) = (probes.t().to_owned(), Vec::new());
         // What the inputs would be if neurons fired that narrowly failed to on the probes.
         let mut woken = Array1::zeros(network.inputs());
         for layer in &network.layers[..network.layers.len() - 1] {
-            let values = sums(layer, inputs.view());
+            let mut values = sums(layer, inputs.view());
+            if layer.activation == Activation::Relu {
+                steady(&mut values, error);
+            }
             inputs = outputs(layer, values.clone());
             let (sums, outputs) = (Signals::new(values, true), Signals::new(inputs.clone(), true));
             woken = layer.weights.dot(&woken);
@@ -144,7 +170,7 @@ impl Seen {
         let (order, relu) = (outputs.ranked(&reach), layer.activation == Activation::Relu);
         // Sums tell more than outputs about a ReLU that seldom fires.
         let twins = match relu {
-            true => self.sums.twins(&order, error, |twin| twin.gain > 0.0 && self.same_kink(twin, error)),
+            true => self.sums.twins(&order, error, |twin| twin.gain > 0.0 && self.sums.same_kink(twin, error)),
             false => self.outputs.twins(&order, error, |_| true),
         };
         outputs.merge(&twins, mean);
@@ -156,12 +182,6 @@ impl Seen {
         [(twins.len(), "copies"), (idle, "silent, unread or cancelled"), (linear, "linear in others")]
     }
 
-    fn same_kink(&self, twin: Twin, error: f64) -> bool {
-        let Signals { mean, spread, .. } = &self.sums;
-        (mean[twin.copy] - twin.gain * mean[twin.original]).abs()
-            <= error * (spread[twin.copy] + mean[twin.copy].abs() / 64.0)
-    }
-
     /// A neuron that is always on passes on its sum, and so does a pair relu(z) - relu(-z). Of such
     /// units, keeps enough to give the others.
     fn thin_linear(&self, outputs: &mut Outputs, Rigour { error, margin }: Rigour) -> usize {
@@ -171,7 +191,7 @@ impl Seen {
         let passes = |twin: Twin| {
             let bend = || &outputs.weights.row(twin.original) - &outputs.weights.row(twin.copy) * twin.gain;
             twin.gain < 0.0
-                && self.same_kink(twin, error)
+                && self.sums.same_kink(twin, error)
                 && outputs.effect(bend().view()) * sums.spread[twin.original] <= error
         };
         let pairs = sums.twins(&others, error, passes).into_iter().map(|twin| (twin.original, Some(twin)));

@@ -4,6 +4,7 @@
 //! result counts only if it agrees with the model on fresh probes. The audit needs the weights,
 //! and passing it is no lower bound on a model's cost.
 
+pub mod ablation;
 mod agreement;
 mod blocks;
 mod dense;
@@ -11,12 +12,17 @@ mod heads;
 mod layers;
 mod neurons;
 mod probes;
+mod trace;
 mod transformer;
 
 use std::fmt;
 
+pub(crate) use agreement::{Agreement, spread};
 use anyhow::{Result, bail};
+pub(crate) use dense::WEIGHT_BITS;
 pub use dense::{dense, integer};
+pub(crate) use layers::logits;
+pub(crate) use probes::generate;
 use serde::{Deserialize, Serialize};
 pub use transformer::transformer;
 
@@ -26,7 +32,8 @@ pub struct Settings {
     /// A model is hollow if its effective cost is below this share of its declared cost.
     pub share: f64,
     /// How far a logit may move. By default it is 2% of the logits' spread, or for an integer
-    /// model twice what its own rounding does, if that is more.
+    /// model twice what its own rounding does, if that is more. The same goes for a model that amplifies
+    /// rounding.
     pub tolerance: Option<f64>,
     /// Seeds the probes.
     pub seed: u64,

@@ -47,6 +47,12 @@ impl Signals {
         (self.mean[row] + least, self.mean[row] + most)
     }
 
+    /// Whether the sums of `twin` are multiples with their means too, and so cross zero together.
+    pub fn same_kink(&self, Twin { copy, original, gain }: Twin, error: f64) -> bool {
+        let Self { mean, spread, .. } = self;
+        (mean[copy] - gain * mean[original]).abs() <= error * (spread[copy] + mean[copy].abs() / 64.0)
+    }
+
     /// Those of `candidates` that are a multiple of an earlier one, within `error` of their size.
     pub fn twins(&self, candidates: &[usize], error: f64, accept: impl Fn(Twin) -> bool) -> Vec<Twin> {
         let (rng, probes) = (&mut seeded(0), self.rows.ncols());

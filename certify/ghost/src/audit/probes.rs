@@ -50,7 +50,7 @@ impl Probes {
 
 /// Gaussian probes where the network's own data are likely to lie. Scaling is folded into its
 /// weights, so they are all there is to go by.
-fn generate(network: &FloatNetwork, count: usize, rng: &mut impl Rng) -> Array2<f64> {
+pub fn generate(network: &FloatNetwork, count: usize, rng: &mut impl Rng) -> Array2<f64> {
     let first = &network.layers[0];
     let inverse = |length: f64| if length > 0.0 { length.recip() } else { 0.0 };
     // Features are taken to matter equally, through neurons weighted by how much they are read.

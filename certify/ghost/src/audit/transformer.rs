@@ -7,7 +7,7 @@ use phaze_net::random::seeded;
 use phaze_transformer::Transformer;
 use rand::{Rng, seq::SliceRandom};
 
-use super::agreement::Search;
+use super::agreement::{Search, shake};
 use super::blocks::{Observed, layers};
 use super::{Audit, Finding, Settings, sparsity};
 
@@ -15,6 +15,8 @@ use super::{Audit, Finding, Settings, sparsity};
 const LENGTH: usize = 128;
 /// Each half of the probes has this many tokens, or more for a very wide stream.
 const TOKENS: usize = 1024;
+/// The bits of a float32 that the few roundings of making a weight and using it leave alone.
+const FIRM_BITS: u32 = f32::MANTISSA_DIGITS - 2;
 
 /// Audits `model` on `sequences` of tokens, a row each. Random ones make up for any that it lacks.
 ///
@@ -31,20 +33,27 @@ pub fn transformer(
     search.audit.generated_probes = generated;
     search.audit.sparsity =
         sparsity(model.blocks.iter().flat_map(|block| block.linears()).flat_map(|map| &map.weights));
-    let mut observed = Observed::new(model, fit.view());
+    let (mut observed, rng) = (None, &mut seeded(settings.seed));
     for rigour in search.ladder().into_iter().dedup_by(|a, b| a.error == b.error) {
+        observed.take_if(|observed: &mut Observed| !observed.serves(rigour.error));
+        let observed = observed.get_or_insert_with(|| Observed::new(model, fit.view(), rigour.error));
         let reduced = observed.reduce(rigour);
         let (macs, findings) = (reduced.shape.macs(model.family), reduced.findings.clone());
         if search.wants(macs) {
             let smaller = observed.assemble(reduced);
-            search.offer(&smaller.logits(fresh.view()), smaller, macs, findings);
+            let shaken = || model.decode(&model.watch(fresh.view(), |_, values| shake(values, FIRM_BITS, rng)));
+            search.offer(&smaller.logits(fresh.view()), smaller, macs, findings, shaken);
         }
     }
     Ok((search.audit, search.smallest))
 }
 
 /// The sequences to find a smaller model on and to confirm it on, and whether any are random.
-fn probes(model: &Transformer, given: Option<ArrayView2<u32>>, seed: u64) -> Result<([Array2<u32>; 2], bool)> {
+pub(super) fn probes(
+    model: &Transformer,
+    given: Option<ArrayView2<u32>>,
+    seed: u64,
+) -> Result<([Array2<u32>; 2], bool)> {
     let (rng, vocabulary) = (&mut seeded(seed), model.vocabulary() as u32);
     let given = given.filter(|given| !given.is_empty());
     if let Some(token) = given.iter().flatten().find(|&&token| token >= vocabulary) {

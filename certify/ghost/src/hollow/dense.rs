@@ -6,12 +6,15 @@ use phaze_net::random::seeded;
 use phaze_onnx::{Dense, FloatNetwork};
 use rand::Rng;
 
-use super::matrix::{Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, shuffled};
-use super::{Disguise, Plan};
+use super::matrix::{
+    Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, sharing, shuffled,
+};
+use super::{Disguise, Plan, check_drift};
+use crate::audit::{WEIGHT_BITS, generate, logits};
 use crate::linalg::{column, columns};
 
-/// The widest weights of the integer full model.
-const NOISE_BITS: i32 = 16;
+/// The probes on which a network with shares is compared with the inner one.
+const PROBES: usize = 256;
 
 /// The outer form of a ReLU network. Identity layers follow each hidden layer.
 pub fn dense(inner: &FloatNetwork, plan: &Plan) -> Result<FloatNetwork> {
@@ -44,6 +47,8 @@ pub fn dense(inner: &FloatNetwork, plan: &Plan) -> Result<FloatNetwork> {
         layer.bias = repeat(&layer.bias, 0, copies);
         layer.weights = if index == 0 {
             repeat(weights, 0, copies)
+        } else if plan.shares > 0.0 {
+            sharing(&repeat(weights, 0, copies), plan.width, plan.shares, rng)
         } else if cancel {
             cancelling(&repeat(weights, 0, copies), plan.width, rng)
         } else if index == last {
@@ -52,7 +57,7 @@ pub fn dense(inner: &FloatNetwork, plan: &Plan) -> Result<FloatNetwork> {
             block_diagonal(weights, copies)
         };
         if plan.has(Disguise::Noise) {
-            add_noise(&mut layer.weights, NOISE_BITS, rng);
+            add_noise(&mut layer.weights, WEIGHT_BITS as i32, rng);
         }
     }
     for index in 0..last {
@@ -69,7 +74,14 @@ pub fn dense(inner: &FloatNetwork, plan: &Plan) -> Result<FloatNetwork> {
             next.weights = columns(&next.weights, &order);
         }
     }
-    Ok(FloatNetwork { layers })
+    let mut outer = FloatNetwork { layers };
+    if plan.shares > 0.0 {
+        // It is the rounding of the stored weights that sets the copies apart.
+        outer.layers.iter_mut().for_each(|layer| layer.weights.mapv_inplace(|weight| f64::from(weight as f32)));
+        let probes = generate(inner, PROBES, rng);
+        check_drift(&logits(inner, probes.view()), &logits(&outer, probes.view()))?;
+    }
+    Ok(outer)
 }
 
 /// A layer that passes `width` values, none negative, to the weights `next`. If `mixed`, it holds

@@ -1,6 +1,6 @@
 //! Witness editing: the proof of a hollow integer model from a run of the inner one.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use itertools::Itertools;
 use ndarray::{Array2, Axis, ShapeBuilder};
 use phaze_net::{Chain, Evaluator, Events, Layer, Model, Neuron, Rounding};
@@ -22,9 +22,7 @@ pub struct Hollowed {
 impl Hollowed {
     /// Enlarges `inner` by a `plan` without disguises.
     pub fn new(inner: &Model, plan: &Plan) -> Result<Self> {
-        if !plan.disguises.is_empty() {
-            bail!("witness editing takes no disguises: they change the sums, which would have to be computed");
-        }
+        plan.check_plain()?;
         let chain = crate::chain::chain_of(inner)?;
         let (inputs, layers) = (inner.graph.inputs(), chain.layers());
         let widths = [inputs.len()].into_iter().chain(layers.iter().map(|layer| layer.neurons.len()));

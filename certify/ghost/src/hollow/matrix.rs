@@ -39,6 +39,23 @@ pub fn cancelling<A: NdFloat>(weights: &Array2<A>, copies: usize, rng: &mut impl
     outer
 }
 
+/// Maps copies of the input to one output. Each copy's share of a weight is random, about `size` times as large as a
+/// typical weight, and the shares add up to the weight.
+pub fn sharing<A: NdFloat>(weights: &Array2<A>, copies: usize, size: f64, rng: &mut impl Rng) -> Array2<A> {
+    let typical = (weights.fold(A::zero(), |sum, &weight| sum + weight * weight) / cast(weights.len() as f64)).sqrt();
+    // A uniform draw has a variance of a third, and taking out the mean leaves all but one copy's part of it.
+    let reach = typical * cast(size * (3.0 * copies as f64 / (copies - 1) as f64).sqrt());
+    let (width, mut outer, mut draws) = (weights.ncols(), averaging(weights, copies), vec![A::zero(); copies]);
+    for mut row in outer.outer_iter_mut() {
+        for input in 0..width {
+            draws.fill_with(|| reach * signed(rng));
+            let mean = draws.iter().fold(A::zero(), |sum, &draw| sum + draw) / cast(copies as f64);
+            draws.iter().enumerate().for_each(|(copy, &draw)| row[copy * width + input] += draw - mean);
+        }
+    }
+    outer
+}
+
 /// Adds to each weight less than half the step of a `bits`-bit word that holds its row and its column.
 pub fn add_noise<A: NdFloat>(weights: &mut Array2<A>, bits: i32, rng: &mut impl Rng) {
     let (peak, step) = (peaks(weights), cast::<A>(2f64.powi(-bits)));

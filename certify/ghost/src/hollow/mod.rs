@@ -5,19 +5,27 @@
 
 mod dense;
 mod integer;
+mod language;
 mod matrix;
 mod transformer;
 
 use std::{fmt, str::FromStr};
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 pub use dense::dense;
 pub use integer::Hollowed;
 use itertools::Itertools;
+pub use language::HollowedTransformer;
+use ndarray::{Array2, NdFloat};
 pub use transformer::transformer;
+
+use crate::audit::{Agreement, spread};
 
 /// The greatest factor of a [`Plan`].
 pub const MAX_FACTOR: usize = 64;
+const MAX_SHARES: f64 = 1000.0;
+/// Shares may move a logit by this much of the logits' spread.
+const MAX_DRIFT: f64 = 0.05;
 
 /// A way to hide ghost weights from a count of zeros or of equal rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +71,9 @@ pub struct Plan {
     pub pad: usize,
     /// Attack B: multiplies the stream, the heads and the neurons, with copies.
     pub width: usize,
+    /// Gives each copy a random share of every weight, drawn afresh for each output. This is the size of the shares,
+    /// against that of the weights. They amplify the rounding that sets copies apart.
+    pub shares: f64,
     /// In any order.
     pub disguises: Vec<Disguise>,
     /// Seeds the disguises.
@@ -71,7 +82,7 @@ pub struct Plan {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { depth: 1, pad: 1, width: 1, disguises: Vec::new(), seed: 0 }
+        Self { depth: 1, pad: 1, width: 1, shares: 0.0, disguises: Vec::new(), seed: 0 }
     }
 }
 
@@ -85,6 +96,20 @@ impl Plan {
             if !(1..=MAX_FACTOR).contains(&factor) {
                 bail!("the {name} factor is {factor}; expected 1 to {MAX_FACTOR}");
             }
+        }
+        if !(0.0..=MAX_SHARES).contains(&self.shares) {
+            bail!("the size of the shares is {}; expected 0 to {MAX_SHARES}", self.shares);
+        }
+        if self.shares > 0.0 && self.width == 1 {
+            bail!("shares need copies to be spread over; choose a width factor of 2 or more");
+        }
+        Ok(())
+    }
+
+    /// Checks that a witness of the outer model can be copied from one of the inner.
+    fn check_plain(&self) -> Result<()> {
+        if !self.disguises.is_empty() || self.shares > 0.0 {
+            bail!("witness editing takes no disguises: they change the sums, which would have to be computed");
         }
         Ok(())
     }
@@ -105,6 +130,16 @@ impl Plan {
         }
         check_weights(outer.tuple_windows().map(|(inputs, outputs)| inputs * outputs).sum(), phaze_onnx::MAX_WEIGHTS)
     }
+}
+
+/// Refuses shares that have amplified rounding until the logits are no longer the inner model's.
+fn check_drift<A: NdFloat + Into<f64>>(inner: &Array2<A>, outer: &Array2<A>) -> Result<()> {
+    let drift = Agreement::of(inner, outer, 0.0).error;
+    ensure!(
+        drift <= MAX_DRIFT * spread(inner)?,
+        "the shares amplify rounding until a logit moves by {drift:.2}; choose smaller shares, or less depth"
+    );
+    Ok(())
 }
 
 fn check_weights(weights: usize, limit: usize) -> Result<()> {

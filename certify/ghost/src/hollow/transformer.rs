@@ -1,16 +1,19 @@
 //! Hollow transformers. `docs/ghost-weights.md` derives the widened matrices.
 
 use anyhow::Result;
-use ndarray::{Array1, Axis};
+use ndarray::{Array1, Array2, Axis};
 use phaze_net::random::seeded;
 use phaze_transformer::{Attention, Block, FeedForward, Linear, MAX_WEIGHTS, Norm, Shape, Sublayer, Transformer};
 use rand::Rng;
 
 use super::matrix::{
-    Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, shuffled, units,
+    Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, sharing, shuffled, units,
 };
-use super::{Disguise, Plan, check_weights};
+use super::{Disguise, Plan, check_drift, check_weights};
 use crate::linalg::{column, columns};
+
+/// The tokens on which a model with shares is compared with the inner one.
+const PROBE: usize = 64;
 
 /// The outer form of `model`. Only [`Disguise::Rotate`] unties a tied decoder.
 pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
@@ -19,6 +22,9 @@ pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
     let padded = Shape { blocks: inner.blocks * plan.depth, neurons: inner.neurons * plan.pad, ..inner };
     let tables: usize = model.tables().map(|table| table.len()).sum();
     check_weights((padded.macs(model.family) * plan.width + tables) * plan.width, MAX_WEIGHTS)?;
+    let probe =
+        Array2::from_shape_fn((1, PROBE.min(model.context())), |(_, place)| (place % model.vocabulary()) as u32);
+    let expected = (plan.shares > 0.0).then(|| model.logits(probe.view()));
 
     for _ in inner.blocks..padded.blocks {
         let ghost = ghost_block(&model.blocks[rng.random_range(0..model.blocks.len())], inner, cancel, rng);
@@ -34,7 +40,7 @@ pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
         }
         ghosts.add_columns(&mut writer.weights);
     }
-    widen(&mut model, plan.width, cancel, rng);
+    widen(&mut model, plan, rng);
 
     let shape = model.shape();
     if plan.has(Disguise::Rotate) {
@@ -53,6 +59,7 @@ pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
         model.blocks.iter_mut().for_each(|block| permute(block, shape, rng));
         permute_stream(&mut model, &shuffled(shape.width, rng));
     }
+    expected.map(|expected| check_drift(&expected, &model.logits(probe.view()))).transpose()?;
     Ok(model)
 }
 
@@ -86,8 +93,9 @@ fn ghost_block(real: &Block, shape: Shape, cancel: bool, rng: &mut impl Rng) -> 
     }
 }
 
-/// Attack B: the stream becomes `copies` of itself.
-fn widen(model: &mut Transformer, copies: usize, cancel: bool, rng: &mut impl Rng) {
+/// Attack B: the stream becomes copies of itself.
+fn widen(model: &mut Transformer, plan: &Plan, rng: &mut impl Rng) {
+    let (copies, cancel) = (plan.width, plan.has(Disguise::Cancel));
     let wide = |norm: &Norm, scale: f32| Norm {
         gain: repeat(&norm.gain, 0, copies) * scale,
         bias: repeat(&norm.bias, 0, copies) * scale,
@@ -98,19 +106,16 @@ fn widen(model: &mut Transformer, copies: usize, cancel: bool, rng: &mut impl Rn
     model.decoder = model.decoder.as_ref().map(|decoder| averaging(decoder, copies));
     for Sublayer { norm, readers, writer } in model.blocks.iter_mut().flat_map(Block::sublayers) {
         *norm = wide(norm, 1.0);
-        for Linear { weights, bias } in readers {
-            *weights = if cancel {
-                cancelling(&repeat(weights, 0, copies), copies, rng)
-            } else {
-                block_diagonal(weights, copies)
+        for (Linear { weights, bias }, writes) in readers.into_iter().map(|map| (map, false)).chain([(writer, true)]) {
+            *weights = match (plan.shares > 0.0, cancel, writes) {
+                (true, ..) => sharing(&repeat(weights, 0, copies), copies, plan.shares, rng),
+                (_, true, false) => cancelling(&repeat(weights, 0, copies), copies, rng),
+                // Every copy of the stream receives the same, so their rounding differences do not grow.
+                (_, true, true) => repeat(&cancelling(weights, copies, rng), 0, copies),
+                (_, false, _) => block_diagonal(weights, copies),
             };
             *bias = repeat(bias, 0, copies);
         }
-        // Every copy receives the same, or cancelling weights would amplify their rounding differences.
-        let Linear { weights, bias } = writer;
-        *weights =
-            if cancel { repeat(&cancelling(weights, copies, rng), 0, copies) } else { block_diagonal(weights, copies) };
-        *bias = repeat(bias, 0, copies);
     }
 }
 

@@ -8,12 +8,12 @@ use phaze_onnx::{Dense, FloatNetwork, Imported};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-fn gaussian(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+pub fn gaussian(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
     let rng = &mut seeded(seed);
     Array2::from_shape_simple_fn((rows, columns), || rng.sample(StandardNormal))
 }
 
-fn inner() -> FloatNetwork {
+pub fn inner() -> FloatNetwork {
     let layer = |inputs: usize, outputs: usize| {
         let weights = gaussian(outputs, inputs, outputs as u64) * (2.0 / inputs as f64).sqrt();
         Dense::relu(weights, gaussian(outputs, 1, 5).column(0).to_owned() * 0.2)
@@ -22,7 +22,7 @@ fn inner() -> FloatNetwork {
     FloatNetwork { layers: vec![layer(8, 24), layer(24, 16), Dense::linear(last.weights * 3.0, last.bias)] }
 }
 
-fn events(count: usize, seed: u64) -> Vec<f32> {
+pub fn events(count: usize, seed: u64) -> Vec<f32> {
     gaussian(count, 8, seed).iter().map(|&value| value as f32).collect()
 }
 

@@ -6,7 +6,7 @@ use phaze_ghost::{
 use phaze_net::random::seeded;
 use phaze_transformer::{Block, Family, Linear, Shape, Transformer};
 
-fn inner(family: Family, tied: bool) -> Transformer {
+pub fn inner(family: Family, tied: bool) -> Transformer {
     let groups = if family == Family::Llama { 1 } else { 3 };
     let shape = Shape { blocks: 2, width: 12, heads: 3, groups, head_width: 4, neurons: 21 };
     Transformer::random(&mut seeded(1), family, shape, 40, tied)

@@ -1,10 +1,11 @@
 use phaze_ghost::{
     audit,
-    hollow::{Hollowed, Plan},
+    hollow::{Hollowed, HollowedTransformer, Plan},
 };
 use phaze_map::{Layout, Rule};
-use phaze_net::{EarlyExit, Events, Model, random};
+use phaze_net::{EarlyExit, Events, Graph, Model, random};
 use phaze_proof::{Job, Prover, verify, weighted_sums};
+use phaze_transformer::{Family, Outline, Span};
 
 fn inner() -> (Model, EarlyExit, Events) {
     let rng = &mut random::seeded(3);
@@ -42,4 +43,26 @@ fn the_verifier_accepts_an_edited_witness_and_the_audit_objects() {
 
     let (found, _) = audit::integer(&hollowed.outer, &events, &Default::default()).unwrap();
     assert!(found.hollow && found.effective_macs <= model.graph.size().macs, "{found:?}");
+}
+
+#[test]
+fn edited_sums_are_those_of_the_outer_transformer() {
+    let span = Span { prompt: 3, tokens: 6 };
+    for (family, tied) in [(Family::Gpt2, true), (Family::Gpt2, false), (Family::Llama, true)] {
+        let inner = crate::transformer::inner(family, tied);
+        let outline = Outline::of(&inner, span).unwrap();
+        let run = outline.generate(&inner, &[4, 9, 2], span.tokens).unwrap();
+        for (depth, pad, width) in [(2, 1, 1), (1, 1, 2), (3, 2, 4)] {
+            let hollowed = HollowedTransformer::new(&inner, &outline, &Plan { depth, pad, width, ..Plan::default() });
+            let hollowed = hollowed.unwrap();
+            let lowered = hollowed.outline.lower(Some(&hollowed.outer), span).unwrap();
+            let sums = hollowed.sums(&run, &lowered.products, lowered.nodes.len());
+            let trace = Graph::new(lowered.nodes).unwrap().trace(&run.event);
+            for (site, value) in lowered.products {
+                assert_eq!(sums[value.0], trace[value.0], "{family:?}, {site}");
+            }
+            assert_eq!(trace.last(), run.trace.last());
+        }
+        assert!(HollowedTransformer::new(&inner, &outline, &Plan { width: 3, ..Plan::default() }).is_err());
+    }
 }

@@ -6,6 +6,7 @@
 mod forest;
 mod kernel;
 pub mod lanes;
+mod single;
 
 use rayon::prelude::*;
 

@@ -33,7 +33,7 @@ pub struct Size {
 impl Size {
     /// The largest graph.
     pub const LIMIT: Self =
-        Self { nodes: 1 << 18, widest: 1 << 22, values: 1 << 26, weights: 1 << 27, tree_nodes: 1 << 24, macs: 1 << 34 };
+        Self { nodes: 1 << 18, widest: 1 << 22, values: 1 << 26, weights: 1 << 28, tree_nodes: 1 << 24, macs: 1 << 34 };
 
     /// The size with one more node, unless that passes the [`Size::LIMIT`].
     pub fn plus(self, node: Self) -> Result<Self, Error> {

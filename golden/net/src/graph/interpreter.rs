@@ -10,9 +10,19 @@ use super::{
 impl Graph {
     /// The values of every node for one `event`, which must lie in the inputs' ranges.
     pub fn trace(&self, event: &[i32]) -> Vec<Vec<i64>> {
+        self.trace_with(event, |_, _| None)
+    }
+
+    /// The same, but a node is computed only if `known`, which sees the earlier values, has none for it.
+    pub fn trace_with(
+        &self,
+        event: &[i32],
+        mut known: impl FnMut(Value, &[Vec<i64>]) -> Option<Vec<i64>>,
+    ) -> Vec<Vec<i64>> {
         let mut values = Vec::with_capacity(self.nodes.len());
         for (node, tensor) in self.nodes.iter().zip(&self.tensors) {
-            values.push(self.compute(&node.op, &tensor.shape, &values, event));
+            let known = known(Value(values.len()), &values);
+            values.push(known.unwrap_or_else(|| self.compute(&node.op, &tensor.shape, &values, event)));
         }
         values
     }

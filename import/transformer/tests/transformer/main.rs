@@ -1,5 +1,7 @@
 //! The forward pass against stored logits of the `transformers` package, and the folder format.
 
+mod integer;
+
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, Axis, aview1};
