@@ -1,13 +1,13 @@
 //! `evaluate`: a trigger's report on any samples.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use phaze_events::{Beside, Data, Labels, Loaded, Source};
-use phaze_map::{Fingerprint, Pool};
+use phaze_map::{Address, Pools};
 use phaze_net::Model;
-use phaze_points::Outputs;
+use phaze_points::{Codes, Outputs};
 pub use phaze_report::Evaluation;
 use phaze_report::{Against, Answered, Answers, Binning, Bit, Input, Provenance, Ranked, Samples};
 use phaze_trigger::{Manifest, Trigger, files::REPORT};
@@ -89,7 +89,7 @@ impl Evaluated {
 /// One sample, as the trigger and its teacher saw it.
 struct Seen {
     answers: Answers,
-    fingerprints: Vec<Fingerprint>,
+    addresses: Vec<Address>,
     outputs: Option<Outputs>,
     labels: Option<Labels>,
     saturations: u64,
@@ -121,7 +121,7 @@ pub fn evaluate(trigger: &Trigger, request: &Request, progress: &dyn Progress) -
         Some(edges) => Binning::new(&values.short_name(), edges.clone()),
         None => Binning::automatic(&values.short_name(), all().map(|seen| &seen.answers.versus[column][..])),
     });
-    let pools = trigger.votes()?.pools(&trigger.fingerprinter());
+    let pools = Pools::new(&trigger.votes()?, manifest.layout, &trigger.fingerprinter());
     let samples = Samples {
         main: main.ranked(manifest, &pools),
         labelled: main.labels.is_some(),
@@ -201,14 +201,16 @@ fn see(
     let inputs = Inputs { events: &events, features, shape: &shape };
     let scored = scores.map(|scorer| scorer.outputs_for(manifest, inputs, progress)).transpose()?;
     let outputs = scored.or_else(|| model.map(|model| teacher::of_model(model, &events, progress)));
-    let answers = trigger.golden().run(events.values());
-    let answered = answers.iter().enumerate().map(|(event, answer)| Answered {
-        hit: answer.lookup.decision.is_some(),
-        decision: answer.lookup.decision.unwrap_or_default(),
-        teacher: outputs.as_ref().map(|outputs| outputs.decide(&manifest.rule, event)),
-        class: None,
-        weight: weights.as_ref().map_or(1.0, |weights| weights[event]),
-    });
+    let codes = Codes::new(&trigger.early_exit, manifest.layout, &events);
+    let addresses: Vec<Address> = (0..events.len()).map(|event| codes.address(event)).collect();
+    let answered =
+        addresses.iter().map(|&address| trigger.table.read(address)).enumerate().map(|(event, lookup)| Answered {
+            hit: lookup.decision.is_some(),
+            decision: lookup.given(),
+            teacher: outputs.as_ref().map(|outputs| codes.decide(&manifest.rule, outputs, event)),
+            class: None,
+            weight: weights.as_ref().map_or(1.0, |weights| weights[event]),
+        });
     let total = weights.as_ref().map_or(1.0, |weights| weights.iter().sum());
     ensure!(
         total > 0.0,
@@ -217,7 +219,7 @@ fn see(
     );
     Ok(Seen {
         answers: Answers { name: name.into(), events: answered.collect(), versus },
-        fingerprints: answers.iter().map(|answer| answer.fingerprint).collect(),
+        addresses,
         saturations: saturations.iter().sum(),
         outputs,
         labels,
@@ -268,13 +270,15 @@ fn classify(
 }
 
 impl Seen {
-    /// The map's score is the share of the votes in an event's entry, which is what it cuts on.
-    fn ranked<'a>(&'a self, Manifest { rule, .. }: &'a Manifest, pools: &'a BTreeMap<Fingerprint, Pool>) -> Ranked<'a> {
+    /// The map's score is the share of the votes in an event's entry or its fallback, which is what it cuts on.
+    fn ranked<'a>(&'a self, Manifest { rule, .. }: &'a Manifest, pools: &'a Pools) -> Ranked<'a> {
         let rank = move |bit: &Bit| {
-            let share =
-                |key| pools.get(key).map_or(f64::MIN, |pool: &Pool| pool.share(bit.index, rule.whole(bit.index)));
-            let teacher = self.outputs.as_ref().map(|outputs| bit.scores(rule, outputs, 0..self.fingerprints.len()));
-            [Some(self.fingerprints.iter().map(share).collect()), None, teacher]
+            let share = |&address: &Address| {
+                let pool = pools.hits.get(&address.fingerprint).or_else(|| pools.fallback(address));
+                pool.map_or(f64::MIN, |pool| pool.share(bit.index, rule.whole(bit.index)))
+            };
+            let teacher = self.outputs.as_ref().map(|outputs| bit.scores(rule, outputs, 0..self.addresses.len()));
+            [Some(self.addresses.iter().map(share).collect()), None, teacher]
         };
         Ranked { answers: &self.answers, rank: Box::new(rank) }
     }

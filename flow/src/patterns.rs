@@ -117,6 +117,6 @@ fn read_pattern(path: &Path, links: Option<&[usize]>) -> Result<Pattern> {
 
 fn packets(trigger: &Trigger, layout: Option<&Path>, spacing: Spacing) -> Result<Packets> {
     let manifest = &trigger.manifest;
-    let (tag_bits, decision_bits) = (manifest.config.tag_bits, manifest.layout.decision_bits());
-    Ok(Packets::new(Ports { features: &manifest.features, tag_bits, decision_bits }, read_wiring(layout)?, spacing)?)
+    let ports = Ports { features: &manifest.features, tag_bits: manifest.config.tag_bits, layout: manifest.layout };
+    Ok(Packets::new(ports, read_wiring(layout)?, spacing)?)
 }

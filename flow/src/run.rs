@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use phaze_events::Source;
-use phaze_map::{Answer, Decision};
+use phaze_map::{Answer, Decision, Layout};
 use phaze_trigger::Trigger;
 use serde::Serialize;
 
@@ -23,6 +23,9 @@ pub struct Ran {
     pub agreement: Option<f64>,
     /// The values that lay outside their formats.
     pub saturations: u64,
+    /// The shape of the map, which says how wide the scores are.
+    #[serde(skip)]
+    pub layout: Layout,
     /// The trigger's answer for each event.
     #[serde(skip)]
     pub answers: Vec<Answer>,
@@ -34,20 +37,25 @@ pub struct Ran {
 impl Ran {
     /// Writes a row for each event.
     pub fn write_csv(&self, file: &mut dyn Write) -> Result<()> {
-        write_answers(file, &self.answers, self.full.as_deref())
+        write_answers(file, self.layout, &self.answers, self.full.as_deref())
     }
 }
 
-/// Writes `run`'s columns: a row for each of `answers`, with the full model's decision if given.
-pub(crate) fn write_answers(file: &mut dyn Write, answers: &[Answer], full: Option<&[Decision]>) -> Result<()> {
+/// Writes `run`'s columns: a row for each of the `answers` of a map with this `layout`, with the full model's decision
+/// if given.
+pub(crate) fn write_answers(
+    file: &mut dyn Write,
+    layout: Layout,
+    answers: &[Answer],
+    full: Option<&[Decision]>,
+) -> Result<()> {
     let mut csv = csv::Writer::from_writer(file);
-    csv.write_record(["fingerprint", "hit", "decision"].into_iter().chain(full.map(|_| "full_decision")))?;
+    let columns = ["fingerprint", "hit", "decision"].into_iter().chain(full.map(|_| "full_decision"));
+    csv.write_record(columns.map(String::from).chain(layout.score_names()))?;
     for (event, Answer { fingerprint, lookup }) in answers.iter().enumerate() {
-        let row = (fingerprint, u8::from(lookup.decision.is_some()), lookup.decision.unwrap_or_default());
-        match full {
-            Some(full) => csv.serialize((row, full[event]))?,
-            None => csv.serialize(row)?,
-        }
+        let (row, full) =
+            ((fingerprint, u8::from(lookup.decision.is_some()), lookup.given()), full.map(|full| full[event]));
+        csv.serialize((row, full.as_slice(), layout.split(lookup.scores).collect::<Vec<_>>()))?;
     }
     Ok(csv.flush()?)
 }
@@ -58,7 +66,7 @@ pub fn run(trigger: &Trigger, source: &Source, full: bool, progress: &dyn Progre
     let loaded = read_events(source, &trigger.manifest.features, progress)?;
     let (events, rule) = (loaded.events.values(), &trigger.manifest.rule);
     let answers = trigger.golden().run(events);
-    let full = model.map(|model| model.graph.evaluator().map(events, |logits| rule.decide(logits, model.logit_step)));
+    let full = model.map(|model| trigger.golden().teacher(rule, &model, events));
     let share = |count: usize| count as f64 / answers.len() as f64;
     let misses = answers.iter().filter(|answer| answer.lookup.decision.is_none()).count();
     let agreeing = |full: &Vec<Decision>| {
@@ -70,6 +78,7 @@ pub fn run(trigger: &Trigger, source: &Source, full: bool, progress: &dyn Progre
         miss_rate: share(misses),
         agreement: full.as_ref().map(agreeing).map(share),
         saturations: loaded.saturations.iter().sum(),
+        layout: trigger.manifest.layout,
         answers,
         full,
     })

@@ -73,7 +73,7 @@ pub(crate) fn verilate(
     progress: &dyn Progress,
 ) -> Result<VerilatedCore> {
     progress.step("Compiling with Verilator");
-    Ok(VerilatedCore::new(&trigger.top(), sources, wave)?)
+    Ok(VerilatedCore::new(&trigger.top(), sources, trigger.manifest.layout, wave)?)
 }
 
 /// Compares the core in `sources` with the trigger's golden model.

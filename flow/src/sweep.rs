@@ -11,10 +11,10 @@ use phaze_points::{HeldOutMap, WorkingPoint};
 use phaze_proof::{Job, Prover, Shard};
 pub use phaze_report::sweep::{COLUMNS, Row};
 use phaze_report::{Bit, HeldOut, Unseen};
-use phaze_settings::Config;
+use phaze_settings::{Config, MapConfig};
 
 use crate::{
-    build::{dataset::Dataset, layout},
+    build::{dataset::Dataset, layout, with_bins},
     output::Folder,
     progress::Progress,
     teacher::Teacher,
@@ -90,13 +90,16 @@ fn measure(
     learned: bool,
     proving_ms: Option<f64>,
 ) -> Result<Row> {
-    let (code_bits, config) =
-        (packing::width(early_exit.graph.outputs()), &Config { map: Default::default(), ..config.clone() });
-    let map =
-        HeldOutMap::new(&dataset.sample, points, &dataset.classes, early_exit, layout::scheme(config, code_bits))?;
+    let (code_bits, config) = (
+        packing::width(early_exit.graph.outputs()),
+        &Config { map: MapConfig { slots: None, ..config.map.clone() }, ..config.clone() },
+    );
+    let early_exit = &with_bins(early_exit.clone(), points, &dataset.features)?;
+    let layout = layout::of_codes(config, dataset.sample.outputs.width, early_exit)?;
+    let map = HeldOutMap::new(&dataset.sample, points, &dataset.classes, early_exit, layout)?;
     let unseen = Unseen::new(&map);
     let (held_out, entries) = (HeldOut::new(&map, &unseen), map.entries());
-    let layout = layout::layout(config, map.rule.bits(), code_bits, entries)?;
+    let layout = layout::with_room(layout, config, entries)?;
     let core = compile(
         &dataset.features,
         early_exit,

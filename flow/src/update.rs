@@ -152,7 +152,7 @@ pub(crate) fn add(
     let (mut contents, mut report) = (Contents::of(trigger)?, report::read_whole(trigger)?);
     let (certificate, name) = (own_certificate(trigger)?, trigger.name());
     contents.model.as_ref().map(|model| crate::commitment::require_certified(trigger, model)).transpose()?;
-    let before = contents.votes.entries(&contents.rule, &trigger.fingerprinter());
+    let before = contents.filling()?;
     contents.voters.extend(new.iter().map(EventSet::of));
     let (new_events, mut segments) = (new.iter().map(Events::len).sum::<usize>(), new);
     let retrained = matches!(judge, Judge::Retrained(_));
@@ -188,17 +188,11 @@ pub(crate) fn add(
         progress,
     )?;
     progress.step("Filling the map");
-    let codes = Codes::new(&contents.early_exit, contents.layout.scheme(), &events);
+    let codes = Codes::new(&contents.early_exit, contents.layout, &events);
     codes.vote(&mut contents.votes, &contents.rule, &outputs, 0..events.len())?;
     let answers = (events.len() - new_events..events.len())
-        .map(|event| (trigger.table.lookup(codes.fingerprint(event)).decision, outputs.decide(&contents.rule, event)));
-    let change = Change::new(
-        &before,
-        &contents.votes.entries(&contents.rule, &codes.fingerprinter),
-        answers,
-        &report.backgrounds,
-        retrained,
-    );
+        .map(|event| (before.lookup(codes.address(event)), codes.decide(&contents.rule, &outputs, event)));
+    let change = Change::new(&before, &contents.filling()?, answers, &report.backgrounds, retrained);
     hold_rates(&mut report.backgrounds, &change, if retrained { Rates::Free } else { rates })?;
     (report.events, report.entries) = (contents.votes.events(), change.entries);
     report.updates.push(change.clone());
@@ -210,7 +204,7 @@ pub(crate) fn add(
 }
 
 fn hold_rates(backgrounds: &mut [Background], change: &Change, rates: Rates) -> Result<()> {
-    for (background, RateChange { name, before, after }) in backgrounds.iter_mut().zip(&change.bits) {
+    for (background, RateChange { name, before, after, .. }) in backgrounds.iter_mut().zip(&change.bits) {
         if background.allowed.is_some_and(|[low, high]| !(low..=high).contains(&after.value)) {
             ensure!(
                 rates == Rates::Free,

@@ -24,9 +24,9 @@ impl<T: Transport> Device<T> {
     pub fn check(&mut self, golden: &Golden, events: &Events, answers: &[Answer]) -> Result<Checked, Error> {
         let (default, ranges) = (Decision(self.read(DEFAULT_DECISION)?), golden.early_exit.graph.inputs());
         let wrong = |((event, seen), expected): ((&[i32], &Answer), phaze_map::Answer)| {
-            let (decision, saturated) = (expected.lookup.decision, is_saturated(ranges, event));
-            (seen.fingerprint, seen.hit, seen.decision, seen.saturated)
-                != (expected.fingerprint, decision.is_some(), decision.unwrap_or(default), saturated)
+            let (lookup, saturated) = (expected.lookup, is_saturated(ranges, event));
+            (seen.fingerprint, seen.hit, seen.entry(), seen.saturated)
+                != (expected.fingerprint, lookup.decision.is_some(), lookup.output(default), saturated)
         };
         let mismatches = events.rows().zip(answers).zip(golden.run(events.values())).positions(wrong).collect_vec();
         Ok(Checked { events: answers.len(), mismatches: mismatches.len(), first_mismatch: mismatches.first().copied() })

@@ -49,7 +49,10 @@ impl<T: Transport> Device<T> {
             )));
         }
         let (slots, copies) = (read(registers::MAP_SLOTS)? as usize, read(registers::MAP_COPIES)? as usize);
-        let layout = Layout::new(read(registers::DECISION_BITS)?, slots, copies);
+        let (scores, score_bits) = (read(registers::SCORE_COUNT)?, read(registers::SCORE_BITS)?);
+        let (decision_bits, fallback_bits) = (read(registers::DECISION_BITS)?, read(registers::MAP_FALLBACK_BITS)?);
+        let layout = Layout::new(decision_bits, slots, copies)
+            .and_then(|layout| layout.with_scores(scores, score_bits)?.with_fallback(fallback_bits));
         let layout = layout.map_err(|error| Error::Faulty(format!("the device's registers say that {error}")))?;
         let unknown =
             || Error::Faulty("the device's map is of a kind that this phaze does not know; upgrade it".into());
@@ -85,7 +88,7 @@ impl<T: Transport> Device<T> {
         if found == identity { Ok(()) } else { Err(Error::Identity { expected: identity, found }) }
     }
 
-    /// Sets the decision that is given with a miss.
+    /// Sets the decision that every miss gives. An empty one leaves that to the map's fallback.
     pub fn set_default_decision(&mut self, decision: Decision) -> Result<(), Error> {
         let bits = self.info.layout.decision_bits();
         if u64::from(decision.0) >> bits != 0 {

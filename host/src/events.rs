@@ -76,7 +76,9 @@ impl<T: Transport> Device<T> {
             let records = pages.bytes(results.len() * layout.bytes());
             layout.pack(values, records)?;
             self.transport.exchange(self.info.event_bits, records, results.as_flattened_mut())?;
-            answers.extend(results.iter().map(|&record| Answer::from_record(u128::from_le_bytes(record))));
+            answers.extend(
+                results.iter().map(|&record| Answer::from_record(u128::from_le_bytes(record), self.info.layout)),
+            );
         }
         Ok(answers)
     }

@@ -1,8 +1,6 @@
 //! One device's part of a map.
 
-use std::collections::BTreeMap;
-
-use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Table};
+use phaze_map::{Filling, Fingerprinter, Layout, Table};
 use phaze_registers::{self as registers, shard::Shards};
 
 use crate::{Device, Error, Transport};
@@ -17,16 +15,16 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// Its part of a map that has the layout `whole` and these `entries`, borrowed ones included.
+    /// Its part of a map that has the layout `whole` and this `filling`. The fallback is not divided.
     pub fn table(
         self,
         whole: Layout,
-        entries: &BTreeMap<Fingerprint, Decision>,
+        filling: &Filling,
         fingerprinter: &Fingerprinter,
     ) -> Result<Table, phaze_map::Error> {
-        let own = entries.iter().filter(|(key, _)| self.shards.owner(key.0) == self.index);
-        let own = own.map(|(&key, &decision)| (key, decision)).collect();
-        Table::build(self.shards.layout(whole), &own, Some(fingerprinter))
+        let mut own = filling.clone();
+        own.entries.retain(|key, _| self.shards.owner(key.0) == self.index);
+        Table::holding(self.shards.layout(whole), &own, Some(fingerprinter))
     }
 }
 

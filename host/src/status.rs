@@ -32,7 +32,7 @@ pub struct Counters {
     pub scrub_failures: u64,
     /// Misses that passed the prescale and found the buffer full.
     pub misses_dropped: u64,
-    /// For each decision bit, the answers that set it, default decisions included.
+    /// For each decision bit, the answers that set it, misses included.
     pub decision_bits: Vec<u64>,
 }
 

@@ -23,6 +23,7 @@ module phaze_scrubber (
   localparam WORD_BITS = @WORD_BITS@, CODEWORDS = @CODEWORDS@, CHECK_BITS = @CHECK_BITS@;
   localparam CODEWORD_BITS = WORD_BITS / CODEWORDS;
   localparam [0:0] MIRRORS = @COPIES@ == 2;
+  localparam [@INDEX_BITS@-1:0] LAST_INDEX = @LAST_INDEX@;
   // For each bit of a codeword, lowest first, the syndrome that its flip gives.
   localparam [CODEWORD_BITS*CHECK_BITS-1:0] COLUMNS = @COLUMNS@;
 
@@ -66,7 +67,7 @@ module phaze_scrubber (
   always @(posedge clk) begin
     if (phase[ARRIVE]) found <= read_word;
     mendable <= |flips;
-    at_end <= &index;
+    at_end <= index == LAST_INDEX;
 
     phase <= {phase[NEXT-1:0], 1'b0};
     phase[READ] <= phase[NEXT] || (phase[READ] && !granted);
@@ -77,8 +78,8 @@ module phaze_scrubber (
 
     // The index goes to the last word, so that the next phase wraps it to the first.
     rewind <= run && begins_mirror;
-    if (rewind) index <= {@INDEX_BITS@{1'b1}};
-    else if (phase[NEXT]) index <= index + 1'b1;
+    if (rewind) index <= LAST_INDEX;
+    else if (phase[NEXT]) index <= !(&LAST_INDEX) && index == LAST_INDEX ? 0 : index + 1'b1;
 
     mirroring <= MIRRORS && run && vacant && !swap && (mirroring || rewind);
     swap <= MIRRORS && write && at_end;

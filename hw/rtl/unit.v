@@ -46,6 +46,8 @@ module phaze_unit #(
   wire [@WORD_BITS@-1:0] map_write_word, map_read_word;
   wire hit, miss, saturated, one_flip, two_flips;
   wire [DECISION_BITS-1:0] default_decision, decision;
+  wire [55:0] scores;
+  assign scores[55:@SCORE_COUNT@*@SCORE_BITS@] = 0;
   // A direct map's fingerprint is only as wide as its address. Saying so spares the logic for the rest.
   wire [63:0] padded_fingerprint;
   wire [63:0] fingerprint = padded_fingerprint & (~64'd0 >> (64 - @FINGERPRINT_BITS@));
@@ -55,7 +57,7 @@ module phaze_unit #(
       .in_valid(valid_q), .in_event(event_q), .in_tag(tag_q),
       .map_enable(map_enable), .map_select(map_select), .default_decision(default_decision),
       .out_valid(out_valid), .out_tag(out_tag), .out_hit(hit), .out_miss(miss), .out_decision(decision),
-      .out_fingerprint(padded_fingerprint), .out_saturated(saturated),
+      .out_fingerprint(padded_fingerprint), .out_saturated(saturated),@SCORE_PIN@
       .out_corrected(one_flip), .out_uncorrectable(two_flips),
       .map_write(map_write), .map_copy(map_copy), .map_index(map_index),
       .map_write_word(map_write_word), .map_read_word(map_read_word),
@@ -70,7 +72,7 @@ module phaze_unit #(
   wire corrected = one_flip && (COPIES == 2 || answering), uncorrectable = two_flips && (COPIES == 2 || answering);
 
   phaze_result result (
-      .fingerprint(fingerprint), .decision(decision), .hit(hit), .miss(miss),
+      .fingerprint(fingerprint), .decision(decision), .scores(scores), .hit(hit), .miss(miss),
       .saturated(saturated), .corrected(corrected), .uncorrectable(uncorrectable), .record(out_result)
   );
 

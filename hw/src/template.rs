@@ -51,12 +51,19 @@ impl Template {
     }
 
     fn with_map(self, layout: Layout) -> Self {
+        let pin =
+            (layout.scores() * layout.score_bits()).checked_sub(1).map(|top| format!(" .out_score(scores[{top}:0]),"));
         self.with("DECISION_BITS", layout.decision_bits())
+            .with("SCORE_COUNT", layout.scores())
+            .with("SCORE_BITS", layout.score_bits())
+            .with("SCORE_PIN", pin.unwrap_or_default())
+            .with("FALLBACK_BITS", layout.fallback_bits())
+            .with("LAST_INDEX", layout.words() - 1)
             .with("SLOTS", layout.slots())
             .with("SCHEME", registers::SCHEMES.iter().take_while(|&&scheme| scheme != layout.scheme()).count())
             .with("FINGERPRINT_BITS", if layout.scheme() == Scheme::Direct { layout.address_bits() } else { 64 })
             .with("COPIES", layout.copies())
-            .with("INDEX_BITS", layout.words().ilog2())
+            .with("INDEX_BITS", layout.index_bits())
             .with("WORD_BITS", layout.word_bits())
             .with("WORDS_PER_ACCESS", registers::words_per_access(layout.word_bits()))
             .with("CODEWORDS", layout.codewords())

@@ -1,13 +1,9 @@
 //! What an update did to a map.
 
-use std::collections::BTreeMap;
-
-use phaze_map::{Decision, Fingerprint};
+use phaze_map::{Decision, Filling, Lookup};
 use serde::{Deserialize, Serialize};
 
 use crate::{Background, Proportion, RateChange};
-
-type Entries = BTreeMap<Fingerprint, Decision>;
 
 /// What one update did to the map.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,26 +30,34 @@ pub struct Change {
 impl Change {
     /// `answers` holds the old map's answer and the full model's decision for each new event.
     pub fn new(
-        before: &Entries,
-        after: &Entries,
-        answers: impl Iterator<Item = (Option<Decision>, Decision)>,
+        before: &Filling,
+        after: &Filling,
+        answers: impl Iterator<Item = (Lookup, Decision)>,
         backgrounds: &[Background],
         retrained: bool,
     ) -> Self {
         let (events, misses, agreeing) = answers.fold((0, 0, 0), |(events, misses, agreeing), (answer, full)| {
-            (events + 1, misses + usize::from(answer.is_none()), agreeing + usize::from(answer == Some(full)))
+            (
+                events + 1,
+                misses + usize::from(answer.decision.is_none()),
+                agreeing + usize::from(answer.decision == Some(full)),
+            )
         });
         let share =
             |count: usize| (events > 0).then(|| Proportion::wilson(count as f64 / events as f64, events as f64));
-        let bit = |(index, background): (usize, &Background)| {
-            let [before, after] = [before, after].map(|map| background.passing(index, |key| map.get(&key).copied()));
-            RateChange { name: background.name.clone(), before, after }
+        let bit = |background: &Background| {
+            let [before, after] = [before, after].map(|map| background.passing(|address| map.lookup(address)));
+            RateChange { name: background.name.clone(), part: background.part, before, after }
         };
+        let (bits, before, after) = (backgrounds.iter().map(bit).collect(), &before.entries, &after.entries);
         Self {
-            bits: backgrounds.iter().enumerate().map(bit).collect(),
+            bits,
             entries: after.len(),
             added: after.keys().filter(|key| !before.contains_key(key)).count(),
-            changed: before.iter().filter(|&(key, decision)| after.get(key) != Some(decision)).count(),
+            changed: before
+                .iter()
+                .filter(|&(key, old)| after.get(key).is_none_or(|new| new.decision != old.decision))
+                .count(),
             events,
             retrained,
             missed_before: share(misses),

@@ -44,11 +44,11 @@ impl Unseen {
 fn answers(name: String, map: &HeldOutMap, (sample, codes): (&Sample, &Codes)) -> Answers {
     let classed = sample.labels.is_some() || sample.outputs.has_best_class();
     let answered = |event: usize| {
-        let found = map.look_up(codes.fingerprint(event));
+        let found = map.look_up(codes.address(event));
         Answered {
-            hit: found.is_some(),
-            decision: found.unwrap_or_default(),
-            teacher: Some(sample.outputs.decide(&map.rule, event)),
+            hit: found.decision.is_some(),
+            decision: found.given(),
+            teacher: Some(codes.decide(&map.rule, &sample.outputs, event)),
             class: classed.then(|| sample.class(event) as u32),
             weight: sample.weight(event),
         }
@@ -95,8 +95,8 @@ impl Figures {
         config: &Config,
     ) -> Self {
         let (sample, heldout, by_default) = (map.sample, HeldOut::new(map, unseen), map.points.is_empty());
-        let with_head =
-            || unseen.main.events.iter().enumerate().map(|(row, event)| (event, head.decide(&map.rule, row)));
+        let head_decides = |(row, event)| map.rule.decide_at(head.row(row), head.step, map.codes.code(event));
+        let with_head = || unseen.main.events.iter().zip(sample.held().enumerate().map(head_decides));
         let share = |test: &dyn Fn(&Answered, Decision) -> bool| {
             Proportion::of(with_head().map(|(event, head)| (test(event, head), event.weight)))
         };
@@ -132,7 +132,8 @@ impl Figures {
     }
 }
 
-/// Ranks the held-out events of `sample`. The map's score is the mean of the teacher's in an event's entry.
+/// Ranks the held-out events of `sample`. The map's score is the mean of the teacher's in an event's entry. Where
+/// no event has voted, only the decision is known.
 fn ranked<'a>(
     answers: &'a Answers,
     map: &'a HeldOutMap,
@@ -145,7 +146,10 @@ fn ranked<'a>(
             let [sum, count] = entries.entry(map.codes.fingerprint(event)).or_default();
             (*sum, *count) = (*sum + score, *count + 1.0);
         }
-        let in_map = |event| entries.get(&codes.fingerprint(event)).map_or(f64::MIN, |[sum, count]| sum / count);
+        let unvoted =
+            |event| if map.look_up(codes.address(event)).given().has(bit.index) { f64::MAX } else { f64::MIN };
+        let in_map =
+            |event| entries.get(&codes.fingerprint(event)).map_or_else(|| unvoted(event), |[sum, count]| sum / count);
         [
             Some(sample.held().map(in_map).collect()),
             head.map(|head| bit.scores(&map.rule, head, 0..answers.events.len())),

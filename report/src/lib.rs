@@ -12,6 +12,7 @@
 //! ```
 
 mod answers;
+mod bins;
 mod bit;
 mod budget;
 mod change;
@@ -36,6 +37,7 @@ mod versus;
 mod words;
 
 pub use answers::{Answered, Answers, agreement_tells};
+pub use bins::BinFigures;
 pub use bit::{Against, Bit};
 pub use budget::{Budget, Outcome};
 pub use change::Change;

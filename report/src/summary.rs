@@ -7,7 +7,7 @@ use phaze_net::{Digest, Feature};
 use phaze_settings::Config;
 use serde::{Deserialize, Serialize};
 
-use crate::{Background, Change, Figures, Provenance, Size};
+use crate::{Background, BinFigures, Change, Figures, Provenance, Size};
 
 /// The summary of a build.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,6 +53,9 @@ pub struct Report {
     /// Where each bit's background lies in the map. It is stored in a file of its own, and format 1 did not keep it.
     #[serde(skip)]
     pub backgrounds: Vec<Background>,
+    /// Each bit that has bins, in each of them.
+    #[serde(default)]
+    pub bins: Vec<BinFigures>,
     /// The held-out figures.
     #[serde(flatten)]
     pub figures: Figures,

@@ -1,7 +1,7 @@
 //! The test bench: loads the map through the write port, then streams every event twice.
 //!
 //! The first pass sends an event in each cycle. The second leaves random gaps, fills them with other
-//! data, sets a default decision and, if there is one, reads the map's other copy.
+//! data, sets a default decision for most events and, if there is one, reads the map's other copy.
 
 use phaze_codegen::READ_BACK_CYCLES;
 use phaze_map::Golden;
@@ -59,7 +59,8 @@ pub fn compare(
     if events.is_empty() {
         return Err(Error::NoEvents);
     }
-    let mut bench = Bench { core, golden, scoreboard: Scoreboard::new(golden.early_exit.graph.outputs()), cycle: 0 };
+    let scoreboard = Scoreboard::new(golden.early_exit.graph.outputs(), golden.table.layout());
+    let mut bench = Bench { core, golden, scoreboard, cycle: 0 };
     bench.core.settle();
     bench.core.clock(true);
     let mut map_word_errors = 0;
@@ -123,11 +124,9 @@ impl<P: Pins> Bench<'_, P> {
     fn stream(&mut self, events: &Events, copy: usize, gaps: bool, tag_bits: u32, progress: &dyn Fn(f64)) {
         let (inputs, code_width) =
             (self.golden.early_exit.graph.inputs(), self.golden.early_exit.graph.outputs().len());
-        let default_decision =
-            if gaps { 0x5555_5555 >> (32 - self.golden.table.layout().decision_bits()) | 1 } else { 0 };
+        let decision_bits = self.golden.table.layout().decision_bits();
         self.core.set(Pin::MapEnable, 1);
         self.core.set(Pin::MapSelect, copy as u128);
-        self.core.set(Pin::DefaultDecision, default_decision.into());
         let packer = Packer::new(inputs);
         let (mut rng, mut port) = (random::seeded(0), packer.port());
         let mut drive = |core: &mut P, row: &[i32], valid: bool| {
@@ -144,6 +143,8 @@ impl<P: Pins> Bench<'_, P> {
                 let (row, tag) = (events.row(event), u128::from(rng.random::<u64>() >> (64 - tag_bits)));
                 drive(self.core, row, true);
                 self.core.set(Pin::InTag, tag);
+                let default_decision = u32::from(gaps && rng.random_bool(0.75)) << rng.random_range(0..decision_bits);
+                self.core.set(Pin::DefaultDecision, default_decision.into());
                 let (entered, code, answer) = (self.cycle, code.to_vec(), self.golden.answer(code));
                 let saturated = is_saturated(inputs, row);
                 self.scoreboard.expect(Expected { event, entered, code, answer, tag, default_decision, saturated });

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use phaze_codegen::netlist::Interpreter;
+use phaze_map::{Layout, Scores};
 
 use crate::{Design, Error, Instance, Port};
 
@@ -22,7 +23,8 @@ pins!(
     MapWriteWord "map_write_word", MapReadWord "map_read_word", OutValid "out_valid", OutTag "out_tag",
     OutHit "out_hit", OutMiss "out_miss", OutDecision "out_decision", OutFingerprint "out_fingerprint",
     OutSaturated "out_saturated", OutCorrected "out_corrected", OutUncorrectable "out_uncorrectable",
-    CodeValid "code_valid", Code "code", FingerprintValid "fingerprint_valid", Fingerprint "fingerprint"
+    CodeValid "code_valid", Code "code", FingerprintValid "fingerprint_valid", Fingerprint "fingerprint",
+    OutScore "out_score"
 );
 
 impl Pin {
@@ -54,6 +56,11 @@ pub trait Pins {
         self.sense(pin, &mut bytes);
         u128::from_le_bytes(bytes)
     }
+
+    /// The scores, of which a core for some `layout`s has none.
+    fn scores(&self, layout: Layout) -> Scores {
+        Scores(if layout.scores() > 0 { self.get(Pin::OutScore) as u64 } else { 0 })
+    }
 }
 
 fn copy(from: &[u8], to: &mut [u8]) {
@@ -70,11 +77,13 @@ pub struct VerilatedCore {
 }
 
 impl VerilatedCore {
-    /// Compiles `sources`, each a file's name and text, whose module `top` has the core's ports.
-    pub fn new(top: &str, sources: Vec<(String, String)>, wave: Option<&Path>) -> Result<Self, Error> {
-        let ports = NAMES.iter().chain(&["clk", "rst"]).map(|&name| name.into()).collect();
+    /// Compiles `sources`, each a file's name and text, whose module `top` has the ports of a core for `layout`.
+    pub fn new(top: &str, sources: Vec<(String, String)>, layout: Layout, wave: Option<&Path>) -> Result<Self, Error> {
+        // The last pin is that of the scores.
+        let names = &NAMES[..NAMES.len() - usize::from(layout.scores() == 0)];
+        let ports = names.iter().chain(&["clk", "rst"]).map(|&name| name.into()).collect();
         let instance = Design { top: top.into(), sources, ports }.instantiate(wave)?;
-        let ports = NAMES.iter().map(|name| instance.port(name)).collect();
+        let ports = names.iter().map(|name| instance.port(name)).collect();
         Ok(Self { ports, clock: instance.port("clk"), reset: instance.port("rst"), instance })
     }
 }

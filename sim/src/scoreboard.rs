@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use phaze_map::Answer;
+use phaze_map::{Answer, Decision, Layout};
 use phaze_net::{Range, packing};
 use serde::Serialize;
 
@@ -57,6 +57,7 @@ pub(crate) struct Expected {
 
 pub(crate) struct Scoreboard<'a> {
     code: &'a [Range],
+    layout: Layout,
     /// The events that each stage still owes.
     waiting: [VecDeque<Rc<Expected>>; 3],
     /// The cycles that the first event took to each stage.
@@ -70,9 +71,9 @@ pub(crate) struct Scoreboard<'a> {
 }
 
 impl<'a> Scoreboard<'a> {
-    pub fn new(code: &'a [Range]) -> Self {
+    pub fn new(code: &'a [Range], layout: Layout) -> Self {
         let (waiting, latencies, wrong) = Default::default();
-        Self { code, waiting, latencies, interval: None, last_result: None, newest: 0, wrong, first: None }
+        Self { code, layout, waiting, latencies, interval: None, last_result: None, newest: 0, wrong, first: None }
     }
 
     pub fn expect(&mut self, expected: Expected) {
@@ -118,6 +119,7 @@ impl<'a> Scoreboard<'a> {
 
     fn compare(&self, core: &impl Pins, stage: Stage, expected: &Expected) -> Option<String> {
         let (fingerprint, lookup) = (expected.answer.fingerprint.0.into(), expected.answer.lookup);
+        let entry = lookup.output(Decision(expected.default_decision));
         let values: &[(Pin, u128)] = match stage {
             Stage::Code => {
                 let mut port = vec![0; packing::width(self.code).div_ceil(8)];
@@ -129,7 +131,7 @@ impl<'a> Scoreboard<'a> {
             Stage::Decision => &[
                 (Pin::OutHit, lookup.decision.is_some().into()),
                 (Pin::OutMiss, lookup.decision.is_none().into()),
-                (Pin::OutDecision, lookup.decision.map_or(expected.default_decision, |decision| decision.0).into()),
+                (Pin::OutDecision, entry.decision.0.into()),
                 (Pin::OutFingerprint, fingerprint),
                 (Pin::OutTag, expected.tag),
                 (Pin::OutSaturated, expected.saturated.into()),
@@ -137,8 +139,10 @@ impl<'a> Scoreboard<'a> {
                 (Pin::OutUncorrectable, lookup.uncorrectable.into()),
             ],
         };
-        let (pin, value) = values.iter().find(|&&(pin, value)| core.get(pin) != value)?;
-        Some(format!("{} is {}; expected {value}", pin.name(), core.get(*pin)))
+        let scores =
+            (stage == Stage::Decision && self.layout.scores() > 0).then_some((Pin::OutScore, entry.scores.0.into()));
+        let (pin, value) = values.iter().copied().chain(scores).find(|&(pin, value)| core.get(pin) != value)?;
+        Some(format!("{} is {}; expected {value}", pin.name(), core.get(pin)))
     }
 
     fn record(&mut self, event: usize, stage: Stage, detail: String) {

@@ -109,6 +109,7 @@ pub fn summary(Published { report, problems }: Published, folder: &Path) -> Stri
             .chain(passing.into_iter().flatten())
             .for_each(|(label, value)| add(&label, Some(value)));
     }
+    report.bins.iter().for_each(|bin| add("  bin", Some(bin.describe())));
     add(
         "Latency",
         Some(format!(

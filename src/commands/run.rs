@@ -21,7 +21,7 @@ pub struct Run {
     dir: PathBuf,
     #[command(flatten)]
     events: Events,
-    /// The CSV file to write: fingerprint, hit, decision
+    /// The CSV file to write: fingerprint, hit, decision and any scores
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Add the full model's decision as full_decision

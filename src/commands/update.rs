@@ -62,9 +62,16 @@ pub fn summary(done: &update::Updated, trigger: &Trigger, out: &Path) -> String 
         ("Proved", counted(done.proved_events, "event")),
     ];
     let hz = |share: f64| hertz(share * trigger.manifest.config.collision_rate_hz());
-    let rates = change
-        .bits
-        .iter()
-        .map(|bit| ("Rate", format!("{}: {} before, {} after", bit.name, hz(bit.before.value), hz(bit.after.value))));
+    let rates = change.bits.iter().map(|bit| {
+        (
+            "Rate",
+            format!(
+                "{}: {} before, {} after",
+                bit.name,
+                hz(bit.part * bit.before.value),
+                hz(bit.part * bit.after.value)
+            ),
+        )
+    });
     facts(rows.into_iter().chain(rates).chain(done.certificate.iter().flat_map(describe)))
 }

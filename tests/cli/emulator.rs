@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt::Write as _, fs, path::Path, process::Command};
 
 use phaze_flow::{Source, Trigger};
-use phaze_map::{Answer, Decision, Fingerprinter, Golden, Layout, Rule, Scheme, Table};
+use phaze_map::{Answer, Filling, Fingerprinter, Golden, Layout, Rule, Scheme, Table};
 use phaze_net::{
     Chain, EarlyExit, Events, Feature, Format, Graph, Layer, Neuron, Range, Rounding, packing,
     random::{self, Kind},
@@ -33,9 +33,12 @@ fn lines(values: &[f32], width: usize) -> String {
     values.chunks(width).map(|event| event.iter().map(f32::to_string).collect::<Vec<_>>().join(" ") + "\n").collect()
 }
 
-fn hits_and_decisions(answers: &[Answer]) -> String {
-    let decisions = answers.iter().map(|answer| answer.lookup.decision);
-    decisions.map(|decision| format!("{} {}\n", u8::from(decision.is_some()), decision.unwrap_or_default().0)).collect()
+fn hits_and_decisions(layout: Layout, answers: &[Answer]) -> String {
+    let line = |Answer { lookup, .. }: &Answer| {
+        let scores: String = layout.split(lookup.scores).map(|score| format!(" {score}")).collect();
+        format!("{} {}{scores}\n", u8::from(lookup.decision.is_some()), lookup.given().0)
+    };
+    answers.iter().map(line).collect()
 }
 
 /// A trigger with no full model, and values on, beside, between and beyond its formats' steps.
@@ -60,12 +63,18 @@ impl Case {
         let (events, early_exit) = (Events::new(features.len(), converted.collect()), EarlyExit::exact(graph, 0));
         let fingerprinter = Fingerprinter::new(&early_exit, scheme);
         let keys = events.rows().take(150).map(|event| fingerprinter.fingerprint(&early_exit.graph.evaluate(event)));
-        let entries = keys
-            .filter(|key| key.0 % 3 != 0)
-            .map(|key| (key, Decision((key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - decision_bits)) as u32)))
-            .collect();
         let slots = if scheme == Scheme::Direct { 1 << packing::width(early_exit.graph.outputs()) } else { 256 };
-        let table = Table::build(Layout::new(decision_bits, slots, 1).unwrap().with(scheme), &entries, None).unwrap();
+        let layout = Layout::new(decision_bits, slots, 1).unwrap().with(scheme);
+        // Only those with five decision bits have scores and a fallback.
+        let [scores, fallback_bits] = if decision_bits == 5 { [features.len() as u32, 9] } else { [0, 0] };
+        let layout = layout.with_scores(scores.min(5), 10).unwrap().with_fallback(fallback_bits).unwrap();
+        let entry = |seed: u64| {
+            let bits = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - layout.entry_bits());
+            layout.entry(u128::from(bits) << (layout.tag_bits() + 1))
+        };
+        let entries = keys.filter(|key| key.0 % 3 != 0).map(|key| (key, entry(key.0))).collect();
+        let filling = Filling { entries, fallback: (0..1 << fallback_bits).map(entry).collect() };
+        let table = Table::holding(layout, &filling, (scheme == Scheme::Direct).then_some(&fingerprinter)).unwrap();
         Self { features, early_exit, table, values, events }
     }
 
@@ -139,8 +148,14 @@ fn random_graphs_in_one_program_each_equal_the_golden_model() {
             let ranges = event.iter().zip(case.early_exit.graph.inputs());
             let saturated =
                 ranges.flat_map(|(&value, range)| range.limits().map(move |at| at == i64::from(value))).any(|at| at);
-            write!(expected, "{} {} {}", answer.fingerprint, u8::from(saturated), hits_and_decisions(&[answer]))
-                .unwrap();
+            write!(
+                expected,
+                "{} {} {}",
+                answer.fingerprint,
+                u8::from(saturated),
+                hits_and_decisions(case.table.layout(), &[answer])
+            )
+            .unwrap();
         }
     }
     let show = "#include <fstream>\n#include <iostream>\n\
@@ -149,20 +164,22 @@ fn random_graphs_in_one_program_each_equal_the_golden_model() {
           for (double value; file >> value;) values.push_back(value);\n\
           for (std::size_t at = 0; at < values.size(); at += width) {\n\
             const auto r = emulator.run(&values[at]);\n\
-            std::cout << r.fingerprint << ' ' << r.saturated << ' ' << r.hit << ' ' << r.decision << '\\n';\n}}\n";
+            std::cout << r.fingerprint << ' ' << r.saturated << ' ' << r.hit << ' ' << r.decision;\n\
+            for (const auto score : r.scores) std::cout << ' ' << score;\n\
+            std::cout << '\\n';\n}}\n";
     desk.write("all.cpp", format!("{includes}{show}int main() {{\n{calls}}}\n"));
     let seen = shell(&desk, &format!("{STRICT} all.cpp -o all && ./all"));
     let first_difference =
         seen.lines().zip(expected.lines()).enumerate().find(|(_, (seen, expected))| seen != expected);
     assert_eq!((first_difference, seen.len()), (None, expected.len()));
     let distinct: HashSet<&str> = expected.lines().collect();
-    let misses = distinct.iter().filter(|line| line.ends_with(" 0 0")).count();
+    let misses = distinct.iter().filter(|line| line.split(' ').nth(2) == Some("0")).count();
     assert!(misses > 50 && distinct.len() > misses + 50, "{misses} of {} different answers miss", distinct.len());
 }
 
 #[test]
 fn two_cmssw_models_of_the_same_name_keep_their_answers_in_either_order() {
-    let (desk, cases) = (Desk::empty(), [Case::random(2, 5, &[6, 4]), Case::random(6, 5, &[6, 4])]);
+    let (desk, cases) = (Desk::empty(), [Case::random(0, 5, &[6, 4]), Case::random(4, 5, &[6, 4])]);
     desk.write("emulator.h", MODEL);
     desk.write(
         "host.cpp",
@@ -175,9 +192,9 @@ fn two_cmssw_models_of_the_same_name_keep_their_answers_in_either_order() {
              Model *model = reinterpret_cast<Model *(*)()>(dlsym(libraries[i], \"create_model\"))();\n\
              std::ifstream file(argv[1 + i] + std::string(\"/events.txt\"));\n\
              for (double v[5]; file >> v[0] >> v[1] >> v[2] >> v[3] >> v[4];) {\n\
-               std::uint32_t result[2];\n\
+               std::uint32_t result[7];\n\
                model->prepare_input(v); model->predict(); model->read_result(result);\n\
-               std::cout << result[0] << ' ' << result[1] << '\\n';\n}\n\
+               for (int word = 0; word < 7; ++word) std::cout << result[word] << (word < 6 ? ' ' : '\\n');\n}\n\
              reinterpret_cast<void (*)(Model *)>(dlsym(libraries[i], \"destroy_model\"))(model);\n}}\n",
     );
     for (case, folder) in cases.iter().zip(["a", "b"]) {
@@ -185,7 +202,7 @@ fn two_cmssw_models_of_the_same_name_keep_their_answers_in_either_order() {
         // Without optimisation nothing is inlined, so every symbol could clash.
         shell(&desk, &format!("{STRICT} -O0 -shared -fPIC -I . {folder}/cmssw.cpp -o {folder}/model.so"));
     }
-    let [a, b] = cases.map(|case| hits_and_decisions(&case.answers()));
+    let [a, b] = cases.map(|case| hits_and_decisions(case.table.layout(), &case.answers()));
     shell(&desk, "g++ -std=c++17 host.cpp -o host -ldl");
     assert!(a != b && shell(&desk, "./host a b") == a.clone() + &b && shell(&desk, "./host b a") == b + &a);
 }
@@ -197,7 +214,7 @@ fn the_cmssw_model_takes_the_fixed_point_types_that_its_callers_pass() {
     let mut case = Case::new(features, chain.into(), 8, Scheme::Rabin);
     // Whole numbers, which each of the types holds.
     case.events = Events::new(2, (0..32 * 32).flat_map(|event| [event / 32 * 4, event % 32 * 4]).collect());
-    let (desk, expected) = (Desk::empty(), hits_and_decisions(&case.answers()));
+    let (desk, expected) = (Desk::empty(), hits_and_decisions(case.table.layout(), &case.answers()));
     case.write(&desk, "model", "trigger");
     desk.write("emulator.h", MODEL);
     // Stand-ins for AMD's types, with the parameters and the conversion that those have.
@@ -236,7 +253,7 @@ fn golden_lines(desk: &Desk, folder: &str, file: &str) -> String {
     desk.write("events.txt", lines(&survey.sample, survey.width));
     let trigger = Trigger::open(&desk.path(folder)).unwrap();
     let events = Source::new([desk.path("events.txt")]).read(&trigger.manifest.features).unwrap().events;
-    hits_and_decisions(&trigger.golden().run(events.values()))
+    hits_and_decisions(trigger.manifest.layout, &trigger.golden().run(events.values()))
 }
 
 /// Compiles the example of the trigger in `folder`, and compares it with the golden model on `file`.

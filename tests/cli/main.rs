@@ -12,6 +12,7 @@ mod ghost;
 mod meanings;
 mod outside_data;
 mod patterns;
+mod points;
 mod rates;
 mod repeats;
 mod report;

@@ -1,7 +1,7 @@
 //! What each file of a certificate may hold. A value can take many times its stored bytes in memory,
 //! so a file's lists are counted, without being kept, before it is decoded.
 
-use phaze_map::MAX_DECISION_BITS;
+use phaze_map::{LEVELS, MAX_BINS, MAX_DECISION_BITS, MAX_KNOTS};
 use phaze_net::{Feature, Neuron, Range, Rounding};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -20,6 +20,8 @@ const PROOF_BYTES: usize = 4 << 20;
 const STATEMENT_BYTES: usize = 128 << 20;
 /// Room for a file's header, digests, lengths and names.
 const SLACK_BYTES: usize = 64 << 10;
+/// A trigger bit's ramp, its cuts in bins, and the levels of its score.
+const BIT_BYTES: usize = size_of::<f64>() * (MAX_KNOTS + 2 * MAX_BINS + LEVELS);
 
 /// The version of the format and of the protocol, which opens every file.
 #[derive(Clone, Copy)]
@@ -67,7 +69,7 @@ impl Bounds<'_> {
         let most = match self {
             Self::Statement => STATEMENT_BYTES,
             Self::Registration => PROOF_BYTES,
-            Self::Map { logits } => SLACK_BYTES + MAX_DECISION_BITS * 2 * 3 * logits,
+            Self::Map { logits } => SLACK_BYTES + MAX_DECISION_BITS * (2 * 3 * logits + BIT_BYTES),
             Self::Batch { architecture, events } => {
                 let link = architecture.neurons() * (PARTS + 1) * size_of::<crate::field::Q>();
                 let event = 5 * architecture.features.len() + 10 * architecture.logits();

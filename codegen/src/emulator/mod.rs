@@ -4,7 +4,7 @@ mod exit;
 mod fingerprint;
 
 use itertools::Itertools;
-use phaze_map::{Fingerprinter, Layout, Scheme, Table};
+use phaze_map::{Cells, Fingerprinter, Layout, Scheme, Table};
 use phaze_net::{Digest, EarlyExit, Feature, Format, Rounding};
 
 use crate::{Error, comment_text, program::Program};
@@ -22,16 +22,21 @@ pub fn emulator(
 ) -> Result<Vec<(String, String)>, Error> {
     let (layout, program) = (table.layout(), Program::new(&early_exit.graph, features)?);
     let code = program.outputs.iter().map(|&id| exit::value(&program, id)).collect_vec();
-    let fit = match (early_exit.as_chain(), layout.scheme()) {
+    let fit = match early_exit.as_chain() {
         // An emulator that was compiled from a trigger of format 1 must still load the maps of its updates.
-        (Some(chain), Scheme::Goldilocks) => {
+        Some(chain) if layout.is_of_format_1() => {
             let shape = (layout.decision_bits(), layout.slots(), layout.copies());
             Digest::of("phaze emulator 1", &(features, chain, early_exit.trunk, shape))
         }
         _ => Digest::of("phaze emulator 2", &(features, early_exit.digest(), layout)),
     };
     let header = format!("phaze emulator map 1 for {fit}");
-    let used: Vec<(u64, u64)> = (0..).zip(table.slots()).filter(|&(_, slot)| slot != 0).collect();
+    // A slot with its scores can be wider than 64 bits, so those follow all the slots.
+    let below_scores = layout.tag_bits() + 1 + layout.decision_bits();
+    let slots = table.slots().map(|slot| (slot % (1 << below_scores)) as u64);
+    let numbers = slots.chain(table.slots().map(|slot| layout.entry(slot).scores.0));
+    let used: Vec<(u64, u64)> = (0..).zip(numbers).filter(|&(_, number)| number != 0).collect();
+    let keys = Fingerprinter::new(early_exit, layout.scheme());
     let check = used
         .iter()
         .fold(0u64, |check, &(index, slot)| check.wrapping_add(index).wrapping_mul(CHECK_FACTOR).wrapping_add(slot));
@@ -50,13 +55,17 @@ pub fn emulator(
         ("TAG_BITS", layout.tag_bits().to_string()),
         ("SLOTS_PER_WORD", layout.slots_per_word().to_string()),
         ("ROTATIONS", (0..layout.banks()).map(Layout::rotation).join(", ")),
-        ("SLOTS", layout.slots().to_string()),
+        ("SLOTS", table.slots().count().to_string()),
+        ("SCORES", layout.scores().to_string()),
+        ("SCORE_BITS", layout.score_bits().to_string()),
+        ("HAS_FALLBACK", layout.has_fallback().to_string()),
+        ("FALLBACK_SLOT", fallback_slot(layout, &keys, &code)),
         ("MAP_DIGEST", map.to_string()),
         ("MAP_HEADER", header),
         ("CHECK_FACTOR", format!("{CHECK_FACTOR:#x}")),
         ("FIXED_TYPES", features.iter().filter_map(|feature| fixed_type(feature.format)).unique().join("")),
         ("FORMATS", features.iter().map(format).join("\n")),
-        ("FINGERPRINT", fingerprint::body(&Fingerprinter::new(early_exit, layout.scheme()), &code)),
+        ("FINGERPRINT", fingerprint::body(&keys, &code)),
         ("EARLY_EXIT", exit::functions(&program)),
         ("MAP", rows(built_in, 5)),
     ];
@@ -68,6 +77,20 @@ pub fn emulator(
         ("cmssw.cpp".into(), fill(include_str!("cmssw.cpp"))),
         ("map.txt".into(), map_file),
     ])
+}
+
+/// An expression for the slot that holds the fallback. `code` has one for each value of the code.
+fn fallback_slot(layout: Layout, keys: &Fingerprinter, code: &[String]) -> String {
+    if layout.scheme() == Scheme::Direct || !layout.has_fallback() {
+        return "key".into();
+    }
+    let (cells, first, words) =
+        (Cells::new(keys, layout.fallback_bits()), layout.bank_words(), layout.fallback_words());
+    let bits = cells
+        .sources()
+        .zip(0..)
+        .map(|((value, bit), place): (_, u32)| format!("\n      + ((Sum({}) >> {bit} & 1) << {place})", code[value]));
+    format!("slots_per_word * ({first} + (Sum(-{first}){}) % {words})", bits.format(""))
 }
 
 fn format(feature: &Feature) -> String {

@@ -22,6 +22,8 @@ inline namespace id_@ID@ {
 
 inline constexpr std::size_t feature_count = @FEATURES@;
 inline constexpr unsigned decision_bits = @DECISION_BITS@;
+inline constexpr std::size_t score_count = @SCORES@;
+inline constexpr unsigned score_bits = @SCORE_BITS@;
 
 // An event as the hardware takes it: the integer of each feature.
 using Event = std::array<std::int32_t, feature_count>;
@@ -39,11 +41,13 @@ inline constexpr Format formats[feature_count] = {
 
 struct Result {
   bool hit;
-  // A bit mask: the map's on a hit, and else the default decision.
+  // A bit mask: the entry's on a hit, and else the fallback or the default decision.
   std::uint32_t decision;
   std::uint64_t fingerprint;
   // Whether a feature sat at a limit of its format.
   bool saturated;
+  // The score of each trigger bit that asks for one.
+  std::array<std::uint32_t, score_count> scores;
 };
 
 // The integer for a value in the user's units. It saturates, and throws for NaN.
@@ -144,9 +148,16 @@ inline std::uint64_t fingerprint([[maybe_unused]] const Values &v) {
 
 inline constexpr unsigned address_bits = @ADDRESS_BITS@, tag_bits = @TAG_BITS@, slots_per_word = @SLOTS_PER_WORD@;
 inline constexpr unsigned rotations[] = {@ROTATIONS@};
-inline constexpr std::size_t slot_count = @SLOTS@;
+inline constexpr std::size_t slot_count = @SLOTS@, number_count = score_count > 0 ? 2 * slot_count : slot_count;
+inline constexpr bool has_fallback = @HAS_FALLBACK@;
 
-// Each used slot's index, then its content: the tag, a one, and the decision.
+// The slot that answers a miss of the code in v, whose fingerprint is key.
+inline std::uint64_t fallback_slot([[maybe_unused]] const Values &v, [[maybe_unused]] std::uint64_t key) {
+  return @FALLBACK_SLOT@;
+}
+
+// The map is a number for each slot, and then the scores of each. A slot is the tag, a one if it is a hit, and the
+// decision. These are the numbers that are not zero, each after its index.
 inline constexpr std::uint64_t built_in_map[][2] = {
 @MAP@
 };
@@ -156,11 +167,11 @@ inline constexpr std::uint64_t built_in_map[][2] = {
 class Emulator {
  public:
   // Starts with the trigger's own map.
-  Emulator() : slots_(detail::slot_count), map_digest_("@MAP_DIGEST@") {
+  Emulator() : slots_(detail::number_count), map_digest_("@MAP_DIGEST@") {
     for (const auto &slot : detail::built_in_map) slots_[slot[0]] = slot[1];
   }
 
-  // The decision of a miss.
+  // Unless it is zero, the decision of every miss, in place of the map's fallback.
   std::uint32_t default_decision = 0;
 
   // The digest that a device with the same map reports.
@@ -176,7 +187,7 @@ class Emulator {
     }
     std::stringstream body;
     body << file.rdbuf();
-    std::vector<std::uint64_t> slots(detail::slot_count);
+    std::vector<std::uint64_t> slots(detail::number_count);
     std::uint64_t count = 0, index = 0, content = 0, check = 0, stated = 0;
     body >> digest >> std::hex >> count;
     for (; count > 0 && body >> index >> content && index < slots.size(); --count) {
@@ -209,24 +220,35 @@ class Emulator {
   Result answer(detail::Values &event) const {
     using namespace detail;
     early_exit(event);
-    Result result{false, 0, detail::fingerprint(event), false};
+    Result result{false, 0, detail::fingerprint(event), false, {}};
     for (std::size_t i = 0; i < feature_count; ++i) {
       result.saturated |= (event[i] != 0) & ((event[i] == formats[i].lo) | (event[i] == formats[i].hi));
     }
     constexpr std::uint64_t depth = std::uint64_t{1} << address_bits, used = std::uint64_t{1} << tag_bits;
-    const std::uint64_t *bank = slots_.data();
+    std::uint64_t bank = 0, scores = 0;
+    const auto take = [&](std::uint64_t index, bool taken) {
+      result.decision |= static_cast<std::uint32_t>(taken * (slots_[index] / (2 * used)));
+      if (score_count > 0) scores |= taken * slots_[slot_count + index];
+    };
     for (const unsigned rotation : rotations) {
       const std::uint64_t key = (result.fingerprint >> rotation) | (result.fingerprint << ((64 - rotation) % 64));
       const std::uint64_t tag = ((key >> address_bits) % used) | used;
       for (unsigned i = 0; i < slots_per_word; ++i) {
-        const std::uint64_t slot = bank[key % depth * slots_per_word + i];
-        const bool match = slot % (2 * used) == tag;
+        const std::uint64_t index = bank + key % depth * slots_per_word + i;
+        const bool match = slots_[index] % (2 * used) == tag;
         result.hit |= match;
-        result.decision |= static_cast<std::uint32_t>(match * (slot / (2 * used)));
+        take(index, match);
       }
       bank += depth * slots_per_word;
     }
-    if (!result.hit) result.decision = default_decision;
+    if (!result.hit) {
+      result.decision = default_decision;
+      if (has_fallback && default_decision == 0) take(fallback_slot(event, result.fingerprint), true);
+    }
+    for (std::uint32_t &score : result.scores) {
+      score = static_cast<std::uint32_t>(scores % (1u << score_bits));
+      scores >>= score_bits;
+    }
     return result;
   }
 

@@ -10,7 +10,7 @@ mod neuron;
 mod slot;
 mod table;
 
-use phaze_map::{Fingerprinter, Hash, Layout, Scheme};
+use phaze_map::{Cells, Fingerprinter, Hash, Layout, Scheme};
 use phaze_net::{Graph, Range, packing};
 
 use crate::{
@@ -39,13 +39,16 @@ pub fn core(graph: &Graph, program: &Program, keys: &Fingerprinter, layout: Layo
     let port = map::Maintenance {
         write: builder.input("map_write", 1)[0],
         copy: builder.input("map_copy", 1)[0],
-        index: builder.input("map_index", layout.words().ilog2() as usize),
+        index: builder.input("map_index", layout.index_bits() as usize),
         word: builder.input("map_write_word", layout.word_bits() as usize),
     };
     builder.label("live");
     let live = builder.gate(Gate::And, [valid, enable]);
+    builder.label("falls_back");
+    let falls_back = if layout.has_fallback() { builder.equals(&default, 0) } else { Bit::ZERO };
     builder.label("default");
-    let default = builder.bitwise(Gate::And, vec![vec![valid; default.len()], default]);
+    let mut default = builder.bitwise(Gate::And, vec![vec![valid; default.len()], default]);
+    default.resize(layout.entry_bits() as usize, Bit::ZERO);
 
     builder.stage("features", Part::Beside, FEATURES);
     let features = exit::features(&mut builder, program, &event);
@@ -62,7 +65,10 @@ pub fn core(graph: &Graph, program: &Program, keys: &Fingerprinter, layout: Layo
     };
 
     builder.stage("map", Part::Lookup, MAP);
-    let answer = map::map(&mut builder, layout, &key, select, &port);
+    let cells = Cells::new(keys, layout.fallback_bits());
+    let cell: Vec<Bit> =
+        cells.sources().map(|(value, bit)| code[value].low_bits(bit as usize + 1)[bit as usize]).collect();
+    let answer = map::map(&mut builder, layout, (&key, &cell), select, &port);
     builder.label("live");
     let live = builder.gate(Gate::And, [live, !damaged]);
     builder.label("lost");
@@ -72,15 +78,22 @@ pub fn core(graph: &Graph, program: &Program, keys: &Fingerprinter, layout: Layo
     builder.label("miss");
     let miss = builder.gate(Gate::And, [valid, !hit]);
     builder.label("decision");
-    let decision = if layout.scheme() == Scheme::Direct {
-        builder.mux(hit, answer.decision, default)
+    let mut decision = if layout.scheme() == Scheme::Direct {
+        // The word holds the entry or the fallback, so this is no deeper than `hit`.
+        let wanted = builder.gate(Gate::Or, [answer.found, falls_back]);
+        let taken = builder.gate(Gate::And, [live, wanted, !answer.uncorrectable]);
+        builder.mux(taken, answer.entry, default)
     } else {
         // With no slot found the answer is zeros, so the decision need not wait for `hit`.
         let trusted = builder.gate(Gate::And, [live, !answer.uncorrectable]);
-        let stored = builder.bitwise(Gate::And, vec![vec![trusted; default.len()], answer.decision]);
-        let fallback = builder.bitwise(Gate::And, vec![vec![!hit; default.len()], default]);
-        builder.bitwise(Gate::Or, vec![stored, fallback])
+        let taken = builder.gate(Gate::And, [live, falls_back, !answer.found, !answer.uncorrectable]);
+        let offers =
+            [(trusted, answer.entry), (!hit, default)].into_iter().chain(answer.fallback.map(|own| (taken, own)));
+        let offers =
+            offers.map(|(when, bits)| builder.bitwise(Gate::And, vec![vec![when; bits.len()], bits])).collect();
+        builder.bitwise(Gate::Or, offers)
     };
+    let scores = decision.split_off(layout.decision_bits() as usize);
 
     let results = [
         ("out_valid", vec![valid]),
@@ -88,12 +101,15 @@ pub fn core(graph: &Graph, program: &Program, keys: &Fingerprinter, layout: Layo
         ("out_hit", vec![hit]),
         ("out_miss", vec![miss]),
         ("out_decision", decision),
+        ("out_score", scores),
         ("out_fingerprint", key.clone()),
         ("out_saturated", vec![saturated]),
         ("out_corrected", vec![answer.corrected]),
         ("out_uncorrectable", vec![uncorrectable]),
     ];
-    results.iter().for_each(|(name, bits)| builder.output(name, bits, Timing::Result));
+    for (name, bits) in results.iter().filter(|(_, bits)| !bits.is_empty()) {
+        builder.output(name, bits, Timing::Result);
+    }
     builder.output("map_read_word", &answer.read_word, Timing::After(READ_BACK_CYCLES));
     for (name, bits) in [("code", packed), ("fingerprint", key)] {
         builder.output(&format!("{name}_valid"), &[valid], Timing::Tap(name));

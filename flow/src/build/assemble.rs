@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use phaze_events::{Beside, Data};
 use phaze_net::{EarlyExit, packing};
 use phaze_points::{HeldOutMap, WorkingPoint};
-use phaze_report::{Background, Bit, Figures, Input, Provenance, Published, Report, Unseen, broken_rates, uselessness};
+use phaze_report::{
+    Background, BinFigures, Bit, Figures, Input, Provenance, Published, Report, Unseen, broken_rates, uselessness,
+};
 use phaze_settings::Config;
 use phaze_trigger::{Contents, EventSet, Side, Trigger};
 
@@ -68,17 +70,19 @@ pub(super) fn assemble(
 ) -> Result<Built> {
     progress.step("Filling the map");
     let code_bits = packing::width(early_exit.graph.outputs());
-    let (earlier, scheme, readers) = match origin {
-        Origin::New(_) => (None, layout::scheme(config, code_bits), dataset.readers),
-        Origin::Earlier(trigger, _) => (Some(trigger), trigger.manifest.layout.scheme(), trigger.readers),
+    let (earlier, layout, readers) = match origin {
+        Origin::New(_) => (None, layout::of_codes(config, dataset.sample.outputs.width, &early_exit)?, dataset.readers),
+        Origin::Earlier(trigger, _) => (Some(trigger), trigger.manifest.layout, trigger.readers),
     };
-    let map = HeldOutMap::new(&dataset.sample, points, &dataset.classes, &early_exit, scheme)?;
+    let map = HeldOutMap::new(&dataset.sample, points, &dataset.classes, &early_exit, layout)?;
     let (bits, unseen) = (Bit::all(&map.rule, &dataset.classes, config)?, Unseen::new(&map));
     let head = dataset.head(&early_exit, points, config)?;
+    let (bins, broken_bins) = BinFigures::all(&map);
     let figures = Figures::new(&map, &unseen, &bits, &head, &dataset.classes, config);
     let (useless, map) = (uselessness(&map, &bits, &unseen), map.finish()?);
-    let problems = useless.into_iter().chain(broken_rates(&bits, &unseen, &Unseen::new(&map))).collect();
-    let backgrounds = bits.iter().map(|bit| Background::new(&map, bit.index, &bit.name)).collect();
+    let problems =
+        useless.into_iter().chain(broken_rates(&bits, &unseen, &Unseen::new(&map))).chain(broken_bins).collect();
+    let backgrounds = Background::all(&map, bits.iter().map(|bit| &*bit.name));
     let (entries, HeldOutMap { rule, votes, .. }) = (map.entries(), map);
 
     let Dataset { features, classes, model, rounded, sample, saturations, source, .. } = dataset;
@@ -87,7 +91,7 @@ pub(super) fn assemble(
         None => {
             let each = read_each(&source, &features, &Quiet).map(|loaded| Ok(EventSet::of(&loaded?.events)));
             let files = if source.parts.len() > 1 { each.collect::<Result<_>>()? } else { Vec::new() };
-            let layout = layout::layout(config, rule.bits().max(sample.outputs.width), code_bits, entries)?;
+            let layout = layout::with_room(layout, config, entries)?;
             (layout, vec![EventSet::of(&sample.events)], files)
         }
     };
@@ -152,6 +156,7 @@ pub(super) fn assemble(
         size,
         provenance: Some(Provenance::new(inputs)),
         backgrounds,
+        bins,
     };
     report::examine_model(&mut report, &contents, progress);
     let trigger = firmware.trigger(&contents, report::files(&report, &contents)?)?;

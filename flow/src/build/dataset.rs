@@ -129,7 +129,7 @@ impl Dataset {
         }
         let point = |bit: &BitConfig| {
             let own = self.background(bit, config, progress).with_context(|| format!("trigger bit {:?}", bit.name))?;
-            Ok(WorkingPoint::new(bit, config, &self.classes, &self.sample, own)?)
+            Ok(WorkingPoint::new(bit, config, (&self.features, &self.classes), &self.sample, own)?)
         };
         config.bits.iter().map(point).collect()
     }

@@ -1,7 +1,7 @@
 //! The decision rule in words, since whoever relies on a certificate must know which one it is for.
 
 use itertools::Itertools;
-use phaze_map::{Grading, Pooling, Rule, TriggerBit};
+use phaze_map::{BinCuts, Grading, Pooling, Rule, TriggerBit};
 use phaze_net::Weight;
 
 /// A line for each bit of `rule`, or one for a plurality. Outputs go by number: a certificate has no names for them.
@@ -15,7 +15,7 @@ pub fn describe_rule(rule: &Rule) -> Vec<String> {
 }
 
 fn describe_bit(index: usize, bit: &TriggerBit) -> String {
-    let TriggerBit { name, signal, against, threshold, share, pooling, grading } = bit;
+    let TriggerBit { name, signal, against, threshold, share, pooling, grading, bins, levels, hits_only } = bit;
     let pooled = |outputs: &[usize]| match (outputs, pooling) {
         ([output], Pooling::Highest | Pooling::Sum(Weight::Exponential)) => format!("output {output}"),
         (_, Pooling::Highest) => format!("max(outputs {})", outputs.iter().join(", ")),
@@ -37,5 +37,10 @@ fn describe_bit(index: usize, bit: &TriggerBit) -> String {
         }
         Grading::Float | Grading::Step => format!("an event votes for it if {score} >= {threshold}"),
     };
-    format!("bit {index}, {name:?}: {vote}; an entry sets it at a share of {share}")
+    let share = bins.as_ref().map_or(share.to_string(), |BinCuts { position, cuts }| {
+        format!("{}, by the bin that value {position} of its code names", cuts.iter().map(|cut| cut.share).join(", "))
+    });
+    let scored = if levels.is_some() { "; it has a score" } else { "" };
+    let missed = if *hits_only { "; a miss never sets it" } else { "" };
+    format!("bit {index}, {name:?}: {vote}; an entry sets it at a share of {share}{scored}{missed}")
 }

@@ -57,10 +57,10 @@ pub fn inject(
     if let Some(out) = out {
         let answer = |seen: &phaze_host::Answer| Answer {
             fingerprint: seen.fingerprint,
-            lookup: Lookup { decision: seen.hit.then_some(seen.decision), ..Lookup::default() },
+            lookup: Lookup::of(seen.hit, seen.entry()),
         };
         let answers: Vec<Answer> = seen.iter().map(answer).collect();
-        out.write(|file| write_answers(file, &answers, None))?;
+        out.write(|file| write_answers(file, trigger.manifest.layout, &answers, None))?;
     }
     Ok(Injected {
         checked,

@@ -66,10 +66,10 @@ impl Which {
     pub(super) fn tables(&self, whole: &Trigger, votes: &Votes, count: usize) -> Result<Vec<Table>> {
         whole.require_whole()?;
         let fingerprinter = whole.fingerprinter();
-        let entries = votes.entries(&whole.manifest.rule, &fingerprinter);
+        let filling = votes.filling(&whole.manifest.rule, whole.manifest.layout, &fingerprinter)?;
         let table = |shard: Shard| {
             shard
-                .table(whole.manifest.layout, &entries, &fingerprinter)
+                .table(whole.manifest.layout, &filling, &fingerprinter)
                 .with_context(|| format!("shard {}", shard.index))
         };
         (0..count).map(|later| table(self.shard(later))).collect()

@@ -5,8 +5,14 @@ use std::collections::BTreeSet;
 use phaze_net::{Meaning, Weight};
 use serde::{Deserialize, Serialize};
 
+use crate::Pool;
+
 /// The most scores that describe a ramp.
 pub const MAX_KNOTS: usize = 64;
+/// The most bins in which one bit has cuts.
+pub const MAX_BINS: usize = 16;
+/// The steps of a score of eight bits.
+pub const LEVELS: usize = 256;
 
 /// How the outputs of several classes make one score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +64,24 @@ impl Grading {
     }
 }
 
+/// What a bit takes to be set.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cut {
+    /// The least score for the full model.
+    pub threshold: f64,
+    /// The least share of the votes for an entry.
+    pub share: f64,
+}
+
+/// A bit's cut in each bin of a feature. An event's vote is the same in every bin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BinCuts {
+    /// The position in the code of the bin's number.
+    pub position: usize,
+    /// One for each bin.
+    pub cuts: Vec<Cut>,
+}
+
 /// One independent trigger bit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TriggerBit {
@@ -77,6 +101,15 @@ pub struct TriggerBit {
     /// How an event's score becomes its vote.
     #[serde(default)]
     pub grading: Grading,
+    /// The cuts that take the place of `threshold` and `share`, if they differ from bin to bin.
+    #[serde(default)]
+    pub bins: Option<BinCuts>,
+    /// If the map gives a score for this bit, the least share of the votes for each of its [`LEVELS`].
+    #[serde(default)]
+    pub levels: Option<Vec<f64>>,
+    /// Whether a miss never sets it, whatever the fallback's votes say.
+    #[serde(default)]
+    pub hits_only: bool,
 }
 
 impl TriggerBit {
@@ -90,12 +123,36 @@ impl TriggerBit {
             share: 0.5,
             pooling: Pooling::default(),
             grading: Grading::Step,
+            bins: None,
+            levels: None,
+            hits_only: false,
         }
     }
 
     /// The grade of a whole vote.
     pub fn whole(&self) -> u8 {
         if matches!(self.grading, Grading::Ramp(_)) { u8::MAX } else { 1 }
+    }
+
+    /// Its cut for an event or an entry with this `code`.
+    pub fn cut(&self, code: &[i64]) -> Cut {
+        let binned = self.bins.as_ref().and_then(|bins| bins.cuts.get(*code.get(bins.position)? as usize));
+        binned.copied().unwrap_or(Cut { threshold: self.threshold, share: self.share })
+    }
+
+    /// The share of a whole vote that the events of `pool` cast for it, if it is bit number `index`.
+    pub fn share_in(&self, pool: &Pool, index: usize) -> f64 {
+        pool.share(index, self.whole())
+    }
+
+    /// The score of 8 or more `bits` that the map gives for this `share`, if the bit has one. Further bits divide the
+    /// way from one level to the next evenly.
+    pub fn level(&self, share: f64, bits: u32) -> Option<u64> {
+        let (levels, parts) = (self.levels.as_ref()?, (1 << bits) / LEVELS as u64);
+        let level = levels.partition_point(|&level| level <= share).saturating_sub(1);
+        let (from, to) = (levels[level], levels.get(level + 1).copied().unwrap_or(1.0));
+        let way = if to > from { (share - from) / (to - from) } else { 1.0 };
+        Some(level as u64 * parts + ((way * parts as f64) as u64).min(parts.saturating_sub(1)))
     }
 
     /// Whether its score is a difference of two outputs, in which floats and integers agree.
@@ -110,12 +167,21 @@ impl TriggerBit {
             let mut seen = BTreeSet::new();
             classes.iter().copied().find(|&class| !seen.insert(class))
         };
+        let in_bins = self.bins.as_ref().map_or(&[][..], |bins| &bins.cuts);
+        let is_finite = |cut: &Cut| cut.threshold.is_finite() && cut.share.is_finite();
+        let are_levels = |levels: &Vec<f64>| {
+            levels.len() == LEVELS && levels.is_sorted() && levels.iter().all(|level| level.is_finite())
+        };
         Some(if self.signal.iter().chain(&self.against).max().is_none_or(|&class| class >= outputs) {
             format!("needs classes from 0 to {}", outputs.saturating_sub(1))
         } else if let Some(class) = repeated(&self.signal).or_else(|| repeated(&self.against)) {
             format!("lists class {class} twice; list it once")
-        } else if !self.threshold.is_finite() || !self.share.is_finite() {
+        } else if !is_finite(&self.cut(&[])) || !in_bins.iter().all(is_finite) {
             "needs a finite threshold and vote share".into()
+        } else if in_bins.len() > MAX_BINS {
+            format!("has {} bins; the limit is {MAX_BINS}", in_bins.len())
+        } else if !self.levels.iter().all(are_levels) {
+            format!("needs {LEVELS} finite shares that rise for its score")
         } else if !self.grading.is_sound() {
             format!("needs a ramp of 2 to {MAX_KNOTS} finite scores that rise")
         } else {

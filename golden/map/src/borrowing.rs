@@ -1,7 +1,7 @@
 //! The public rule by which an entry borrows its neighbours' votes. It uses integers alone.
 //!
 //! Two codes are neighbours if they differ by one step in some of their [`Role::Axis`] values, and in nothing else.
-//! So nothing is borrowed across the guard's levels.
+//! So nothing is borrowed across the guard's levels, or from one bin into another.
 //!
 //! - An entry lends its votes, scaled down to [`MOST_LENT`] events if it has more.
 //! - A loan is divided by [`DISCOUNT`] for each axis in which the two codes differ.
@@ -62,6 +62,7 @@ pub(crate) fn pools(
     let is_hit =
         |&index: &usize| events[index] >= if with(Role::Guard).any(|guard| guard.of(index) > 0) { quorum } else { 1 };
     let pool = |index: usize| Pool {
+        code: fingerprinter.nth(index as u64).collect(),
         events: events[index],
         votes: votes.iter().map(|bit| bit[index]).collect(),
         unit: full * u128::from(PARTS),

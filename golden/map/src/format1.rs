@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Grading, Layout, Pooling, Rule, Scheme, TriggerBit};
+use crate::{Error, Grading, Layout, Rule, TriggerBit};
 
 /// A Goldilocks layout, and a rule that pools classes by a softmax and votes in floating point.
 #[derive(Serialize, Deserialize)]
@@ -24,33 +24,28 @@ impl Format1 {
     /// `layout` and `rule`, if format 1 can hold them.
     pub fn of(layout: Layout, rule: &Rule) -> Option<Self> {
         let stored = |bit: &TriggerBit| {
-            let TriggerBit { name, signal, against, threshold, share, pooling, grading } = bit.clone();
-            (pooling == Pooling::default() && grading == Grading::Float)
-                .then_some((name, signal, against, threshold, share))
+            let TriggerBit { name, signal, against, threshold, share, .. } = bit.clone();
+            let stored = (name, signal, against, threshold, share);
+            (migrate_bit(stored.clone()) == *bit).then_some(stored)
         };
         let rule = match rule {
             Rule::Plurality { classes } => StoredRule::Plurality(*classes),
             Rule::Bits(bits) => StoredRule::Bits(bits.iter().map(stored).collect::<Option<_>>()?),
         };
         let shape = (layout.decision_bits(), layout.slots(), layout.copies());
-        (layout.scheme() == Scheme::Goldilocks).then_some(Self { layout: shape, rule })
+        layout.is_of_format_1().then_some(Self { layout: shape, rule })
     }
 
     /// The layout and the rule.
     pub fn migrate(self) -> Result<(Layout, Rule), Error> {
-        let bit = |(name, signal, against, threshold, share): StoredBit| TriggerBit {
-            name,
-            signal,
-            against,
-            threshold,
-            share,
-            pooling: Pooling::default(),
-            grading: Grading::Float,
-        };
         let rule = match self.rule {
             StoredRule::Plurality(classes) => Rule::Plurality { classes },
-            StoredRule::Bits(bits) => Rule::Bits(bits.into_iter().map(bit).collect()),
+            StoredRule::Bits(bits) => Rule::Bits(bits.into_iter().map(migrate_bit).collect()),
         };
         Ok((Layout::new(self.layout.0, self.layout.1, self.layout.2)?, rule))
     }
+}
+
+fn migrate_bit((name, signal, against, threshold, share): StoredBit) -> TriggerBit {
+    TriggerBit { signal, against, threshold, share, grading: Grading::Float, ..TriggerBit::of_output(&name, 0) }
 }

@@ -1,8 +1,12 @@
 //! The golden model of the online path: event, code, fingerprint, look-up.
 
-use phaze_net::{EarlyExit, Evaluator};
+use phaze_net::{EarlyExit, Evaluator, Model};
+use rayon::prelude::*;
 
-use crate::{Fingerprint, Fingerprinter, Lookup, Table};
+use crate::{Address, Cells, Decision, Fingerprint, Fingerprinter, Lookup, Rule, Table};
+
+/// The events whose outputs are in memory together.
+const EVENTS_AT_ONCE: usize = 1 << 16;
 
 /// An early exit with its map. The hardware must give exactly its answers.
 pub struct Golden<'a> {
@@ -12,6 +16,7 @@ pub struct Golden<'a> {
     pub table: &'a Table,
     evaluator: Evaluator,
     fingerprinter: Fingerprinter,
+    cells: Cells,
 }
 
 /// What the trigger makes of one event.
@@ -26,12 +31,9 @@ pub struct Answer {
 impl<'a> Golden<'a> {
     /// Prepares the model.
     pub fn new(early_exit: &'a EarlyExit, table: &'a Table) -> Self {
-        Self {
-            early_exit,
-            table,
-            evaluator: early_exit.graph.evaluator(),
-            fingerprinter: Fingerprinter::new(early_exit, table.layout().scheme()),
-        }
+        let fingerprinter = Fingerprinter::new(early_exit, table.layout().scheme());
+        let cells = Cells::new(&fingerprinter, table.layout().fallback_bits());
+        Self { early_exit, table, evaluator: early_exit.graph.evaluator(), fingerprinter, cells }
     }
 
     /// The codes of whole `events`, one after another.
@@ -42,11 +44,22 @@ impl<'a> Golden<'a> {
     /// The answer for one code.
     pub fn answer(&self, code: &[i64]) -> Answer {
         let fingerprint = self.fingerprinter.fingerprint(code);
-        Answer { fingerprint, lookup: self.table.lookup(fingerprint) }
+        Answer { fingerprint, lookup: self.table.read(Address { fingerprint, cell: self.cells.of(code) }) }
     }
 
     /// The answers for whole `events`, in order.
     pub fn run(&self, events: &[i32]) -> Vec<Answer> {
         self.evaluator.map(events, |code| self.answer(code))
+    }
+
+    /// What the full `model` decides for whole `events` under `rule`, with the thresholds of each one's bins.
+    pub fn teacher(&self, rule: &Rule, model: &Model, events: &[i32]) -> Vec<Decision> {
+        let (evaluator, length) = (model.graph.evaluator(), self.evaluator.width());
+        let decide = |events: &[i32]| {
+            let (outputs, codes) = (evaluator.evaluate(events), self.codes(events));
+            let pairs = outputs.par_chunks(evaluator.width()).zip(codes.par_chunks(length));
+            pairs.map(|(outputs, code)| rule.decide_at(outputs, model.logit_step, code)).collect::<Vec<_>>()
+        };
+        events.chunks(EVENTS_AT_ONCE * model.features.len()).flat_map(decide).collect()
     }
 }

@@ -1,15 +1,18 @@
 //! Where each bit of the map lies. Every back end takes this from here.
 //!
 //! A look-up reads one word from each bank, and a word holds one or two slots. From its lowest bit, a slot is the
-//! tag, a bit that marks it as used, and the decision. A word is one SECDED codeword over its slots or, where that
+//! tag, a bit that marks it as used, the decision and the scores. A word is one SECDED codeword over its slots or, where that
 //! needs no more block RAM, one codeword for each.
 //!
 //! A cuckoo map has four banks and two slots to a word. A direct map has a slot for every code, so it needs only
 //! one bank, one slot to a word, and no tag.
+//!
+//! In a direct map, a slot that is not used holds the fallback. A cuckoo map has further words for it after its banks,
+//! one for each cell. Each looks like any other word, with the fallback in its first slot, which is not used.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, MAX_DECISION_BITS, Scheme, Secded};
+use crate::{Decision, Entry, Error, Fingerprint, MAX_DECISION_BITS, Scheme, Scores, Secded};
 
 /// The banks of a cuckoo map.
 const BANKS: usize = 4;
@@ -21,6 +24,12 @@ const TAG_BITS: u32 = 23;
 pub const MAX_SLOTS: usize = 1 << 24;
 /// The longest code that addresses a map directly. A deeper block RAM is slower than a cuckoo map.
 pub const MAX_DIRECT_BITS: usize = 15;
+/// The most bits of a decision and its scores together, which is the room in a result record.
+const MAX_ENTRY_BITS: u32 = 56;
+/// The widths that a score can have.
+const SCORE_BITS: std::ops::RangeInclusive<u32> = 8..=16;
+/// The most scores.
+pub const MAX_SCORES: usize = ((MAX_ENTRY_BITS - 1) / *SCORE_BITS.start()) as usize;
 /// Block RAM is as wide as a multiple of this.
 const RAM_WIDTH: u32 = 18;
 
@@ -32,6 +41,9 @@ pub struct Layout {
     slots: usize,
     copies: usize,
     scheme: Scheme,
+    scores: u32,
+    score_bits: u32,
+    fallback_bits: u32,
 }
 
 #[derive(Deserialize)]
@@ -41,18 +53,26 @@ struct Unchecked {
     copies: usize,
     #[serde(default)]
     scheme: Scheme,
+    #[serde(default)]
+    scores: u32,
+    #[serde(default)]
+    score_bits: u32,
+    #[serde(default)]
+    fallback_bits: u32,
 }
 
 impl TryFrom<Unchecked> for Layout {
     type Error = Error;
 
     fn try_from(parts: Unchecked) -> Result<Self, Error> {
-        Ok(Self::new(parts.decision_bits, parts.slots, parts.copies)?.with(parts.scheme))
+        let plain = Self::new(parts.decision_bits, parts.slots, parts.copies)?.with(parts.scheme);
+        plain.with_scores(parts.scores, parts.score_bits)?.with_fallback(parts.fallback_bits)
     }
 }
 
 impl Layout {
     /// A Goldilocks table of at least `slots` slots, rounded up to a power of two, held in one or two `copies`.
+    /// It has no scores and no fallback.
     pub fn new(decision_bits: u32, slots: usize, copies: usize) -> Result<Self, Error> {
         let problem = if !(1..=MAX_DECISION_BITS).contains(&(decision_bits as usize)) {
             format!("a decision has {decision_bits} bits; expected 1 to {MAX_DECISION_BITS}")
@@ -66,6 +86,9 @@ impl Layout {
                 slots: slots.max(2 * BANKS * SLOTS_PER_WORD).next_power_of_two(),
                 copies,
                 scheme: Scheme::Goldilocks,
+                scores: 0,
+                score_bits: 0,
+                fallback_bits: 0,
             });
         };
         Err(Error::Invalid(problem))
@@ -74,6 +97,39 @@ impl Layout {
     /// The same capacity under another `scheme`.
     pub fn with(self, scheme: Scheme) -> Self {
         Self { scheme, ..self }
+    }
+
+    /// The same with at least so many `slots`.
+    pub fn with_slots(self, slots: usize) -> Result<Self, Error> {
+        Ok(Self { slots: Self::new(self.decision_bits, slots, self.copies)?.slots, ..self })
+    }
+
+    /// The same with so many `scores` beside each decision, each of so many `bits`.
+    pub fn with_scores(self, scores: u32, bits: u32) -> Result<Self, Error> {
+        let total = scores.saturating_mul(bits).saturating_add(self.decision_bits);
+        let problem = if scores > 0 && !SCORE_BITS.contains(&bits) {
+            format!("a score has {bits} bits; expected {} to {}", SCORE_BITS.start(), SCORE_BITS.end())
+        } else if total > MAX_ENTRY_BITS {
+            format!("a decision and its {scores} scores take {total} bits; the limit is {MAX_ENTRY_BITS}")
+        } else {
+            return Ok(Self { scores, score_bits: if scores > 0 { bits } else { 0 }, ..self });
+        };
+        Err(Error::Invalid(problem))
+    }
+
+    /// The same with a fallback for [`crate::Cells`] of so many `bits`, or with none if that is zero.
+    pub fn with_fallback(self, bits: u32) -> Result<Self, Error> {
+        if bits as usize > MAX_DIRECT_BITS {
+            return Err(Error::Invalid(format!(
+                "the fallback's address has {bits} bits; the limit is {MAX_DIRECT_BITS}"
+            )));
+        }
+        Ok(Self { fallback_bits: bits, ..self })
+    }
+
+    /// Whether the first release could have made it.
+    pub fn is_of_format_1(self) -> bool {
+        (self.scheme, self.scores, self.fallback_bits) == (Scheme::Goldilocks, 0, 0)
     }
 
     /// How a code finds its slot.
@@ -94,9 +150,9 @@ impl Layout {
         if self.scheme == Scheme::Direct { 1 } else { BANKS }
     }
 
-    /// The slots in one word.
+    /// The slots in one word. Two that have many scores would make it too wide.
     pub fn slots_per_word(self) -> usize {
-        if self.scheme == Scheme::Direct { 1 } else { SLOTS_PER_WORD }
+        if self.scheme == Scheme::Direct || self.entry_bits() as usize > MAX_DECISION_BITS { 1 } else { SLOTS_PER_WORD }
     }
 
     /// The width of a tag.
@@ -107,6 +163,51 @@ impl Layout {
     /// The width of a decision.
     pub fn decision_bits(self) -> u32 {
         self.decision_bits
+    }
+
+    /// The number of scores.
+    pub fn scores(self) -> u32 {
+        self.scores
+    }
+
+    /// The width of each; zero if there are none.
+    pub fn score_bits(self) -> u32 {
+        self.score_bits
+    }
+
+    /// The name of each, as a column or a field: `score`, `score_1` and so on.
+    pub fn score_names(self) -> impl Iterator<Item = String> {
+        (0..self.scores).map(|index| if index == 0 { "score".into() } else { format!("score_{index}") })
+    }
+
+    /// Each of these `scores`.
+    pub fn split(self, scores: Scores) -> impl Iterator<Item = u16> {
+        (0..self.scores).map(move |index| ((scores.0 >> (index * self.score_bits)) % (1 << self.score_bits)) as u16)
+    }
+
+    /// The width of a decision with its scores.
+    pub fn entry_bits(self) -> u32 {
+        self.decision_bits + self.scores * self.score_bits
+    }
+
+    /// Whether a miss carries a decision.
+    pub fn has_fallback(self) -> bool {
+        self.fallback_bits > 0
+    }
+
+    /// The most bits of a code that tell its fallback; zero if there is none.
+    pub fn fallback_bits(self) -> u32 {
+        self.fallback_bits
+    }
+
+    /// The words that hold nothing but the fallback.
+    pub fn fallback_words(self) -> usize {
+        if self.has_fallback() && self.scheme != Scheme::Direct { 1 << self.fallback_bits } else { 0 }
+    }
+
+    /// The one of those for `cell`, if there are any. The lowest bits of its index are the cell's number.
+    pub fn fallback_index(self, cell: usize) -> Option<usize> {
+        Some(self.bank_words() + cell.wrapping_sub(self.bank_words()).checked_rem(self.fallback_words())?)
     }
 
     /// The capacity of one copy.
@@ -121,12 +222,22 @@ impl Layout {
 
     /// The words in one bank of one copy.
     pub fn depth(self) -> usize {
-        self.words() / self.banks()
+        self.bank_words() / self.banks()
     }
 
-    /// The words in one copy. Word `bank * depth + address` lies at `address` in `bank`.
-    pub fn words(self) -> usize {
+    /// The words in all banks of one copy. Word `bank * depth + address` lies at `address` in `bank`.
+    pub fn bank_words(self) -> usize {
         self.slots / self.slots_per_word()
+    }
+
+    /// The words in one copy, the fallback's included.
+    pub fn words(self) -> usize {
+        self.bank_words() + self.fallback_words()
+    }
+
+    /// The width of a word's index.
+    pub fn index_bits(self) -> u32 {
+        self.words().next_power_of_two().ilog2()
     }
 
     /// The width of an address within a bank.
@@ -136,7 +247,7 @@ impl Layout {
 
     /// The width of a slot.
     pub fn slot_bits(self) -> u32 {
-        self.tag_bits() + 1 + self.decision_bits
+        self.tag_bits() + 1 + self.entry_bits()
     }
 
     /// The codewords in a word, lowest first: one per slot if that is free, since it decodes faster.
@@ -174,8 +285,17 @@ impl Layout {
         (tag & ((1 << self.tag_bits()) - 1)) | (1 << self.tag_bits())
     }
 
-    /// The slot that holds `decision` for `key` in `bank`.
-    pub fn slot(self, key: Fingerprint, bank: usize, decision: Decision) -> u64 {
-        self.marked_tag(key, bank) | (u64::from(decision.0) << (self.tag_bits() + 1))
+    /// The slot that holds `entry` above this `marked_tag`, unless it is too wide.
+    pub fn slot(self, marked_tag: u64, Entry { decision, scores }: Entry) -> Option<u128> {
+        let bits = u128::from(decision.0) | (u128::from(scores.0) << self.decision_bits);
+        let fits = u64::from(decision.0) >> self.decision_bits == 0 && bits >> self.entry_bits() == 0;
+        fits.then(|| u128::from(marked_tag) | (bits << (self.tag_bits() + 1)))
+    }
+
+    /// What `slot` holds.
+    pub fn entry(self, slot: u128) -> Entry {
+        let bits = (slot >> (self.tag_bits() + 1)) as u64;
+        let decision = Decision((bits % (1 << self.decision_bits)) as u32);
+        Entry { decision, scores: Scores(bits >> self.decision_bits) }
     }
 }

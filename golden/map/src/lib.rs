@@ -2,7 +2,8 @@
 //!
 //! A [`Fingerprinter`] hashes an early exit's code. Each build event adds the full model's
 //! [`Decision`] to the [`Votes`] of its fingerprint, a public [`Rule`] settles each entry, and the
-//! [`Table`] holds the result word for word as the block RAM does.
+//! [`Table`] holds the result word for word as the block RAM does. A code with no entry is a miss, and gets the
+//! fallback of its [`Cells`].
 //!
 //! ```
 //! use phaze_map::{Decision, Fingerprinter, Layout, Rule, Scheme, Votes};
@@ -22,6 +23,9 @@
 mod bit;
 mod borrowing;
 mod cuckoo;
+mod entry;
+mod fallback;
+mod filling;
 mod fingerprint;
 mod format1;
 mod golden;
@@ -36,17 +40,20 @@ mod tally;
 mod votes;
 mod voting;
 
-pub use bit::{Grading, MAX_KNOTS, Pooling, TriggerBit};
+pub use bit::{BinCuts, Cut, Grading, LEVELS, MAX_BINS, MAX_KNOTS, Pooling, TriggerBit};
+pub use entry::{Entry, Lookup, Scores};
+pub use fallback::Cells;
+pub use filling::{Address, Filling, Pools};
 pub use fingerprint::{Fingerprinter, Hash};
 pub use format1::Format1;
 pub use golden::{Answer, Golden};
 pub use goldilocks::{Field, Goldilocks, MODULUS, canonical};
 pub use key::{Fingerprint, Scheme};
-pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SLOTS};
+pub use layout::{Layout, MAX_DIRECT_BITS, MAX_SCORES, MAX_SLOTS};
 pub use rabin::Rabin;
 pub use rule::{Decision, MAX_DECISION_BITS, Rule, Vote};
 pub use secded::{Decoded, Secded};
-pub use table::{Lookup, Table};
+pub use table::Table;
 pub use tally::{Pool, Tally};
 pub use votes::Votes;
 pub use voting::Voting;

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use phaze_net::{Range, Role};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Pool, TriggerBit};
+use crate::{Entry, Error, Fingerprinter, Layout, Pool, Scores, TriggerBit};
 
 /// The widest decision.
 pub const MAX_DECISION_BITS: usize = 32;
@@ -86,11 +87,47 @@ impl Rule {
         }
     }
 
-    /// The full model's decision for one event, from logits in units of `step`.
+    /// Checks that a map shaped as `layout`, for the codes of the `fingerprinter`, has the scores and bins that it needs.
+    pub fn check_room(&self, layout: Layout, fingerprinter: &Fingerprinter) -> Result<(), Error> {
+        let (needed, room) = (self.scored().count(), layout.scores());
+        if needed > room as usize {
+            let problem =
+                format!("the bits ask for {needed} scores, and the hardware has {room}; build again for more");
+            return Err(Error::Invalid(problem));
+        }
+        let lacks_bins = |bit: &&TriggerBit| {
+            bit.bins.as_ref().is_some_and(|bins| {
+                let value = fingerprinter.code().iter().zip(fingerprinter.roles()).nth(bins.position);
+                value != Some((&Range::new(0, bins.cuts.len() as i64 - 1), &Role::Bin))
+            })
+        };
+        self.independent().iter().find(lacks_bins).map_or(Ok(()), |bit| {
+            Err(Error::Invalid(format!("trigger bit {:?} has other bins than the early exit's code", bit.name)))
+        })
+    }
+
+    /// Its bits, unless it is a plurality.
+    pub fn independent(&self) -> &[TriggerBit] {
+        if let Self::Bits(bits) = self { bits } else { &[] }
+    }
+
+    /// The bits that the map gives a score for, each after its number, in the order of their scores.
+    pub fn scored(&self) -> impl Iterator<Item = (usize, &TriggerBit)> {
+        self.independent().iter().enumerate().filter(|(_, bit)| bit.levels.is_some())
+    }
+
+    /// The full model's decision for one event, from logits in units of `step`, whatever bins the event lies in.
     pub fn decide(&self, logits: &[i64], step: f64) -> Decision {
+        self.decide_at(logits, step, &[])
+    }
+
+    /// The same with the thresholds of the bins in its `code`.
+    pub fn decide_at(&self, logits: &[i64], step: f64, code: &[i64]) -> Decision {
         match self {
             Self::Plurality { .. } => Decision::highest(logits),
-            Self::Bits(bits) => Decision::from_bits(bits.iter().map(|bit| bit.score(logits, step) >= bit.threshold)),
+            Self::Bits(bits) => {
+                Decision::from_bits(bits.iter().map(|bit| bit.score(logits, step) >= bit.cut(code).threshold))
+            }
         }
     }
 
@@ -107,8 +144,27 @@ impl Rule {
         match self {
             Self::Plurality { .. } => Decision::highest(&pool.votes),
             Self::Bits(bits) => Decision::from_bits(
-                bits.iter().enumerate().map(|(index, bit)| pool.share(index, bit.whole()) >= bit.share),
+                bits.iter().enumerate().map(|(index, bit)| bit.share_in(pool, index) >= bit.cut(&pool.code).share),
             ),
         }
+    }
+
+    /// That decision, with scores of so many `bits`.
+    pub fn entry(&self, pool: &Pool, bits: u32) -> Entry {
+        self.entry_of(pool, bits, |_| true)
+    }
+
+    /// What a miss gets from these votes.
+    pub fn fallback(&self, pool: &Pool, bits: u32) -> Entry {
+        self.entry_of(pool, bits, |bit| !bit.hits_only)
+    }
+
+    fn entry_of(&self, pool: &Pool, bits: u32, answers: impl Fn(&TriggerBit) -> bool) -> Entry {
+        let silent = Decision::from_bits(self.independent().iter().map(|bit| !answers(bit)));
+        let scores =
+            self.scored().zip(0..).filter(|((_, bit), _)| answers(bit)).filter_map(|((index, bit), place)| {
+                bit.level(bit.share_in(pool, index), bits)?.checked_shl(place * bits)
+            });
+        Entry { decision: Decision(self.settle(pool).0 & !silent.0), scores: Scores(scores.sum()) }
     }
 }

@@ -41,6 +41,16 @@ impl Secded {
         Self { columns, rows }
     }
 
+    /// The code of the codewords whose data is zero outside `data`, without those zeros. The check bits are the same.
+    pub fn shortened(&self, data: std::ops::Range<u32>) -> Self {
+        let (first, bits) = (data.start, data.end - data.start);
+        let row = |row: &u128| ((row >> first) & ((1 << bits) - 1)) | (row >> self.data_bits() << bits);
+        Self {
+            columns: self.columns[first as usize..data.end as usize].into(),
+            rows: self.rows.iter().map(row).collect(),
+        }
+    }
+
     /// The number of data bits.
     pub fn data_bits(&self) -> u32 {
         self.columns.len() as u32

@@ -6,7 +6,8 @@ use phaze_net::Digest;
 use rayon::prelude::*;
 
 use crate::{
-    Decision, Decoded, Error, Fingerprint, Fingerprinter, Format1, Layout, Rule,
+    Address, Cells, Decision, Decoded, Entry, Error, Filling, Fingerprint, Fingerprinter, Format1, Layout, Lookup,
+    Rule, Scheme,
     cuckoo::{self, Placement},
     layout::SLOTS_PER_WORD,
 };
@@ -25,44 +26,41 @@ pub struct Table {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Content {
-    slots: [u64; SLOTS_PER_WORD],
+    slots: [u128; SLOTS_PER_WORD],
     corrected: bool,
     uncorrectable: bool,
 }
 
-/// The answer to one look-up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lookup {
-    /// The decision, or `None` for a miss.
-    pub decision: Option<Decision>,
-    /// Whether a word that was read had a single flip.
-    pub corrected: bool,
-    /// Whether a word that was read had a double flip. The look-up is then a miss.
-    pub uncorrectable: bool,
-}
-
 impl Table {
-    /// Stores `entries` so that each reads back its own decision. With the `fingerprinter` of a code
-    /// of at most 24 bits, every other code is also made to miss.
+    /// A map that holds these `entries`, and neither scores nor a fallback.
     pub fn build(
         layout: Layout,
         entries: &BTreeMap<Fingerprint, Decision>,
         fingerprinter: Option<&Fingerprinter>,
     ) -> Result<Self, Error> {
+        let entries = entries.iter().map(|(&key, &decision)| (key, decision.into())).collect();
+        Self::holding(layout, &Filling { entries, fallback: Vec::new() }, fingerprinter)
+    }
+
+    /// Stores `filling` so that each entry reads back. With the `fingerprinter` of a code of at most 24 bits, every
+    /// other code is also made to miss. A direct map needs it to place the fallback.
+    pub fn holding(layout: Layout, filling: &Filling, fingerprinter: Option<&Fingerprinter>) -> Result<Self, Error> {
+        let entries = &filling.entries;
         fingerprinter.map_or(Ok(()), |f| layout.check(phaze_net::packing::width(f.code())))?;
         let full = || Error::Full { entries: entries.len(), slots: layout.slots() };
         if entries.len() > layout.slots() {
             return Err(full());
         }
-        if entries.values().any(|decision| u64::from(decision.0) >> layout.decision_bits() != 0) {
+        if entries.values().chain(&filling.fallback).any(|&entry| layout.slot(0, entry).is_none()) {
             return Err(Error::Invalid(format!("a decision is wider than the map's {} bits", layout.decision_bits())));
         }
-        let (keys, decisions): (Vec<Fingerprint>, Vec<Decision>) = entries.iter().unzip();
+        let (keys, held): (Vec<Fingerprint>, Vec<Entry>) = entries.iter().unzip();
+        let unused = unused_slots(layout, filling, fingerprinter);
         let all_codes = fingerprinter.and_then(|f| Some((f, f.code_count().filter(|&n| n <= EXHAUSTIVE_CODES)?)));
         let mut banned = vec![0u8; keys.len()];
         loop {
             let placement = cuckoo::place(layout, &keys, &banned).ok_or_else(full)?;
-            let table = Self::fill(layout, &placement, &keys, &decisions);
+            let table = Self::fill(layout, &placement, &keys, &held, &unused);
             // A slot that answers to a key other than its own shadows that key, or is a false hit.
             let intruders = |key: Fingerprint| {
                 let owners = table.matches(key).filter_map(|slot| Some((placement[slot]? as usize, slot)));
@@ -80,7 +78,7 @@ impl Table {
                 .flat_map_iter(intruders)
                 .collect();
             if offenders.is_empty() {
-                let intact = entries.par_iter().all(|(&key, &decision)| table.lookup(key).decision == Some(decision));
+                let intact = entries.par_iter().all(|(&key, &entry)| table.lookup(key) == Lookup::of(true, entry));
                 assert!(intact, "every key has one slot, and no other slot answers to it");
                 return Ok(table);
             }
@@ -88,20 +86,22 @@ impl Table {
         }
     }
 
-    fn fill(layout: Layout, placement: &Placement, keys: &[Fingerprint], decisions: &[Decision]) -> Self {
+    fn fill(layout: Layout, placement: &Placement, keys: &[Fingerprint], held: &[Entry], unused: &[Entry]) -> Self {
         let (secded, codewords) = (layout.secded(), layout.codewords());
         let word = |first: usize| {
             let slot = |slot: usize| {
-                placement[slot]
-                    .map_or(0, |key| layout.slot(keys[key as usize], bank_of(layout, slot), decisions[key as usize]))
+                let content = match placement.get(slot).copied().flatten().map(|key| key as usize) {
+                    Some(key) => layout.slot(layout.marked_tag(keys[key], bank_of(layout, slot)), held[key]),
+                    None => layout.slot(0, unused.get(slot).copied().unwrap_or_default()),
+                };
+                content.expect("every entry was found to fit")
             };
-            let data: u128 = (0..layout.slots_per_word())
-                .map(|i| u128::from(slot(first + i)) << (i as u32 * layout.slot_bits()))
-                .sum();
+            let data: u128 =
+                (0..layout.slots_per_word()).map(|i| slot(first + i) << (i as u32 * layout.slot_bits())).sum();
             let part = |index: u32| (data >> (index * secded.data_bits())) & ((1 << secded.data_bits()) - 1);
             (0..codewords).map(|index| secded.encode(part(index)) << (index * secded.bits())).sum()
         };
-        Self::decode(layout, (0..layout.slots()).step_by(layout.slots_per_word()).map(word).collect())
+        Self::decode(layout, (0..layout.words()).map(|index| word(index * layout.slots_per_word())).collect())
     }
 
     /// A table with these `words`, such as those read back from a device.
@@ -127,10 +127,7 @@ impl Table {
                 }
             }
             let bits = layout.slot_bits();
-            Content {
-                slots: std::array::from_fn(|slot| (data >> (slot as u32 * bits)) as u64 & ((1 << bits) - 1)),
-                ..content
-            }
+            Content { slots: std::array::from_fn(|slot| (data >> (slot as u32 * bits)) & ((1 << bits) - 1)), ..content }
         };
         Self { layout, contents: words.iter().map(content).collect(), words }
     }
@@ -140,13 +137,13 @@ impl Table {
         self.layout
     }
 
-    /// The memory image: bank after bank, check bits included.
+    /// The memory image: bank after bank and then the fallback, check bits included.
     pub fn words(&self) -> &[u128] {
         &self.words
     }
 
-    /// What each slot holds, in the order of the words; zero if it is empty.
-    pub fn slots(&self) -> impl Iterator<Item = u64> {
+    /// What each slot holds, in the order of the words.
+    pub fn slots(&self) -> impl Iterator<Item = u128> {
         self.contents.iter().flat_map(|content| content.slots.into_iter().take(self.layout.slots_per_word()))
     }
 
@@ -158,20 +155,32 @@ impl Table {
         }
     }
 
-    /// Looks `key` up. As in the hardware, the decisions of all matching slots are ORed.
+    /// Looks `key` up in the banks alone. [`Table::read`] also knows a cuckoo map's fallback.
     pub fn lookup(&self, key: Fingerprint) -> Lookup {
-        let read = || (0..self.layout.banks()).map(|bank| &self.contents[self.layout.word_index(key, bank)]);
-        let uncorrectable = read().any(|content| content.uncorrectable);
-        let decision =
-            self.matches(key).map(|slot| (self.slot(slot) >> (self.layout.tag_bits() + 1)) as u32).reduce(|a, b| a | b);
-        Lookup {
-            decision: decision.filter(|_| !uncorrectable).map(Decision),
-            corrected: read().any(|content| content.corrected),
-            uncorrectable,
+        let in_place = self.layout.scheme() == Scheme::Direct && self.layout.has_fallback();
+        self.answer(key, in_place.then(|| self.layout.word_index(key, 0)))
+    }
+
+    /// The answer for the code at `address`.
+    pub fn read(&self, Address { fingerprint, cell }: Address) -> Lookup {
+        match self.layout.fallback_index(cell) {
+            None => self.lookup(fingerprint),
+            word => self.answer(fingerprint, word),
         }
     }
 
-    fn slot(&self, slot: usize) -> u64 {
+    /// As in the hardware, all matching slots are ORed. If there are none, the word `fallback` answers.
+    fn answer(&self, key: Fingerprint, fallback: Option<usize>) -> Lookup {
+        let banks = || (0..self.layout.banks()).map(|bank| self.layout.word_index(key, bank));
+        let read = || banks().chain(fallback).map(|word| &self.contents[word]);
+        let (corrected, uncorrectable) = (read().any(|word| word.corrected), read().any(|word| word.uncorrectable));
+        let found = self.matches(key).map(|slot| self.slot(slot)).reduce(|a, b| a | b);
+        let slot = found.or(fallback.map(|word| self.contents[word].slots[0])).filter(|_| !uncorrectable);
+        let entry = self.layout.entry(slot.unwrap_or(0));
+        Lookup { corrected, uncorrectable, ..Lookup::of(found.is_some() && !uncorrectable, entry) }
+    }
+
+    fn slot(&self, slot: usize) -> u128 {
         let each = self.layout.slots_per_word();
         self.contents[slot / each].slots[slot % each]
     }
@@ -181,9 +190,29 @@ impl Table {
         let (each, mask) = (self.layout.slots_per_word(), (2 << self.layout.tag_bits()) - 1);
         (0..self.layout.banks()).flat_map(move |bank| {
             let (first, tag) = (self.layout.word_index(key, bank) * each, self.layout.marked_tag(key, bank));
-            (first..first + each).filter(move |&slot| self.slot(slot) & mask == tag)
+            (first..first + each).filter(move |&slot| self.slot(slot) as u64 & mask == tag)
         })
     }
+}
+
+/// What each slot holds if no entry takes it, as far as that is anything.
+fn unused_slots(layout: Layout, filling: &Filling, fingerprinter: Option<&Fingerprinter>) -> Vec<Entry> {
+    if !layout.has_fallback() {
+        return Vec::new();
+    }
+    let mut slots = vec![Entry::default(); layout.words() * layout.slots_per_word()];
+    for (cell, &entry) in filling.fallback.iter().enumerate() {
+        if let Some(word) = layout.fallback_index(cell) {
+            slots[word * layout.slots_per_word()] = entry;
+        }
+    }
+    if let Some(keys) = fingerprinter.filter(|_| layout.scheme() == Scheme::Direct) {
+        let cells = Cells::new(keys, layout.fallback_bits());
+        for code in (0..keys.code_count().unwrap_or(0)).map(|index| keys.nth(index).collect::<Vec<_>>()) {
+            slots[layout.word_index(keys.fingerprint(&code), 0)] = filling.fallback(cells.of(&code));
+        }
+    }
+    slots
 }
 
 fn bank_of(layout: Layout, slot: usize) -> usize {

@@ -16,6 +16,8 @@ pub struct Tally {
 /// What an entry decides on: its own votes and the borrowed ones, in a common unit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pool {
+    /// The entry's code.
+    pub code: Vec<i64>,
     /// The weight of all events.
     pub events: u128,
     /// The weight of their votes for each bit.
@@ -25,6 +27,12 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Counts the votes of `other` too.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.events += other.events;
+        self.votes.iter_mut().zip(&other.votes).for_each(|(sum, votes)| *sum += votes);
+    }
+
     /// The share of a `whole` vote for `bit` that its events cast, on average.
     pub fn share(&self, bit: usize, whole: u8) -> f64 {
         self.votes[bit] as f64 / (self.events * u128::from(whole)) as f64
@@ -41,6 +49,11 @@ impl Pool {
 
 impl From<&Tally> for Pool {
     fn from(tally: &Tally) -> Self {
-        Self { events: tally.events.into(), votes: tally.votes.iter().map(|&votes| votes.into()).collect(), unit: 1 }
+        Self {
+            code: tally.code.clone(),
+            events: tally.events.into(),
+            votes: tally.votes.iter().map(|&votes| votes.into()).collect(),
+            unit: 1,
+        }
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Error, Fingerprint, Fingerprinter, Layout, Pool, Rule, Table, Tally, Vote, borrowing};
+use crate::{
+    Decision, Error, Filling, Fingerprint, Fingerprinter, Layout, Pool, Pools, Rule, Table, Tally, Vote, borrowing,
+};
 
 /// Every entry's votes. The order in which events are added makes no difference.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,8 +71,14 @@ impl Votes {
         self.pools(fingerprinter).iter().map(|(&fingerprint, pool)| (fingerprint, rule.settle(pool))).collect()
     }
 
-    /// The map that they give under `rule`.
+    /// What they put into a map shaped as `layout`, under `rule`.
+    pub fn filling(&self, rule: &Rule, layout: Layout, fingerprinter: &Fingerprinter) -> Result<Filling, Error> {
+        rule.check_room(layout, fingerprinter)?;
+        Ok(Pools::new(self, layout, fingerprinter).settle(rule, layout))
+    }
+
+    /// That map.
     pub fn table(&self, rule: &Rule, layout: Layout, fingerprinter: &Fingerprinter) -> Result<Table, Error> {
-        Table::build(layout, &self.entries(rule, fingerprinter), Some(fingerprinter))
+        Table::holding(layout, &self.filling(rule, layout, fingerprinter)?, Some(fingerprinter))
     }
 }

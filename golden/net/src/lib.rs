@@ -16,6 +16,7 @@
 //! # Ok::<(), phaze_net::Error>(())
 //! ```
 
+mod bins;
 mod chain;
 mod digest;
 mod digits;
@@ -31,6 +32,7 @@ pub mod random;
 mod range;
 mod rounding;
 
+pub use bins::Bins;
 pub use chain::{Chain, MAX_FAN_IN};
 pub use digest::Digest;
 pub use digits::signed_digits;

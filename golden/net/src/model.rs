@@ -67,6 +67,8 @@ pub enum Role {
     Axis,
     /// How unlike the build's events this one is. Its lowest value is that of an ordinary event.
     Guard,
+    /// Which of the [`crate::Bins`] of a feature the event lies in. No vote reaches from one bin into another.
+    Bin,
 }
 
 /// The small public graph that runs on the FPGA. Its outputs are the event's code.

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BitConfig, Engine, Error, Family, Options, Student, is_fraction, lhc_clock_mhz, require};
+use crate::{BitConfig, Engine, Error, Family, Options, PerBin, Student, is_fraction, lhc_clock_mhz, require};
 
 /// The miss budget, unless another is asked for.
 pub const USUAL_MISS_RATE: f64 = 0.0005;
+/// The most bits that all bins may take in the code.
+const MAX_BIN_BITS: u32 = 6;
 
 /// The settings of a build. `docs/configuration.md` describes each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,6 +122,12 @@ pub struct MapConfig {
     pub single_copy: bool,
     /// The width of the decision port.
     pub decision_bits: Option<u32>,
+    /// How many scores the hardware has room for; by default as many as the bits ask for.
+    pub scores: Option<u32>,
+    /// The width of each score; by default 8.
+    pub score_bits: Option<u32>,
+    /// Whether a miss carries a decision; by default it does.
+    pub fallback: Option<bool>,
 }
 
 /// The proofs.
@@ -191,6 +199,11 @@ impl Config {
                 return Err(Error(format!("[[bit]] number {} needs {lack}", index + 1)));
             }
         }
+        require!(
+            self.bin_bits() <= MAX_BIN_BITS,
+            "the `bins` take {} bits of the code, and the limit is {MAX_BIN_BITS}; let the bits share the same ones",
+            self.bin_bits()
+        );
         Ok(())
     }
 
@@ -199,6 +212,10 @@ impl Config {
         require!(
             self.exit_depth.is_none() || self.mode == Mode::Prefix,
             "`exit_depth` has no effect without `mode = \"prefix\"`; add that, or leave it out"
+        );
+        require!(
+            self.map.score_bits.is_none() || self.map.scores.is_some() || self.bits.iter().any(|bit| bit.score),
+            "`map.score_bits` has no effect unless a [[bit]] has `score = true`; add that, or leave it out"
         );
         Ok(())
     }
@@ -214,8 +231,19 @@ impl Config {
         f64::from(self.colliding_bunches) * ORBITS_PER_SECOND
     }
 
-    /// The share of the background that `bit` is asked to pass, unless it has a threshold.
+    /// The share of the background that `bit` is asked to pass, if that is the same in all its bins.
     pub fn pass_fraction(&self, bit: &BitConfig) -> Option<f64> {
-        bit.requested(self.collision_rate_hz())
+        match (&bit.pass_fraction, &bit.rate_hz) {
+            (Some(PerBin::All(share)), _) => Some(*share),
+            (_, Some(PerBin::All(rate))) => Some(rate / self.collision_rate_hz()),
+            _ => None,
+        }
+    }
+
+    /// The bits that the numbers of all different bins take in the code.
+    pub fn bin_bits(&self) -> u32 {
+        let is_first =
+            |&(index, bit): &(usize, &BitConfig)| self.bits[..index].iter().all(|earlier| earlier.bins != bit.bins);
+        self.bits.iter().enumerate().filter(is_first).map(|(_, bit)| bit.bin_count().next_power_of_two().ilog2()).sum()
     }
 }

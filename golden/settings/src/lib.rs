@@ -14,7 +14,7 @@ mod config;
 mod options;
 mod student;
 
-pub use bit::{BitConfig, Class};
+pub use bit::{BinsConfig, BitConfig, Class, Input, PerBin, Wanted};
 pub use config::{Config, Formats, MapConfig, Mode, Outputs, ProofConfig, ScoreKind, USUAL_MISS_RATE};
 pub use options::{Engine, Family, Options, lhc_clock_mhz};
 pub use student::Student;

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io::Write, path::PathBuf};
 
 use npyz::WriterBuilder;
 use phaze_files::Readers;
-use phaze_map::{Fingerprinter, Layout, Rule, Table, Votes};
+use phaze_map::{Filling, Fingerprinter, Layout, Rule, Table, Votes};
 use phaze_net::{EarlyExit, Events, Feature, Model};
 use phaze_settings::{BitConfig, Config};
 
@@ -76,6 +76,11 @@ impl Contents {
     /// The early exit's codes, and their fingerprint.
     pub fn fingerprinter(&self) -> Fingerprinter {
         Fingerprinter::new(&self.early_exit, self.layout.scheme())
+    }
+
+    /// What the votes put into the map.
+    pub fn filling(&self) -> Result<Filling, Error> {
+        Ok(self.votes.filling(&self.rule, self.layout, &self.fingerprinter())?)
     }
 
     /// The map that the votes give.

@@ -13,5 +13,5 @@ mod wiring;
 pub use compare::{Compared, Difference, compare};
 pub use emp::Pattern;
 pub use error::Error;
-pub use packets::{Arrivals, Outputs, Packets, Ports, outputs};
+pub use packets::{Arrivals, Outputs, Packets, Ports, outputs, with_scores};
 pub use wiring::{Spacing, Wiring};

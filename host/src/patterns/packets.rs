@@ -1,7 +1,7 @@
 //! One trigger's events and results as patterns.
 
 use itertools::Itertools;
-use phaze_map::{Answer, Golden};
+use phaze_map::{Answer, Golden, Layout, MAX_SCORES, Scores};
 use phaze_net::{Events, Feature, Range, is_saturated, packing};
 
 use super::{
@@ -11,8 +11,14 @@ use super::{
     wiring::{Spacing, Wiring},
 };
 
-/// An event's decision, hit, saturated, tag and fingerprint.
-pub type Outputs = [u64; 5];
+/// An event's decision, hit, saturated, tag and fingerprint, and then its scores and zeros.
+pub type Outputs = [u64; 5 + MAX_SCORES];
+
+/// The [`Outputs`] that start with `fields`, and have these `scores` of a map with this `layout`.
+pub fn with_scores(fields: [u64; 5], scores: Scores, layout: Layout) -> Outputs {
+    let mut values = fields.into_iter().chain(layout.split(scores).map(u64::from));
+    std::array::from_fn(|_| values.next().unwrap_or(0))
+}
 
 /// What goes into a trigger and comes out of it.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +27,8 @@ pub struct Ports<'a> {
     pub features: &'a [Feature],
     /// The width of the user's tag.
     pub tag_bits: u32,
-    /// The width of a decision.
-    pub decision_bits: u32,
+    /// The map's shape.
+    pub layout: Layout,
 }
 
 impl Ports<'_> {
@@ -38,13 +44,14 @@ impl Ports<'_> {
     /// The same for [`Outputs`].
     fn outputs(&self) -> Vec<(String, u32)> {
         let all = [
-            ("decision", self.decision_bits),
+            ("decision", self.layout.decision_bits()),
             ("hit", 1),
             ("saturated", 1),
             ("tag", self.tag_bits),
             ("fingerprint", 64),
         ];
-        all.map(|(name, bits)| (name.into(), bits)).into()
+        let scores = self.layout.score_names().map(|name| (name, self.layout.score_bits()));
+        all.into_iter().map(|(name, bits)| (name.into(), bits)).chain(scores).collect()
     }
 }
 
@@ -137,8 +144,10 @@ impl Packets {
 /// What the golden model gives for each of `events`, which have these `tags`.
 pub fn outputs(golden: &Golden, events: &Events, tags: &[u64]) -> Vec<Outputs> {
     let result = |((event, &tag), answer): ((&[i32], &u64), Answer)| {
-        let (saturated, decision) = (is_saturated(golden.early_exit.graph.inputs(), event), answer.lookup.decision);
-        [decision.unwrap_or_default().0.into(), decision.is_some().into(), saturated.into(), tag, answer.fingerprint.0]
+        let (saturated, lookup) = (is_saturated(golden.early_exit.graph.inputs(), event), answer.lookup);
+        let fields =
+            [lookup.given().0.into(), lookup.decision.is_some().into(), saturated.into(), tag, answer.fingerprint.0];
+        with_scores(fields, lookup.scores, golden.table.layout())
     };
     events.rows().zip(tags).zip(golden.run(events.values())).map(result).collect()
 }

@@ -68,7 +68,7 @@ fields! {
     result {
         /// The event's fingerprint.
         FINGERPRINT = 0, 64;
-        /// The map's decision, or the default for a miss.
+        /// The decision in its lowest `DECISION_BITS`. Above them are the bits of the scores beyond 24, if there are any.
         DECISION = 64, 32;
         /// The map knew the fingerprint.
         HIT = 96, 1;
@@ -80,6 +80,10 @@ fields! {
         CORRECTED = 99, 1;
         /// A word of the map had two, or a word of a neuron's table had one. The event is a miss.
         UNCORRECTABLE = 100, 1;
+        /// Zero.
+        RESERVED = 101, 3;
+        /// The scores side by side, the first lowest.
+        SCORES = 104, 24;
     }
 }
 
@@ -106,7 +110,7 @@ registers! {
     STATUS = 0x10, 1, Status, status;
     /// Actions. They have taken effect when `BUSY` is low.
     COMMAND = 0x11, 1, Command, command;
-    /// The decision given with a miss.
+    /// Unless it is 0, the decision of every miss, in place of the map's fallback.
     DEFAULT_DECISION = 0x12, 1, Setting { bits: 32, initial: 0 };
     /// 1 repairs single flips in the running map in the background.
     SCRUB = 0x13, 1, Setting { bits: 1, initial: 1 };
@@ -132,6 +136,8 @@ registers! {
     MAP_SCHEME = 0x1d, 1, Status;
     /// 1 in a shard's shell, the only kind that has `SHARD_BITS` and `SHARD_INDEX`.
     IS_SHARD = 0x1e, 1, Status;
+    /// How many bits of a code tell the fallback of a miss; 0 if the map has none.
+    MAP_FALLBACK_BITS = 0x1f, 1, Status;
     /// Ends a packet of results after this many. With 0, each result has the `tlast` of its event.
     PACKET_RESULTS = 0x20, 1, Setting { bits: 16, initial: 0 };
     /// 1 keeps answers out of the counters and the miss buffer.
@@ -142,6 +148,10 @@ registers! {
     SHARD_BITS = 0x23, 1, Setting { bits: 3, initial: 0 };
     /// Which of them this is. The events of the others stay out of its counters and its miss buffer.
     SHARD_INDEX = 0x24, 1, Setting { bits: 6, initial: 0 };
+    /// The number of scores.
+    SCORE_COUNT = 0x25, 1, Status;
+    /// The width of each.
+    SCORE_BITS = 0x26, 1, Status;
     /// The digest of the running map; zero before the first load.
     MAP_DIGEST = 0x40, 8, Label { standby: false };
     /// The commitment to its full model; zero if it is uncertified.
@@ -178,6 +188,6 @@ registers! {
     SCRUB_FAILURES = 0x90, 2, Counter;
     /// Misses that passed the prescale and found the buffer full.
     MISSES_DROPPED = 0x92, 2, Counter;
-    /// For each decision bit, the answers that set it, default decisions included.
+    /// For each decision bit, the answers that set it, misses included.
     DECISION_COUNTS = 0xc0, 64, Counter;
 }

@@ -28,10 +28,10 @@ impl Shards {
     }
 
     /// The layout that each has of a map with the layout `whole`. A direct map keeps its size, since the code is
-    /// still the address.
+    /// still the address, and each has the whole fallback.
     pub fn layout(self, whole: Layout) -> Layout {
         let slots = if whole.scheme() == Scheme::Direct { whole.slots() } else { whole.slots() / self.count() };
-        Layout::new(whole.decision_bits(), slots, whole.copies()).expect("it is no larger").with(whole.scheme())
+        whole.with_slots(slots).expect("it is no larger")
     }
 
     /// For each bit of the owner's number, lowest first, the fingerprint bits that it is the parity of.

@@ -34,14 +34,14 @@ pub fn positions(classes: &[Class], names: &[String]) -> Result<Vec<usize>, Erro
     classes.iter().map(|class| position(class, names)).process_results(|all| all.unique().collect())
 }
 
-/// The bit that `wanted` describes, on `width` outputs whose classes have these `names`. If it asks for a rate, its
-/// threshold is still to be fitted.
+/// The bit that `wanted` describes, on `width` outputs whose classes have these `names`. Its threshold is
+/// still to be set.
 pub(crate) fn resolve(
     wanted: &BitConfig,
     meaning: Meaning,
     width: usize,
     names: &[String],
-) -> Result<TriggerBit, Error> {
+) -> Result<(TriggerBit, Units), Error> {
     require!(!wanted.signal.is_empty() || width == 1, "it needs a `signal` with at least one of {names:?}");
     let signal = if wanted.signal.is_empty() { vec![1] } else { positions(&wanted.signal, names)? };
     let (independent, link) = match meaning {
@@ -66,27 +66,31 @@ pub(crate) fn resolve(
         !(mirrored && matches!(meaning, Meaning::Score(_))),
         "the teacher gives a score, whose high values are the signal; leave out `signal`"
     );
-    let threshold = wanted.threshold.map_or(Ok(0.0), |threshold| cut(link, threshold, mirrored))?;
     let (signal, against) = match (width, mirrored) {
         (1, false) => (vec![0], vec![]),
         (1, true) => (vec![], vec![0]),
         _ => (signal, against),
     };
-    Ok(TriggerBit {
-        signal,
-        against,
-        threshold,
-        pooling: Pooling::of(meaning, width),
-        ..TriggerBit::of_output(&wanted.name, 0)
-    })
+    let (pooling, hits_only) = (Pooling::of(meaning, width), wanted.fallback == Some(false));
+    let bit = TriggerBit { signal, against, pooling, hits_only, ..TriggerBit::of_output(&wanted.name, 0) };
+    Ok((bit, Units { link, mirrored }))
 }
 
-/// The bit's score at which the model's own output, or its mirror image, reaches `threshold`.
-fn cut(link: Link, threshold: f64, mirrored: bool) -> Result<f64, Error> {
-    let (lo, hi) = link.bounds();
-    let cut = match link {
-        Link::Clipped { .. } if mirrored => link.invert(lo + hi - threshold).map(|output| -output),
-        _ => link.invert(threshold),
-    };
-    cut.ok_or_else(|| Error::Unfit(format!("its `threshold` is {threshold}; expected one between {lo} and {hi}")))
+/// What a bit's `threshold` is a value of: the model's own output, or its mirror image.
+#[derive(Clone, Copy)]
+pub(crate) struct Units {
+    link: Link,
+    mirrored: bool,
+}
+
+impl Units {
+    /// The bit's score at which that reaches `threshold`.
+    pub fn cut(self, threshold: f64) -> Result<f64, Error> {
+        let (Self { link, mirrored }, (lo, hi)) = (self, self.link.bounds());
+        let cut = match link {
+            Link::Clipped { .. } if mirrored => link.invert(lo + hi - threshold).map(|output| -output),
+            _ => link.invert(threshold),
+        };
+        cut.ok_or_else(|| Error::Unfit(format!("its `threshold` is {threshold}; expected one between {lo} and {hi}")))
+    }
 }

@@ -7,14 +7,43 @@ pub(crate) struct Spectrum(Vec<(f64, f64)>);
 
 impl Spectrum {
     /// From (value, weight) pairs in any order.
-    pub fn new(values: impl Iterator<Item = (f64, f64)>) -> Self {
-        let (mut values, mut passed) = (values.collect_vec(), 0.0);
+    pub fn new(mut values: Vec<(f64, f64)>) -> Self {
+        let mut passed = 0.0;
         values.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, weight) in &mut values {
             passed += *weight;
             *weight = passed;
         }
         Self(values)
+    }
+
+    /// The values of all these `parts`.
+    pub fn joined(parts: Vec<Self>) -> Self {
+        let weighed = |Self(values): Self| {
+            values
+                .into_iter()
+                .scan(0.0, |before, (value, passed)| Some((value, passed - std::mem::replace(before, passed))))
+        };
+        Self::new(parts.into_iter().flat_map(weighed).collect())
+    }
+
+    /// The weight of all values.
+    pub fn total(&self) -> f64 {
+        self.weight_from(f64::NEG_INFINITY)
+    }
+
+    /// The weight of those that are at least `cut`.
+    pub fn weight_from(&self, cut: f64) -> f64 {
+        self.0[..self.events_from(cut)].last().map_or(0.0, |&(_, passed)| passed)
+    }
+
+    /// The highest value from which more than `fraction` of all weight passes, and the next higher one. There is none
+    /// unless so `few` values come before it.
+    pub fn crossing(&self, fraction: f64, few: usize) -> Option<(f64, Option<f64>)> {
+        let wanted = fraction * self.total();
+        let place = self.0.partition_point(|&(_, passed)| passed <= wanted);
+        let &(value, _) = self.0.get(place).filter(|_| place >= few)?;
+        Some((value, self.0[..self.events_from(value.next_up())].last().map(|&(higher, _)| higher)))
     }
 
     pub fn len(&self) -> usize {
@@ -50,9 +79,11 @@ mod tests {
 
     #[test]
     fn a_cut_passes_the_nearest_share_and_never_splits_equal_values() {
-        let values = Spectrum::new([(0.1, 6.0), (0.9, 1.0), (0.5, 1.0), (0.5, 2.0)].into_iter());
+        let values =
+            Spectrum::joined([vec![(0.1, 6.0), (0.5, 1.0)], vec![(0.9, 1.0), (0.5, 2.0)]].map(Spectrum::new).into());
         assert_eq!([0.1, 0.2, 0.3].map(|share| values.cut(share, values.values())), [Some(0.9), Some(0.9), Some(0.5)]);
         assert_eq!(values.cut(0.1, [0.95, 0.85, 0.7, 0.55, 0.3].into_iter()), Some(0.7));
         assert_eq!(values.events_from(0.5), 3);
+        assert_eq!([0.05, 0.3].map(|share| values.crossing(share, 1)), [None, Some((0.5, Some(0.9)))]);
     }
 }

@@ -1,11 +1,9 @@
 //! The map before the held-out events vote, and how it answers them.
 
-use std::collections::BTreeMap;
-
-use phaze_map::{Decision, Fingerprint, Pool, Rule, Scheme, Votes};
+use phaze_map::{Address, Decision, Filling, Layout, Lookup, Pool, Pools, Rule, Votes};
 use phaze_net::EarlyExit;
 
-use crate::{Codes, Error, Sample, WorkingPoint};
+use crate::{Codes, Error, Sample, WorkingPoint, shares::Fitting};
 
 /// A map in which only the events that are not held out have voted, with its working points fitted to them.
 pub struct HeldOutMap<'a> {
@@ -21,24 +19,26 @@ pub struct HeldOutMap<'a> {
     pub votes: Votes,
     /// The codes of each working point's own background.
     own: Vec<Option<Codes>>,
-    entries: BTreeMap<Fingerprint, Decision>,
+    layout: Layout,
+    filling: Filling,
 }
 
 impl<'a> HeldOutMap<'a> {
-    /// Lets the events vote under the `points` or, with none, under the default rule for these `classes`.
+    /// Lets the events vote under the `points` or, with none, under the default rule for these `classes`. The
+    /// capacity of the `layout` plays no part.
     pub fn new(
         sample: &'a Sample,
         points: &'a [WorkingPoint],
         classes: &[String],
         early_exit: &EarlyExit,
-        scheme: Scheme,
+        layout: Layout,
     ) -> Result<Self, Error> {
         let rule = match points {
             [] => sample.outputs.default_rule(classes)?,
             _ => Rule::Bits(points.iter().map(|point| point.bit.clone()).collect()),
         };
         rule.check(sample.outputs.width)?;
-        let codes = |sample: &Sample| Codes::new(early_exit, scheme, &sample.events);
+        let codes = |sample: &Sample| Codes::new(early_exit, layout, &sample.events);
         let own = points.iter().map(|point| point.own.as_ref().map(codes)).collect();
         let mut map = Self {
             sample,
@@ -47,15 +47,24 @@ impl<'a> HeldOutMap<'a> {
             votes: Votes::new(&rule),
             rule,
             own,
-            entries: BTreeMap::new(),
+            layout,
+            filling: Filling::default(),
         };
         let pools = map.add(sample.fit_voters())?;
-        for (index, point) in points.iter().enumerate() {
-            let share = point.share(index, &pools, map.background(index))?;
-            if let Rule::Bits(bits) = &mut map.rule {
-                bits[index].share = share;
-            }
+        let fitted = |(index, point): (usize, &WorkingPoint)| {
+            let absent = || {
+                Error::Unfit("the hardware does not have its `bins`; give those of the build, or build again".into())
+            };
+            let position = point.bins.as_ref().map(|bins| early_exit.position_of(bins).ok_or_else(absent)).transpose();
+            let (voters, background) = ((sample, &map.codes), map.background(index));
+            let bit = position
+                .and_then(|position| Fitting { point, index, position, pools: &pools, voters, background }.bit());
+            bit.map_err(|error| Error::Bit { name: point.bit.name.clone(), problem: error.to_string() })
+        };
+        if !points.is_empty() {
+            map.rule = Rule::Bits(points.iter().enumerate().map(fitted).collect::<Result<_, _>>()?);
         }
+        map.rule.check_room(layout, &map.codes.fingerprinter)?;
         map.settle(&pools);
         Ok(map)
     }
@@ -67,13 +76,13 @@ impl<'a> HeldOutMap<'a> {
         Ok(self)
     }
 
-    fn add(&mut self, events: impl Iterator<Item = usize>) -> Result<BTreeMap<Fingerprint, Pool>, Error> {
+    fn add(&mut self, events: impl Iterator<Item = usize>) -> Result<Pools, Error> {
         self.codes.vote(&mut self.votes, &self.rule, &self.sample.outputs, events)?;
-        Ok(self.votes.pools(&self.codes.fingerprinter))
+        Ok(Pools::new(&self.votes, self.layout, &self.codes.fingerprinter))
     }
 
-    fn settle(&mut self, pools: &BTreeMap<Fingerprint, Pool>) {
-        self.entries = pools.iter().map(|(&key, pool)| (key, self.rule.settle(pool))).collect();
+    fn settle(&mut self, pools: &Pools) {
+        self.filling = pools.settle(&self.rule, self.layout);
     }
 
     /// The sample that holds the background of bit `index`, with its codes.
@@ -104,17 +113,17 @@ impl<'a> HeldOutMap<'a> {
 
     /// The number of codes that hit.
     pub fn entries(&self) -> usize {
-        self.entries.len()
+        self.filling.entries.len()
     }
 
-    /// The map's decision for `fingerprint`, unless it misses.
-    pub fn look_up(&self, fingerprint: Fingerprint) -> Option<Decision> {
-        self.entries.get(&fingerprint).copied()
+    /// The map's answer at `address`.
+    pub fn look_up(&self, address: Address) -> Lookup {
+        self.filling.lookup(address)
     }
 
-    /// The map's decision for an event of the sample.
+    /// The map's decision for an event of the sample, unless it misses.
     pub fn answer(&self, event: usize) -> Option<Decision> {
-        self.look_up(self.codes.fingerprint(event))
+        self.look_up(self.codes.address(event)).decision
     }
 
     /// Whether that decision rests on borrowed votes: the entry's own would give another, or a miss.
@@ -125,6 +134,6 @@ impl<'a> HeldOutMap<'a> {
 
     /// The full model's decision for an event of the sample.
     pub fn full(&self, event: usize) -> Decision {
-        self.sample.outputs.decide(&self.rule, event)
+        self.codes.decide(&self.rule, &self.sample.outputs, event)
     }
 }

@@ -15,6 +15,7 @@
 //! # Ok::<(), phaze_points::Error>(())
 //! ```
 
+mod bins;
 mod bit;
 mod codes;
 mod cut;
@@ -22,6 +23,8 @@ mod held_out;
 mod outputs;
 mod repeats;
 mod sample;
+mod scale;
+mod shares;
 mod working_point;
 
 pub use bit::positions;
@@ -29,7 +32,7 @@ pub use codes::Codes;
 pub use held_out::HeldOutMap;
 pub use outputs::{Outputs, default_rule};
 pub use sample::Sample;
-pub use working_point::WorkingPoint;
+pub use working_point::{Part, WorkingPoint};
 
 /// Why working points cannot be fitted.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +51,13 @@ pub enum Error {
     /// The votes give no map.
     #[error(transparent)]
     Map(#[from] phaze_map::Error),
+}
+
+impl Error {
+    /// The same, in the bin with this `name`, unless that is empty.
+    fn within(self, name: &str) -> Self {
+        if name.is_empty() { self } else { Self::Unfit(format!("for {name}, {self}")) }
+    }
 }
 
 /// Returns an [`Error::Unfit`] with a formatted message unless the condition holds.

@@ -66,6 +66,8 @@ pub(crate) struct TableRecipe {
     patches: f64,
     /// The widest code that addresses the map directly.
     direct_bits: u32,
+    /// The bits of the code that the bins of working points will take.
+    bin_bits: u32,
 }
 
 /// What becomes of a ridge that lies beyond its table.
@@ -215,7 +217,9 @@ impl TableRecipe {
             overflow: settings.saturate.map(|saturate| if saturate { Overflow::Saturate } else { Overflow::Alarm }),
             steps: settings.steps.unwrap_or(steps),
             axes: axes as u32,
-            patches: job.voters as f64 * (PATCHES_PER_MISS * job.config.miss_rate).min(0.02),
+            patches: job.voters as f64 * (PATCHES_PER_MISS * job.config.miss_rate).min(0.02)
+                / f64::from(1 << job.config.bin_bits()),
+            bin_bits: job.config.bin_bits(),
             direct_bits: job
                 .config
                 .map
@@ -236,9 +240,9 @@ impl TableRecipe {
         (self.steps / 2).min(50_000)
     }
 
-    /// The most bits of the whole code, if a setting gives this `limit`.
+    /// The most bits of the code beside its bins, if a setting gives this `limit`.
     pub fn code_bits(&self, limit: Option<u32>) -> u32 {
-        limit.unwrap_or(CODE_BITS).min(self.direct_bits)
+        limit.unwrap_or(CODE_BITS).min(self.direct_bits).saturating_sub(self.bin_bits)
     }
 
     /// The bits of each axis. The guard takes one of the code's, and the voters must be able to fill the rest.

@@ -9,7 +9,7 @@ use super::{
     selection,
 };
 use crate::{
-    Accuracy, Basis, Change, Proportion, Report, Subject, counted,
+    Accuracy, Basis, BinFigures, Change, Proportion, Report, Subject, counted,
     html::{document, table},
     percent,
     plot::{self, Axis, Series},
@@ -54,6 +54,10 @@ pub fn page(report: &Report, subject: Subject) -> String {
             )),
         ]))
         (selection::rates(&figures.selection, subject.config.collision_rate_hz()))
+        @if !report.bins.is_empty() {
+            h2 #bins { "Cuts in bins" }
+            (table(&["Bit", "Bin", "Asked for", "Background that passes", "Overlap"], report.bins.iter().map(bin)))
+        }
         (selection::confusion(&figures.selection, subject.classes))
         (selection::misses(&figures.selection))
         h2 #size { "Miss rate against build size" }
@@ -75,6 +79,12 @@ pub fn page(report: &Report, subject: Subject) -> String {
         (setup(subject.config, report.provenance.as_ref(), report.size.as_ref()))
     };
     document(&format!("Trigger report: {}", subject.config.name), body).into_string()
+}
+
+fn bin(figures: &BinFigures) -> [String; 5] {
+    let asked = figures.requested_pass_fraction.map(percent).unwrap_or_default();
+    let overlap = figures.overlap.map(|overlap| overlap.to_string()).unwrap_or_default();
+    [figures.bit.clone(), figures.bin.clone(), asked, figures.pass_fraction.to_string(), overlap]
 }
 
 /// Opens the page of an updated trigger; empty for a fresh one. It gives their agreement only if that `tells` anything.

@@ -1,7 +1,7 @@
 //! An input pattern through a core, one frame in each cycle.
 
 use itertools::Itertools;
-use phaze_host::patterns::{Arrivals, Outputs, outputs};
+use phaze_host::patterns::{Arrivals, Outputs, outputs, with_scores};
 use phaze_map::Golden;
 use phaze_net::packing::Packer;
 use serde::Serialize;
@@ -69,7 +69,10 @@ fn drive(core: &mut impl Pins, golden: &Golden, arrivals: &Arrivals, last_cycle:
             next += 1;
         }
         core.settle();
-        seen.extend((core.get(Pin::OutValid) == 1).then(|| (cycle, RESULT.map(|pin| core.get(pin) as u64))));
+        if core.get(Pin::OutValid) == 1 {
+            let layout = golden.table.layout();
+            seen.push((cycle, with_scores(RESULT.map(|pin| core.get(pin) as u64), core.scores(layout), layout)));
+        }
         core.clock(false);
     }
     seen

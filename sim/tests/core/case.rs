@@ -1,10 +1,8 @@
 //! A trigger with no full model, and the ways to run it.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use phaze_codegen::{Core, Engine, Options, check, compile, netlist::Interpreter};
-use phaze_map::{Decision, Fingerprinter, Golden, Layout, Scheme, Table};
+use phaze_map::{Decision, Entry, Filling, Fingerprinter, Golden, Layout, Scheme, Scores, Table};
 use phaze_net::{
     EarlyExit, Events, Feature, Graph, Range, Rounding,
     graph::{Builder, Op, Scale, View},
@@ -29,16 +27,21 @@ pub struct Case {
 }
 
 impl Case {
-    /// Maps about half of the events' codes to random decisions.
+    /// Maps about half of the events' codes to random entries, and gives the others random fallbacks.
     pub fn new(features: &[Feature], graph: impl Into<Graph>, layout: Layout, options: &Options, count: usize) -> Self {
         let mut rng = random::seeded(7);
         let early_exit = EarlyExit::exact(graph, 0);
         let events = random::events(&mut rng, early_exit.graph.inputs(), count);
         let fingerprinter = Fingerprinter::new(&early_exit, layout.scheme());
         let keys = events.rows().step_by(2).map(|event| fingerprinter.fingerprint(&early_exit.graph.evaluate(event)));
-        let decision = |key| (key, Decision(rng.random::<u32>() >> (32 - layout.decision_bits())));
-        let entries: BTreeMap<_, _> = keys.take(layout.slots() * 3 / 4).map(decision).collect();
-        let table = Table::build(layout, &entries, None).unwrap();
+        let mut entry = || Entry {
+            decision: Decision(rng.random::<u32>() >> (32 - layout.decision_bits())),
+            scores: Scores(rng.random_range(0..1 << (layout.scores() * layout.score_bits()))),
+        };
+        let entries = keys.take(layout.slots() * 3 / 4).map(|key| (key, entry())).collect();
+        let filling = Filling { entries, fallback: (0..1 << layout.fallback_bits()).map(|_| entry()).collect() };
+        let table =
+            Table::holding(layout, &filling, (layout.scheme() == Scheme::Direct).then_some(&fingerprinter)).unwrap();
         Self { core: compile(features, &early_exit, layout, options).unwrap(), early_exit, table, events }
     }
 
@@ -63,6 +66,8 @@ impl Case {
         let graph = if scheme == Scheme::Direct { shortened(graph) } else { graph };
         let slots = if scheme == Scheme::Direct { 1 << packing::width(graph.outputs()) } else { 64 };
         let layout = Layout::new([5, 8, 1, 32, 10][rng.random_range(0..5)], slots, rng.random_range(1..=2)).unwrap();
+        let scores = rng.random_range(0..=(56 - layout.decision_bits()) / 9) * u32::from(!seed.is_multiple_of(3));
+        let layout = layout.with_scores(scores, 9).unwrap().with_fallback([3, 0, 7][seed / 2 % 3]).unwrap();
         let options = Options { engine, clock_mhz: [40.079, 80.0, 200.0][seed % 3], ..Options::default() };
         Self::new(&features, graph, layout.with(scheme), &options, count)
     }
@@ -74,7 +79,7 @@ impl Case {
     }
 
     pub fn verilate(&self, sources: Vec<(String, String)>) -> Result<Comparison, Error> {
-        let mut core = VerilatedCore::new(&self.core.top(), sources, None)?;
+        let mut core = VerilatedCore::new(&self.core.top(), sources, self.core.layout, None)?;
         compare(&mut core, &Golden::new(&self.early_exit, &self.table), self.core.tag_bits, &self.events, &|_| ())
     }
 

@@ -22,7 +22,7 @@ fn fragile_shell(trigger: &Trigger) -> Device<Registers> {
         ("@TAG_BITS@", description.tag_bits),
         ("@LATENCY@", description.latency),
         ("@DECISION_BITS@", layout.decision_bits()),
-        ("@INDEX_BITS@", layout.words().ilog2()),
+        ("@INDEX_BITS@", layout.index_bits()),
         ("@WORD_BITS@", layout.word_bits()),
         ("@COPIES@", layout.copies() as u32),
     ];

@@ -123,7 +123,10 @@ fn the_ecp5_board_gives_no_unknown_bit() {
         (Icarus::start(trigger, Board::Ecp5Evn.project(&trigger.description).unwrap(), "ECP5"), trigger.events(22, 1));
     let (record, mut result) = (trigger.records(&events).concat(), [0; BEAT_BYTES]);
     board.exchange(0, &record, &mut result).unwrap();
-    assert_eq!(Answer::from_record(u128::from_le_bytes(result)).fingerprint, trigger.fingerprint(events.row(0)));
+    assert_eq!(
+        Answer::from_record(u128::from_le_bytes(result), trigger.description.layout).fingerprint,
+        trigger.fingerprint(events.row(0))
+    );
     board.write(COMMAND, &[command::LATCH_COUNTERS.mask()]).unwrap();
     board.read(MISSES, &mut words).unwrap();
     assert_eq!(words, [1, 0]);

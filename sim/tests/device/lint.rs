@@ -9,7 +9,7 @@ use crate::trigger::Trigger;
 
 const STAND_INS: [(&str, &str); 2] = [PLL_STAND_IN, ("xilinx.v", include_str!("xilinx.v"))];
 
-fn check(trigger: &Trigger, project: Project) {
+pub fn check(trigger: &Trigger, project: Project) {
     let stand_ins = STAND_INS.map(|(name, text)| (name.into(), text.into()));
     let sources = [&trigger.core[..], &project.sources, &stand_ins].concat();
     lint(&project.top, &sources).unwrap_or_else(|error| panic!("{:?}: {error}", trigger.description));

@@ -2,6 +2,7 @@
 
 mod card;
 mod collisions;
+mod fallback;
 mod faults;
 mod four_state;
 mod ipbus;

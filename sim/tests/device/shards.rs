@@ -48,7 +48,7 @@ fn four_shards_give_the_answers_of_one_large_map() {
         assert_eq!((block.get(out_valid), block.get(out_skewed)), ((cycle >= delay).into(), 0));
         if let Some(index) = cycle.checked_sub(delay) {
             assert_eq!(
-                (Answer::from_record(block.get(out_result)), block.get(out_tag)),
+                (Answer::from_record(block.get(out_result), layout), block.get(out_tag)),
                 (expected[index], index as u128)
             );
         }

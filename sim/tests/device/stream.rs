@@ -69,7 +69,7 @@ pub fn start_traffic(rig: &mut Rig, trigger: &Trigger, ready: f64, gap: u32) -> 
     let (records, log) = (trigger.records(&trigger.events(13, PERIOD)), Arc::new(Mutex::new(Log::default())));
     let [_, _, _, _, _, valid, accepts, data, tag, last, out_valid, out_ready, out_data, out_tag, out_last] =
         PORTS.map(|name| rig.instance.port(name));
-    let tags = PERIOD.min(1 << trigger.description.tag_bits);
+    let (tags, layout) = (PERIOD.min(1 << trigger.description.tag_bits), trigger.description.layout);
     let (shared, mut rng) = (log.clone(), phaze_net::random::seeded(14));
     let (mut cycle, mut sent, mut sent_at) = (0, 0, VecDeque::new());
     rig.traffic = Some(Box::new(move |shell| {
@@ -90,7 +90,7 @@ pub fn start_traffic(rig: &mut Rig, trigger: &Trigger, ready: f64, gap: u32) -> 
         if taking && shell.get(out_valid) == 1 {
             let index = log.answers.len();
             assert_eq!((shell.get(out_tag) as usize, shell.get(out_last) == 1), (index % tags, index % 7 == 0));
-            log.answers.push((Answer::from_record(shell.get(out_data)), cycle - sent_at.pop_front().unwrap()));
+            log.answers.push((Answer::from_record(shell.get(out_data), layout), cycle - sent_at.pop_front().unwrap()));
         }
         cycle += 1;
     }));

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use phaze_codegen::{Engine, Options, compile};
 use phaze_host::{Answer, Certified, Device, Label, Records, Transport, Xdma};
 use phaze_hw::Description;
-use phaze_map::{Decision, Fingerprint, Fingerprinter, Layout, Scheme, Table};
+use phaze_map::{Address, Cells, Decision, Fingerprint, Fingerprinter, Layout, Scheme, Table};
 use phaze_net::{Digest, EarlyExit, Events, Feature, Format, Range, random};
 use phaze_sim::device::{SimulatedCard, transport};
 
@@ -108,10 +108,13 @@ impl Trigger {
     pub fn answers(&self, table: &Table, events: &Events) -> Vec<Answer> {
         let answer = |event: &[i32]| {
             let fingerprint = self.fingerprint(event);
-            let lookup = table.lookup(fingerprint);
+            let cell = Cells::new(&self.fingerprinter, table.layout().fallback_bits())
+                .of(&self.early_exit.graph.evaluate(event));
+            let lookup = table.read(Address { fingerprint, cell });
             Answer {
                 fingerprint,
-                decision: lookup.decision.unwrap_or(Decision(0)),
+                decision: lookup.given(),
+                scores: lookup.scores,
                 hit: lookup.decision.is_some(),
                 saturated: phaze_net::is_saturated(&self.ranges, event),
                 corrected: lookup.corrected,

@@ -42,7 +42,7 @@ pub enum Device {
         target: Target,
         #[command(flatten)]
         events: Events,
-        /// The CSV file to write: fingerprint, hit, decision
+        /// The CSV file to write: fingerprint, hit, decision and any scores
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
@@ -55,7 +55,7 @@ pub enum Device {
     Set {
         #[command(flatten)]
         at: At,
-        /// The bit mask that a miss gives
+        /// The bit mask that every miss gives; 0 leaves that to the map's fallback
         #[arg(long, value_name = "MASK")]
         default_decision: Option<u32>,
         /// Keep one miss in this many; 0 keeps none

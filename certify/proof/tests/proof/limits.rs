@@ -94,7 +94,7 @@ fn a_rule_cannot_repeat_a_class_or_outgrow_its_file() {
         assert!(set("top", signal, against).unwrap_err().to_string().contains("twice"));
     }
     set("top", vec![0], vec![0, 1]).unwrap();
-    assert_refused(set(&"x".repeat(1 << 17), vec![0], vec![]), "bytes in the file");
+    assert_refused(set(&"x".repeat(1 << 18), vec![0], vec![]), "bytes in the file");
     verify(&case.folder("out")).unwrap();
 }
 

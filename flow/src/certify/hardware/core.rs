@@ -61,7 +61,7 @@ pub(super) fn simulate(
     progress: &dyn Progress,
 ) -> Result<Option<String>> {
     progress.step("Simulating the core, which an earlier generator wrote");
-    let mut core = match VerilatedCore::new(&trigger.top(), sources, None) {
+    let mut core = match VerilatedCore::new(&trigger.top(), sources, trigger.manifest.layout, None) {
         Err(error @ phaze_sim::Error::Verilator { .. }) => {
             return Ok(Some(format!("rtl/ is not a core with this trigger's ports: {error}")));
         }

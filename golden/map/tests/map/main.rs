@@ -1,6 +1,7 @@
 //! The fingerprint against plain interpolation, the rules, and the table against its entries.
 
 mod borrowing;
+mod fallback;
 mod voting;
 
 use std::collections::BTreeMap;
@@ -100,7 +101,7 @@ fn a_short_code_is_the_address_of_a_word_that_corrects_a_flip() {
     let mut words = table.words().to_vec();
     words[key.0 as usize] ^= 1;
     let read = Table::from_words(layout(64), words).unwrap().lookup(key);
-    assert_eq!(read, Lookup { decision: Some(Decision(0)), corrected: true, uncorrectable: false });
+    assert_eq!(read, Lookup { corrected: true, ..Lookup::of(true, Decision(0).into()) });
     assert!(Table::build(layout(32), &entries, Some(&f)).is_err());
 }
 
@@ -136,7 +137,7 @@ fn eight_decision_bits_take_a_72_bit_word() {
 fn ties_go_to_the_lowest_class_and_zero_sets_a_single_logits_bit() {
     let rule = Rule::highest_logit(3);
     assert_eq!(rule.decide(&[4, 9, 9], 1.0), Decision(0b010));
-    assert_eq!(rule.settle(&Pool { events: 5, votes: vec![1, 2, 2], unit: 1 }), Decision(0b010));
+    assert_eq!(rule.settle(&Pool { code: vec![], events: 5, votes: vec![1, 2, 2], unit: 1 }), Decision(0b010));
     assert_eq!([-1, 0, 1].map(|logit| Rule::highest_logit(1).decide(&[logit], 1e-9).0), [0, 1, 1]);
 }
 

@@ -53,11 +53,14 @@ pub(crate) fn train(
     let (classifier, guard) = rayon::join(classifier, guard);
     let (logits, guard) = (outputs(job, &front, &classifier)?, guard?);
     let (guard_bits, share) = if guard.is_some() { (GUARD_BITS, CODE_SHARE) } else { (0, CODE_SHARE + GUARD_SHARE) };
+    // Each bin has its own rare codes.
+    let share = share / f64::from(1 << job.config.bin_bits());
     // A longer code takes longer to fingerprint, so only a looser budget lengthens it unasked.
     let by_budget = LEVEL_BITS + (2.0 * (job.config.miss_rate / USUAL_MISS_RATE).log2()) as u32;
     let early_exit = |limit: &Option<u32>| {
-        let spare_bits =
-            limit.map_or(by_budget, |bits| bits.saturating_sub(search::deciding_bits(&teacher) + guard_bits));
+        let spare_bits = limit.map_or(by_budget, |bits| {
+            bits.saturating_sub(search::deciding_bits(&teacher) + guard_bits + job.config.bin_bits())
+        });
         let code =
             Evidence { logits: &logits, teacher: &teacher, miss_budget: share * job.config.miss_rate, spare_bits }
                 .choose();
@@ -71,7 +74,9 @@ pub(crate) fn train(
             columns.push("guard".into());
         }
         part.join(values, &columns)?;
-        Ok(EarlyExit { graph: builder.finish()?, trunk: job.trunk.len(), roles: vec![Role::Exact; columns.len()] })
+        let mut roles = vec![Role::Exact; columns.len() - usize::from(guard.is_some())];
+        roles.extend(guard.as_ref().map(|_| Role::Guard));
+        Ok(EarlyExit { graph: builder.finish()?, trunk: job.trunk.len(), roles })
     };
     limits.iter().map(early_exit).collect()
 }
