@@ -1,0 +1,12 @@
+//! The fields, and vectors over them.
+
+mod field;
+mod vector;
+mod weight;
+
+pub use field::{
+    E, F, Fs, LANES, Stream, X, bits_for, centre, dot, eq, eq_run, inverse, kronecker, lift, parts, to_bytes,
+};
+pub use field::{Es, total};
+pub use vector::Vector;
+pub use weight::{Fate, Weight, contract};

@@ -1,0 +1,10 @@
+//! The proof that a circuit's relations hold.
+
+mod claims;
+mod lookups;
+mod protocol;
+mod reduction;
+mod seals;
+mod sumcheck;
+
+pub use protocol::{prove, verify};

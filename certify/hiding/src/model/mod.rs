@@ -1,0 +1,16 @@
+//! From a graph to its statements.
+
+mod architecture;
+mod description;
+mod layers;
+mod lowering;
+mod prover;
+mod public;
+mod tally;
+mod trees;
+
+pub use architecture::Architecture;
+pub use description::Constants;
+pub use prover::{Outputs, Prover};
+pub use public::Public;
+pub use tally::Tally;
