@@ -14,7 +14,6 @@ import uproot
 FLAT = [f"x{index}" for index in range(16)]
 SELECTIONS = {"16 numbers": ",".join(FLAT), "10 jets by 2": "Jet_pt[:10],Jet_eta[:10]"}
 CLUSTER = 100_000
-REPEATS = 2
 
 
 def peer(path: str, columns: str) -> None:
@@ -38,11 +37,11 @@ def write(path: Path, kind: str, events: int) -> None:
             tree.extend(part)
 
 
-def root_files(sizes: tuple[int, ...] = (1_000_000, 4_000_000)) -> None:
+def root_files(sizes: tuple[int, ...] = (500_000, 2_000_000)) -> None:
     from inputs import WORK
     from measure import phaze, row, run, table
 
-    title = f"ROOT files: `inspect` against uproot alone, the least CPU time of {REPEATS} runs"
+    title = "ROOT files: the CPU time of `inspect`, and of uproot alone"
     table(title, "File", "Columns", "Events", "phaze", "uproot", "Ratio", "Peak memory", "uproot's")
     single = {"PHAZE_PYTHON": sys.executable, "OPENBLAS_NUM_THREADS": "1"}
     for kind in ("TTree", "RNTuple"):
@@ -50,10 +49,10 @@ def root_files(sizes: tuple[int, ...] = (1_000_000, 4_000_000)) -> None:
             with tempfile.TemporaryDirectory(dir=WORK) as work:
                 write(path := Path(work) / "events.root", kind, events)
                 for name, columns in SELECTIONS.items():
-                    ours = [phaze("inspect", path, "--columns", columns, env=single) for _ in range(REPEATS)]
-                    theirs = [run(sys.executable, Path(__file__), path, columns, env=single) for _ in range(REPEATS)]
-                    own, alone = (min(done.cpu_seconds for done in runs) for runs in (ours, theirs))
-                    memory = (f"{runs[0].megabytes} MB" for runs in (ours, theirs))
+                    ours = phaze("inspect", path, "--columns", columns, env=single)
+                    theirs = run(sys.executable, Path(__file__), path, columns, env=single)
+                    own, alone = ours.cpu_seconds, theirs.cpu_seconds
+                    memory = (f"{done.megabytes} MB" for done in (ours, theirs))
                     row(kind, name, f"{events:,}", f"{own:.2f} s", f"{alone:.2f} s", f"{own / alone:.2f}", *memory)
 
 
