@@ -1,10 +1,12 @@
 //! The cells that a netlist takes, estimated without running a tool.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Family,
-    netlist::{Memory, Netlist, Op},
+    netlist::{Memory, MemoryId, Netlist, Op},
 };
 
 /// Counts of an FPGA's cells.
@@ -26,10 +28,11 @@ impl Cells {
             Family::Ecp5 => (4, 2, 14),
             Family::UltraScale => (6, 0, 15),
         };
-        let mut cells = Self::default();
+        let (mut cells, mut ports) = (Self::default(), HashMap::new());
         for node in &netlist.nodes {
             match &node.op {
-                Op::Input { .. } | Op::Alias { .. } | Op::Memory { .. } => {}
+                Op::Input { .. } | Op::Alias { .. } => {}
+                Op::Memory { memory, .. } => *ports.entry(*memory).or_insert(0) += 1,
                 Op::Sum { terms, .. } => cells.luts += terms.len() * node.width,
                 Op::Add { .. } => cells.luts += node.width + chain_ends,
                 Op::Gate { operands, .. } => {
@@ -40,11 +43,12 @@ impl Cells {
                 Op::Register { .. } => cells.registers += node.width,
             }
         }
-        // Each width of a two-port block RAM has half the words of the one before.
-        let rams = |memory: &Memory| {
-            let shapes = [1, 2, 4, 9, 18, 36].into_iter().zip((10..=ram_bits).rev());
-            shapes.map(|(width, bits)| memory.width.div_ceil(width) << memory.address_bits.saturating_sub(bits)).min()
+        // Each width of a block RAM has half the words of the one before. The last takes the wires of both ports.
+        let rams = |(memory, ports): (MemoryId, usize)| {
+            let Memory { width, address_bits, .. } = netlist.memories[memory.0];
+            let shapes = [1, 2, 4, 9, 18, 36, 72].into_iter().zip((if ports > 1 { 10 } else { 9 }..=ram_bits).rev());
+            shapes.map(|(word, bits)| width.div_ceil(word) << address_bits.saturating_sub(bits)).min()
         };
-        Self { block_rams: netlist.memories.iter().filter_map(rams).sum(), ..cells }
+        Self { block_rams: ports.into_iter().filter_map(rams).sum(), ..cells }
     }
 }

@@ -270,13 +270,9 @@ fn classify(
 }
 
 impl Seen {
-    /// The map's score is the share of the votes in an event's entry or its fallback, which is what it cuts on.
     fn ranked<'a>(&'a self, Manifest { rule, .. }: &'a Manifest, pools: &'a Pools) -> Ranked<'a> {
         let rank = move |bit: &Bit| {
-            let share = |&address: &Address| {
-                let pool = pools.hits.get(&address.fingerprint).or_else(|| pools.fallback(address));
-                pool.map_or(f64::MIN, |pool| pool.share(bit.index, rule.whole(bit.index)))
-            };
+            let share = |&address: &Address| bit.share(rule, pools, address);
             let teacher = self.outputs.as_ref().map(|outputs| bit.scores(rule, outputs, 0..self.addresses.len()));
             [Some(self.addresses.iter().map(share).collect()), None, teacher]
         };

@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use phaze_events::Source;
 use phaze_map::{Answer, Decision, Layout};
+use phaze_report::{Answered, Answers};
 use phaze_trigger::Trigger;
 use serde::Serialize;
 
@@ -21,6 +22,10 @@ pub struct Ran {
     pub miss_rate: f64,
     /// The share of events that hit with the full model's decision, if that was asked for.
     pub agreement: Option<f64>,
+    /// The agreement that a trigger which never fires would have.
+    pub silent: Option<f64>,
+    /// For each bit, the share of the events that the full model selects which the trigger selects too.
+    pub overlap: Option<Vec<Option<f64>>>,
     /// The values that lay outside their formats.
     pub saturations: u64,
     /// The shape of the map, which says how wide the scores are.
@@ -69,14 +74,24 @@ pub fn run(trigger: &Trigger, source: &Source, full: bool, progress: &dyn Progre
     let full = model.map(|model| trigger.golden().teacher(rule, &model, events));
     let share = |count: usize| count as f64 / answers.len() as f64;
     let misses = answers.iter().filter(|answer| answer.lookup.decision.is_none()).count();
-    let agreeing = |full: &Vec<Decision>| {
-        answers.iter().zip(full).filter(|&(answer, &full)| answer.lookup.decision == Some(full)).count()
-    };
+    let judged = full.as_ref().map(|full| {
+        let answered = answers.iter().zip(full).map(|(Answer { lookup, .. }, &teacher)| Answered {
+            hit: lookup.decision.is_some(),
+            decision: lookup.given(),
+            teacher: Some(teacher),
+            class: None,
+            weight: 1.0,
+        });
+        Answers { name: String::new(), events: answered.collect(), versus: Vec::new() }
+    });
+    let overlaps = |judged: &Answers| (0..rule.bits()).map(|bit| Some(judged.overlap(bit)?.value)).collect();
     Ok(Ran {
         events: answers.len(),
         misses,
         miss_rate: share(misses),
-        agreement: full.as_ref().map(agreeing).map(share),
+        agreement: judged.as_ref().map(|judged| judged.share(Answered::agrees).value),
+        silent: judged.as_ref().map(Answers::silent),
+        overlap: judged.as_ref().map(overlaps),
         saturations: loaded.saturations.iter().sum(),
         layout: trigger.manifest.layout,
         answers,

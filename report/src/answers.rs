@@ -63,6 +63,12 @@ impl Answers {
         self.share(|event| !event.hit)
     }
 
+    /// The share of the events that the teacher selects for `bit` which the trigger selects too; none if there are none.
+    pub fn overlap(&self, bit: usize) -> Option<Proportion> {
+        let selected = |event: &Answered| event.is_selected(bit);
+        self.events.iter().any(selected).then(|| self.count(selected, |event| event.decision.has(bit)).share())
+    }
+
     /// The agreement of a trigger that never fires.
     pub fn silent(&self) -> f64 {
         self.share(|event| event.teacher == Some(Decision::default())).value

@@ -1,7 +1,7 @@
 //! Which events are a decision bit's signal, and which its background.
 
 use itertools::Itertools;
-use phaze_map::{Pooling, Rule, TriggerBit};
+use phaze_map::{Address, Pooling, Pools, Rule, TriggerBit};
 use phaze_points::{Error, Outputs, positions};
 use phaze_settings::{BitConfig, Config};
 
@@ -74,6 +74,12 @@ impl Bit {
         events.map(|event| outputs.score(&cut, event)).collect()
     }
 
+    /// The share of its votes in the entry at `address` or in that one's fallback, which is what the map cuts on.
+    pub fn share(&self, rule: &Rule, pools: &Pools, address: Address) -> f64 {
+        let pool = pools.hits.get(&address.fingerprint).or_else(|| pools.fallback(address));
+        pool.map_or(f64::MIN, |pool| pool.share(self.index, rule.whole(self.index)))
+    }
+
     /// Whether `event` is its signal.
     pub fn is_signal(&self, event: &Answered) -> bool {
         let among = |signal: &Vec<usize>| match event.class {
@@ -98,17 +104,11 @@ impl Bit {
         (sample.count(&among, |event| event.decision.has(self.index)), teacher)
     }
 
-    /// What the trigger passes of the events that the teacher selects; none if there are none.
-    pub(crate) fn overlap(&self, sample: &Answers) -> Option<Count> {
-        let selected = |event: &Answered| event.is_selected(self.index);
-        sample.events.iter().any(selected).then(|| sample.count(selected, |event| event.decision.has(self.index)))
-    }
-
     /// Its signal among the events of `sample`, in words.
     pub(crate) fn signal_name(&self, sample: &Answers, classes: &[String]) -> Option<String> {
         let signal = self.signal.as_ref()?;
         let classed = sample.events.iter().any(|event| event.class.is_some());
-        Some(if classed { named(signal, classes) } else { "what the teacher selects".into() })
+        Some(if classed { named(signal, classes) } else { "the teacher's selection".into() })
     }
 
     /// The same of its background.

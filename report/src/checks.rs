@@ -46,7 +46,7 @@ pub fn uselessness(map: &HeldOutMap, bits: &[Bit], Unseen { main, .. }: &Unseen)
     let is_chance = |bit: &Bit| {
         let Proportion { value: chance, .. } = main.share(|event| event.decision.has(bit.index));
         let is_constant = (varying >> bit.index) & 1 == 0;
-        is_constant || bit.overlap(main).is_some_and(|overlap| overlap.share().interval[1] <= chance.midpoint(1.0))
+        is_constant || main.overlap(bit.index).is_some_and(|overlap| overlap.interval[1] <= chance.midpoint(1.0))
     };
     let cause = match map.sample.outputs.kind {
         Some(_) => "are the scores in the order of the events, and do they follow from these features?",

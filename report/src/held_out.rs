@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use phaze_map::{Decision, Fingerprint, Votes};
+use phaze_map::{Decision, Fingerprint, Pools, Votes};
 use phaze_points::{Codes, HeldOutMap, Outputs, Sample};
 use phaze_settings::Config;
 
@@ -11,6 +11,8 @@ use crate::{Accuracy, Answered, Answers, Bit, Budget, Figures, HeldOut, Losses, 
 
 /// The most events whose scores rank the map's entries.
 const RANKING_EVENTS: usize = 2_000_000;
+/// Less than any step between two entries' shares that a plot could show.
+const TIE_BREAK: f64 = 1e-9;
 
 /// How a map answers the held-out events.
 pub struct Unseen {
@@ -32,7 +34,7 @@ impl Unseen {
 
     /// The least overlap with the teacher among the `bits`.
     pub fn weakest_overlap(&self, bits: &[Bit]) -> Option<f64> {
-        bits.iter().filter_map(|bit| bit.overlap(&self.main)).map(|count| count.share().value).reduce(f64::min)
+        bits.iter().filter_map(|bit| self.main.overlap(bit.index)).map(|share| share.value).reduce(f64::min)
     }
 
     /// The sample that holds the background of `bit`.
@@ -106,10 +108,12 @@ impl Figures {
         let accuracy = |decide: fn(&Answered, Decision) -> Option<Decision>| {
             share(&|event, head| decide(event, head).map(|made| sample.outputs.class_of(made) as u32) == event.class)
         };
-        let own = unseen.own.iter().enumerate();
+        let (own, pools) = (unseen.own.iter().enumerate(), map.pools());
         let samples = Samples {
-            main: ranked(&unseen.main, map, (sample, &map.codes), Some(head)),
-            own: own.map(|(index, own)| Some(ranked(own.as_ref()?, map, map.background(index), None))).collect(),
+            main: ranked(&unseen.main, (map, &pools), (sample, &map.codes), Some(head)),
+            own: own
+                .map(|(index, own)| Some(ranked(own.as_ref()?, (map, &pools), map.background(index), None)))
+                .collect(),
             labelled: sample.labels.is_some(),
             signals: Vec::new(),
             versus: &[],
@@ -132,11 +136,11 @@ impl Figures {
     }
 }
 
-/// Ranks the held-out events of `sample`. The map's score is the mean of the teacher's in an event's entry. Where
-/// no event has voted, only the decision is known.
+/// Ranks the held-out events of `sample`. Entries with equal shares, as when all their events pass, rank by the
+/// teacher's mean score.
 fn ranked<'a>(
     answers: &'a Answers,
-    map: &'a HeldOutMap,
+    (map, pools): (&'a HeldOutMap, &'a Pools),
     (sample, codes): (&'a Sample, &'a Codes),
     head: Option<&'a Outputs>,
 ) -> Ranked<'a> {
@@ -146,10 +150,8 @@ fn ranked<'a>(
             let [sum, count] = entries.entry(map.codes.fingerprint(event)).or_default();
             (*sum, *count) = (*sum + score, *count + 1.0);
         }
-        let unvoted =
-            |event| if map.look_up(codes.address(event)).given().has(bit.index) { f64::MAX } else { f64::MIN };
-        let in_map =
-            |event| entries.get(&codes.fingerprint(event)).map_or_else(|| unvoted(event), |[sum, count]| sum / count);
+        let mean = |event| entries.get(&codes.fingerprint(event)).map_or(0.0, |[sum, count]: &[f64; 2]| sum / count);
+        let in_map = |event| bit.share(&map.rule, pools, codes.address(event)) + TIE_BREAK * mean(event).atan();
         [
             Some(sample.held().map(in_map).collect()),
             head.map(|head| bit.scores(&map.rule, head, 0..answers.events.len())),

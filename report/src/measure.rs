@@ -83,7 +83,7 @@ impl Samples<'_> {
                 name: answers.name.clone(),
                 efficiency: trigger.share(),
                 full_model: teacher.map(Count::share),
-                overlap: bit.overlap(answers).map(Count::share),
+                overlap: answers.overlap(bit.index),
                 curves: curves(answers, &ranks, &|_| true),
                 misses_by_score: by_score(answers, &ranks),
             }
@@ -104,7 +104,7 @@ impl Samples<'_> {
             rate: Rate::new(rate.share(), self.collisions),
             efficiency: bit.signal.as_ref().map(|_| efficiency.share()),
         };
-        let (trigger, overlap) = (passing(rates.0, efficiencies.0), bit.overlap(main).map(Count::share));
+        let (trigger, overlap) = (passing(rates.0, efficiencies.0), main.overlap(bit.index));
         BitFigures {
             name: bit.name.clone(),
             background: Some(background_name),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use phaze_flow::{
-    Onnx, Trigger, counted,
+    Onnx, Trigger, agreement_tells, counted,
     output::{OutputFile, input_files},
     percent,
 };
@@ -42,7 +42,12 @@ impl Run {
 
 /// What `run` saw, in a line.
 pub fn summary(ran: &phaze_flow::Ran) -> String {
-    let agreement = ran.agreement.map_or(String::new(), |share| format!(", {} agreement", percent(share)));
+    let overlaps = ran.overlap.iter().flatten().map(|overlap| overlap.map_or("none".into(), percent));
+    let agreement = match ran.agreement.zip(ran.silent) {
+        Some((share, silent)) if agreement_tells(share, silent) => format!(", {} agreement", percent(share)),
+        Some(_) => format!("; overlap by bit {}", overlaps.collect::<Vec<_>>().join(", ")),
+        None => String::new(),
+    };
     let (events, misses) = (counted(ran.events, "event"), counted(ran.misses, "miss"));
     format!("{events}, {misses} ({}){agreement}", percent(ran.miss_rate))
 }

@@ -78,7 +78,12 @@ impl<'a> HeldOutMap<'a> {
 
     fn add(&mut self, events: impl Iterator<Item = usize>) -> Result<Pools, Error> {
         self.codes.vote(&mut self.votes, &self.rule, &self.sample.outputs, events)?;
-        Ok(Pools::new(&self.votes, self.layout, &self.codes.fingerprinter))
+        Ok(self.pools())
+    }
+
+    /// What each entry, and each fallback, decides on.
+    pub fn pools(&self) -> Pools {
+        Pools::new(&self.votes, self.layout, &self.codes.fingerprinter)
     }
 
     fn settle(&mut self, pools: &Pools) {
