@@ -206,6 +206,32 @@ impl Chip {
 }
 
 #[cfg(test)]
+impl Chip {
+    /// One in which every tile has these switches, each from a wire to another in so many picoseconds, and none leaves it.
+    pub(super) fn sketch(listed: &[(&str, &str, u16)]) -> Self {
+        let names = listed.iter().flat_map(|&(from, to, _)| [from, to]).unique().map(String::from).collect_vec();
+        let (numbers, here): (HashMap<String, Name>, _) = (names.iter().cloned().zip(0..).collect(), Tile(0, 0));
+        let wire = |name: &str| Wire { tile: here, index: numbers[name] };
+        let switch = |&(from, to, delay): &(&str, &str, u16)| Switch {
+            from: wire(from),
+            to: wire(to),
+            tile: here,
+            delay: [delay, 0],
+        };
+        let switches = listed.iter().map(switch).collect_vec();
+        let ends = |name: &String| {
+            let sides = [|own: &Switch| own.to, |own: &Switch| own.from];
+            sides
+                .map(|end| switches.iter().positions(|own| end(own) == wire(name)).map(|index| (here, index)).collect())
+        };
+        let layout =
+            Layout { names: (0..names.len() as Name).collect(), ends: names.iter().map(ends).collect(), switches };
+        let tiles = (0..(COLUMNS * ROWS) as usize).map(|tile| (0, tile * names.len())).collect();
+        Self { grade: Grade::FiveG, layouts: vec![layout], tiles, names, numbers }
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::{COLUMNS, Chip, ROWS};
     use crate::{Error, Grade};

@@ -187,3 +187,45 @@ impl Router<'_> {
         shared.len()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Grade, device::CENTRE, sketch::Sketch};
+
+    /// Two nets would take the wire `FAST`, and may have `detours`. The first has time to spare. The second goes on
+    /// through a table.
+    fn contested(detours: &[(&str, &str, u16)]) -> Result<[String; 2], Error> {
+        let mut sketch = Sketch::default();
+        let nets = [sketch.register(&[]), sketch.register(&[])];
+        sketch.register(&[("M", nets[0])]);
+        let later = sketch.lut(&[("A", nets[1])], "F");
+        sketch.register(&[("M", later)]);
+        let shared = [
+            ("Q0_SLICE", "FAST", 50),
+            ("Q1_SLICE", "FAST", 50),
+            ("FAST", "M2_SLICE", 50),
+            ("FAST", "A3_SLICE", 50),
+            ("F3_SLICE", "M4_SLICE", 2000),
+        ];
+        let (chip, cells) = (Chip::sketch(&[&shared, detours].concat()), sketch.cells());
+        let sites = (0..5).map(|lane| CENTRE.along(lane)).collect_vec();
+        let (routings, _) = route(&chip, &cells, &sites, &Timing::new(&cells, Grade::FiveG))?;
+        Ok(nets.map(|net| routings[&net].clone()))
+    }
+
+    #[test]
+    fn the_net_with_time_to_spare_gives_way_even_if_its_detour_is_longer() {
+        let first = [("Q0_SLICE", "LONG", 300), ("LONG", "M2_SLICE", 300)];
+        let second = [("Q1_SLICE", "SHORT", 150), ("SHORT", "A3_SLICE", 150)];
+        let takes_fast = |detours: &[_]| contested(detours).unwrap().map(|routing| routing.contains("FAST"));
+        assert_eq!(takes_fast(&[first, second].concat()), [false, true]);
+        // An urgent net gives way if it alone can.
+        assert_eq!(takes_fast(&second), [true, false]);
+    }
+
+    #[test]
+    fn two_nets_never_share_a_wire() {
+        assert_eq!(contested(&[]), Err(Error::Crowded));
+    }
+}
