@@ -66,9 +66,11 @@ fn check_outputs(matches: &ArgMatches) -> Result<()> {
     outputs.iter().try_for_each(|out| output::check(out, &inputs))
 }
 
-/// The event files that `--config` names. If it is faulty the command says so, and a pipe can be read only once.
+/// The files that `--config` names. If it is faulty the command says so, and a pipe can be read only once.
 fn named_in_settings(matches: &ArgMatches) -> Vec<PathBuf> {
     let file = matches.try_get_one::<PathBuf>("config").ok().flatten().filter(|file| file.is_file());
-    let bits = file.and_then(|file| read_config(file).ok()).into_iter().flat_map(|config| config.bits);
-    bits.flat_map(|bit| [bit.background_events, bit.background_weights.map(PathBuf::from)]).flatten().collect()
+    let config = file.and_then(|file| read_config(file).ok()).unwrap_or_default();
+    let bits =
+        config.bits.into_iter().flat_map(|bit| [bit.background_events, bit.background_weights.map(PathBuf::from)]);
+    bits.chain([config.early_exit.file]).flatten().collect()
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use phaze_settings::Student;
 pub use phaze_settings::{BitConfig, Class, Config, Family, Formats, Mode, Outputs, ScoreKind};
 use toml::{Table, Value};
 
@@ -70,12 +71,16 @@ impl Settings {
         let (mut config, mut stated): (Config, Table) = parsed.unwrap_or_default();
         let (to_blame, of_bits) =
             (file.filter(|_| overrides.is_empty()), file.filter(|_| !overrides.contains_key("bit")));
+        let of_student = file.filter(|_| overrides.get("early_exit").is_none_or(|table| table.get("file").is_none()));
         if !overrides.is_empty() {
             merge(&mut stated, overrides);
             config = stated.clone().try_into()?;
         }
         if let Some(path) = of_bits {
             config.bits.iter_mut().for_each(|bit| resolve_paths(bit, &path.with_file_name("")));
+        }
+        if let Some(path) = of_student {
+            config.early_exit.file = config.early_exit.file.map(|student| path.with_file_name("").join(student));
         }
         Ok(Self { config, stated, file: to_blame.map(Into::into) })
     }
@@ -110,7 +115,10 @@ fn merge(table: &mut Table, overrides: Table) {
 fn retuning(config: Config, stated: &Table, built: &Config) -> Result<Retuning> {
     let usual = Config::default();
     // The build may have had flags for these, which override its file.
+    let (own, earlier) = (config.early_exit.file.as_ref(), built.early_exit.file.as_ref());
+    let is_same = own.is_none_or(|own| own.file_name() == earlier.and_then(|file| file.file_name()));
     let comparable = Config {
+        early_exit: Student { file: if is_same { earlier } else { own }.cloned(), ..config.early_exit.clone() },
         seed: if config.seed == usual.seed { built.seed } else { config.seed },
         miss_rate: if config.miss_rate == usual.miss_rate { built.miss_rate } else { config.miss_rate },
         fingerprint: if config.fingerprint == usual.fingerprint { built.fingerprint } else { config.fingerprint },

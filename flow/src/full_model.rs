@@ -6,7 +6,7 @@ use phaze_net::{Feature, Model};
 use phaze_onnx::Imported;
 use phaze_report::{Rounded, percent};
 
-use crate::{Config, Progress, config::Formats, output::Readers, teacher::Onnx};
+use crate::{Config, Progress, config::Formats, output::Readers, student, teacher::Onnx};
 
 /// The share of the float model's decisions that the integer model should keep.
 const FLOAT_AGREEMENT: f64 = 0.999;
@@ -24,7 +24,7 @@ pub(crate) struct FullModel {
 
 impl FullModel {
     /// Quantises `onnx` on the events of `source`. Without `features`, the formats
-    /// come from the configuration, else from the model, else from the events.
+    /// come from the configuration or its student, else from the model, else from the events.
     pub fn import(
         onnx: &Onnx,
         source: &Source,
@@ -42,8 +42,10 @@ impl FullModel {
         };
         let given = match (features, &config.formats) {
             (Some(features), _) => Some(features.to_vec()),
-            (None, Some(_)) => Some(choose_features(&survey, config)?),
-            (None, None) => imported.input_formats().map(|formats| survey.with_formats(formats)),
+            (None, None) if config.early_exit.file.is_none() => {
+                imported.input_formats().map(|formats| survey.with_formats(formats))
+            }
+            (None, _) => Some(choose_features(&survey, config)?),
         };
         let quantised = match given {
             Some(features) => {
@@ -85,11 +87,14 @@ pub(crate) fn source_for(imported: &Imported, source: &Source) -> Source {
     source.for_inputs(inputs.collect())
 }
 
-/// The inputs in the configuration's formats, or else in automatic ones.
+/// The inputs in the configuration's formats, or else in its student's, or else in automatic ones.
 pub(crate) fn choose_features(survey: &Survey, config: &Config) -> Result<Vec<Feature>> {
     let parse = |text: &String| parse_format(text).context("in `formats`");
+    let usual = || {
+        config.early_exit.file.as_ref().map_or_else(|| Ok(survey.features()), |path| student::features(path, survey))
+    };
     Ok(match &config.formats {
-        None => survey.features(),
+        None => usual()?,
         Some(Formats::All(text)) => survey.with_formats(vec![parse(text)?; survey.width]),
         Some(Formats::Each(texts)) => {
             ensure!(
@@ -101,7 +106,7 @@ pub(crate) fn choose_features(survey: &Survey, config: &Config) -> Result<Vec<Fe
             survey.with_formats(texts.iter().map(parse).collect::<Result<Vec<_>>>()?)
         }
         Some(Formats::Named(texts)) => {
-            let mut features = survey.features();
+            let mut features = usual()?;
             for (name, text) in texts {
                 let feature = features.iter_mut().find(|feature| feature.name.as_ref() == Some(name));
                 let unknown = || format!("`formats` names the column {name:?}, which is no feature of the events");

@@ -40,6 +40,7 @@ pub mod report;
 mod run;
 mod save;
 mod simulate;
+mod student;
 pub mod sweep;
 pub mod synth;
 mod teacher;

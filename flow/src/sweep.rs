@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use phaze_codegen::compile;
 use phaze_events::Source;
@@ -42,6 +42,7 @@ pub fn sweep(
     grid: &Grid,
     progress: &dyn Progress,
 ) -> Result<Vec<Row>> {
+    ensure!(config.early_exit.file.is_none(), "a sweep trains its own students; leave out `early_exit.file`");
     let dataset = Dataset::new(teacher, source, config, progress)?;
     let points = dataset.working_points(config, progress)?;
     let all_depths = || (0..dataset.model.as_ref().map_or(1, |model| model.dense_start().len() + 1)).collect();

@@ -26,13 +26,17 @@ pub struct Build {
     /// The trigger folder to write
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Your own quantised network, as QONNX or QDQ, to run bit for bit in place of a trained one
+    #[arg(long, value_name = "FILE")]
+    early_exit: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
 }
 
 impl Build {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let (config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Trigger)?);
+        let (mut config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Trigger)?);
+        config.early_exit.file = self.early_exit.or(config.early_exit.file);
         let built = phaze_flow::build(&self.classifier.teacher()?, &self.events.source(), &config, terminal)?;
         finish(&built, out, &self.out, terminal)
     }

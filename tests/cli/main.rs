@@ -17,6 +17,7 @@ mod rates;
 mod repeats;
 mod report;
 mod stored;
+mod students;
 mod synth;
 mod triggers;
 mod updates;

@@ -13,7 +13,7 @@ use phaze_net::{EarlyExit, Feature};
 use phaze_points::WorkingPoint;
 use phaze_settings::Config;
 
-use crate::{progress::Progress, teacher::Teacher};
+use crate::{progress::Progress, student::Compiled, teacher::Teacher};
 pub use assemble::Built;
 use assemble::{Origin, assemble};
 use dataset::Dataset;
@@ -26,8 +26,13 @@ pub fn build(teacher: &Teacher, source: &Source, config: &Config, progress: &dyn
     phaze_codegen::check_size(&trunk).context("lower `exit_depth`, or use distil mode")?;
     let points = dataset.working_points(config, progress)?;
     layout::of_settings(config, dataset.sample.outputs.width)?;
+    let student =
+        config.early_exit.file.as_ref().map(|path| Compiled::new(path, &dataset.features, progress)).transpose()?;
     progress.step("Training the early exit");
-    let early_exit = dataset.train(&trunk, &points, config, |job| job.train(&|share| progress.done(share)))?;
+    let early_exit = dataset.train(&trunk, &points, config, |job| match &student {
+        Some(student) => job.adopt(student.given(), &|share| progress.done(share)),
+        None => job.train(&|share| progress.done(share)),
+    })?;
     let early_exit = with_bins(early_exit, &points, &dataset.features)?;
     assemble(dataset, &points, early_exit, Origin::New(teacher), config, progress)
 }

@@ -42,7 +42,7 @@ pub use format::{Feature, Format, Quantised};
 pub use graph::Graph;
 pub use layer::{Layer, Neuron};
 pub use meaning::{Link, Meaning, Weight};
-pub use model::{EarlyExit, Model, Role};
+pub use model::{EarlyExit, MAX_AXES, MAX_BORROWING_CODES, Model, Role};
 pub use range::{Range, is_saturated};
 pub use rounding::Rounding;
 

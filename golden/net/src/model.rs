@@ -9,9 +9,9 @@ use crate::{
 };
 
 /// The most [`Role::Axis`] values in a code.
-const MAX_AXES: usize = 6;
+pub const MAX_AXES: usize = 6;
 /// The most different codes, if any value is an axis. Borrowing visits them all.
-const MAX_BORROWING_CODES: u64 = 1 << 18;
+pub const MAX_BORROWING_CODES: u64 = 1 << 18;
 
 /// The integer full model, whose decisions a trigger reproduces.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -214,6 +214,10 @@ impl Config {
             "`exit_depth` has no effect without `mode = \"prefix\"`; add that, or leave it out"
         );
         require!(
+            self.early_exit.file.is_none() || self.mode == Mode::Distil,
+            "a student from a file reads the event, not the full model's layers; leave out `mode`"
+        );
+        require!(
             self.map.score_bits.is_none() || self.map.scores.is_some() || self.bits.iter().any(|bit| bit.score),
             "`map.score_bits` has no effect unless a [[bit]] has `score = true`; add that, or leave it out"
         );

@@ -1,11 +1,16 @@
 //! The `[early_exit]` table: the shape of the student, and how long it trains.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 /// What a user may set. Everything left out follows from the task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Student {
+    /// The user's own quantised network, as ONNX. It runs in place of a trained classifier.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
     /// The classifier's table neurons. It selects that kind, as `terms` does.
     pub tables: Option<usize>,
     /// The most shifted inputs that address one table.

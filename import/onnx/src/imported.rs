@@ -61,14 +61,18 @@ impl From<FloatNetwork> for Imported {
 
 /// Reads the ONNX or QONNX file that `model` names, as `FILE` or `FILE:OUTPUT`. External data must lie in its folder.
 pub fn import(model: impl AsRef<Path>) -> Result<Imported> {
-    let (path, output) = file::split_output(model.as_ref());
-    let imported = file::decode(path)
-        .and_then(|model| Imported::new(read::read(&model, path, output)?, file::files(&model, path)));
-    imported.map_err(|error| Error(format!("{}: {error}", path.display())))
+    with_file(model.as_ref(), Imported::new)
+}
+
+/// What `make` gives for the contents of `model` and the paths of its files.
+pub(crate) fn with_file<T>(model: &Path, make: impl FnOnce(read::Read, Vec<PathBuf>) -> Result<T>) -> Result<T> {
+    let (path, output) = file::split_output(model);
+    let made = file::decode(path).and_then(|model| make(read::read(&model, path, output)?, file::files(&model, path)));
+    made.map_err(|error| Error(format!("{}: {error}", path.display())))
 }
 
 impl Imported {
-    fn new(read: read::Read, files: Vec<PathBuf>) -> Result<Self> {
+    pub(crate) fn new(read: read::Read, files: Vec<PathBuf>) -> Result<Self> {
         let read::Read { graph, meaning, inputs, classes, stored, declared_macs, trained_quantisers, mut notes } = read;
         if graph[graph.output()].known().is_some() {
             fail!("its output does not depend on the event; export the model again");

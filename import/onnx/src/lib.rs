@@ -3,6 +3,7 @@
 //! [`import`] reads a file into a float graph that keeps the model's structure, and finds the tensor that decisions are
 //! made on. [`Imported::quantise`] calibrates that on typical events, and turns it into the integer full model. A model
 //! that is only dense layers folds into a [`FloatNetwork`] on the way, whose integer form is the cheapest to prove.
+//! A quantised [`Student`] needs no calibration, and becomes integers exactly or not at all.
 //!
 //! ```
 //! use ndarray::array;
@@ -22,6 +23,7 @@
 //! ```
 
 mod dense;
+mod exact;
 mod file;
 mod float;
 mod head;
@@ -31,6 +33,7 @@ pub mod proto;
 mod read;
 
 pub use dense::{Activation, Dense, FloatNetwork, Quantiser, is_own};
+pub use exact::{Exact, Student};
 pub use file::split_output;
 pub use head::Outputs;
 pub use imported::{Imported, import};

@@ -35,6 +35,7 @@ mod choice;
 mod copies;
 mod distil;
 mod float;
+mod given;
 mod guard;
 mod head;
 mod inputs;
@@ -48,6 +49,7 @@ mod tables;
 mod teacher;
 
 pub use float::float_classifier;
+pub use given::Given;
 pub use job::{Job, Label, MIN_EVENTS, Oracle};
 pub use recipe::check;
 

@@ -84,7 +84,14 @@ pub fn check(settings: &Student) -> Result<(), Error> {
     let relu = ReluRecipe::new(settings, 1, 1);
     let (layers, widths) =
         (relu.hidden.len(), |widths: &[usize]| widths.iter().all(|width| (1..=1024).contains(width)));
+    let Student { file, guard, input_bits, activation_bits, code_bits, steps, .. } = settings.clone();
+    let beside_file = Student { file, guard, input_bits, activation_bits, code_bits, steps, ..Student::default() };
     let limits = [
+        (
+            settings.file.is_none() || *settings == beside_file,
+            "a student from a file has its own shape; keep only `code_bits`, and the guard's `guard`, `input_bits`, \
+             `activation_bits` and `steps`",
+        ),
         (
             !(asks_for_relus(settings) && asks_for_tables(settings)),
             "`hidden` and `adder_depth` select ReLU neurons, and `tables` and `terms` table neurons; give only one kind",
@@ -178,6 +185,15 @@ impl ReluRecipe {
             steps: settings.steps.unwrap_or(steps),
             hidden,
         }
+    }
+
+    /// The one whose guard runs beside a given student.
+    pub fn of_guard(job: &Job) -> Result<Self, Error> {
+        check(&job.config.early_exit)?;
+        let recipe = Self::new(&job.config.early_exit, job.inputs(), job.events.len());
+        require([0, recipe.hidden.len()].contains(&recipe.guard.len()), GUARD_WIDTHS)?;
+        require(recipe.guard.is_empty() || job.inputs() <= MOST_INPUTS, "a guard can have at most 4096 inputs")?;
+        Ok(recipe)
     }
 
     /// The classifier alone, trained just long enough to show what it can do.

@@ -33,6 +33,12 @@ impl Levels {
         Self { pieces, rounding, gain: 1.0, offset: 0.0 }
     }
 
+    /// The next integer towards zero.
+    pub fn towards_zero() -> Self {
+        let side = |sign| Piece { sign, shift: 0.0, range: Range::new(0, i64::MAX) };
+        Self::of(vec![side(1.0), side(-1.0)], Rounding::Floor)
+    }
+
     /// -1 for a negative value, and else 1.
     pub fn bipolar() -> Self {
         let pieces = vec![Piece { sign: 1.0, shift: 1.0, range: Range::new(0, 1) }];

@@ -5,6 +5,6 @@ mod judge;
 pub mod layers;
 mod ports;
 mod task;
-mod units;
+pub mod units;
 
 pub use task::{Quantised, Task};

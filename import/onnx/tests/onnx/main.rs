@@ -5,14 +5,15 @@ mod heads;
 mod peers;
 mod quantise;
 mod refusals;
+mod students;
 mod text;
 
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array1, Array2};
 use phaze_events::{Data, Source, Values};
-use phaze_net::random::seeded;
-use phaze_onnx::{Activation, Dense, FloatNetwork, Imported, Quantised};
+use phaze_net::{Feature, Format, random::seeded};
+use phaze_onnx::{Activation, Dense, Exact, FloatNetwork, Imported, Quantised, Student};
 use rand::Rng;
 
 /// The cases that `reference/exporters.py` wrote.
@@ -36,6 +37,18 @@ fn automatic(imported: &Imported, events: &[f32]) -> Result<Quantised, phaze_onn
         Some(formats) => imported.quantise(survey.with_formats(formats), events, None),
         None => imported.quantise_widening(|bits| survey.features_of_width(bits), events, None),
     }
+}
+
+/// The outputs for `events` of the student at `path`, and their step. Without a quantiser its inputs have this `format`.
+fn exact_outputs(path: &Path, format: Format, events: &[f32]) -> (Vec<Vec<f64>>, f64) {
+    let student = Student::read(path).unwrap();
+    let formats = student.formats.clone().unwrap_or(vec![format; student.width()]);
+    let features: Vec<Feature> = formats.iter().map(|&format| Feature { name: None, format }).collect();
+    let Exact { graph, step } =
+        student.compile(&features).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    let events: Vec<i32> =
+        events.iter().zip(formats.iter().cycle()).map(|(&x, format)| format.quantise(x).raw).collect();
+    (graph.evaluator().map(&events, |outputs| outputs.iter().map(|&output| output as f64 * step).collect()), step)
 }
 
 /// A ReLU network with float32 weights; `widths` begin with the inputs.

@@ -9,13 +9,13 @@ use phaze_events::{Scores, Source, read_scores, write_npy};
 use phaze_net::{Chain, Events, Feature, Format, Meaning, Model, Range, Rounding};
 use phaze_onnx::{Activation, Imported, Quantiser, import};
 
-use crate::{automatic, decision, files, random_network};
+use crate::{automatic, decision, exact_outputs, files, random_network};
 
-struct Case {
-    name: String,
-    path: PathBuf,
+pub struct Case {
+    pub name: String,
+    pub path: PathBuf,
     imported: Imported,
-    events: Vec<f32>,
+    pub events: Vec<f32>,
     outputs: Scores,
 }
 
@@ -32,7 +32,7 @@ impl Case {
         }
     }
 
-    fn all(folder: &Path, least: usize) -> Vec<Self> {
+    pub fn all(folder: &Path, least: usize) -> Vec<Self> {
         let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted();
         let case = |path: PathBuf| Self::with(path.clone(), import(path).unwrap());
         let cases = paths.filter(|path| path.extension().is_some_and(|end| end == "onnx")).map(case).collect_vec();
@@ -40,7 +40,7 @@ impl Case {
         cases
     }
 
-    fn expected(&self) -> Vec<Vec<f64>> {
+    pub fn expected(&self) -> Vec<Vec<f64>> {
         self.outputs
             .values
             .chunks(self.outputs.width)
@@ -179,6 +179,7 @@ fn every_quantiser_matches_qonnx_bit_for_bit() {
         // Ports in another format pass through the model's input quantiser.
         let model = case.imported.quantise(vec![Feature { name: None, format }; 6], &case.events, None).unwrap().model;
         assert!(case.integer_logits(&model) == case.expected(), "{}", case.name);
+        assert!(exact_outputs(&case.path, format, &case.events).0 == case.expected(), "{} as a student", case.name);
     }
 }
 
@@ -239,4 +240,5 @@ fn the_qonnx_tagger_matches_bit_for_bit() {
     reference("outputs", folder.path(), None);
     let case = &Case::all(folder.path(), 1)[0];
     assert!(case.integer_logits(&case.quantised(format)) == case.expected());
+    assert!(exact_outputs(&case.path, format, &case.events).0 == case.expected());
 }

@@ -6,7 +6,7 @@ mod search;
 mod student;
 mod terms;
 
-use phaze_net::{EarlyExit, Error, Role, random::seeded};
+use phaze_net::{EarlyExit, Error, Graph, Role, random::seeded};
 use phaze_settings::USUAL_MISS_RATE;
 
 use crate::{
@@ -79,6 +79,15 @@ pub(crate) fn train(
         Ok(EarlyExit { graph: builder.finish()?, trunk: job.trunk.len(), roles })
     };
     limits.iter().map(early_exit).collect()
+}
+
+/// A guard on its own, whose one output is whether it is raised.
+pub(crate) fn alarm(job: &Job, recipe: &ReluRecipe, front: Front, meter: &Meter) -> Result<Graph, Error> {
+    let front = front.narrowed(job.events, recipe.input_bits)?;
+    let ((layers, level), mut builder) = (train_guard(job, recipe, &front, meter)?, front.builder.clone());
+    let score = layers.push_to(&mut builder, front.output(), level.offset)?;
+    Part::new(&mut builder, "guard").scale(score, vec![Level { top: 1, ..level }.scale()], &["alarm".into()])?;
+    builder.finish()
 }
 
 fn narrow(front: &Front, events: &[i32]) -> Result<Inputs, Error> {
