@@ -13,9 +13,12 @@ use itertools::Itertools;
 use phaze_codegen::{Error, Pipeline};
 use phaze_hw::{Description, Shell};
 use phaze_map::{Layout, Table};
-use phaze_net::{EarlyExit, Feature, graph::Op};
+use phaze_net::{
+    EarlyExit, Feature,
+    graph::{Node, Op},
+};
 
-use phaze_settings::{Config, Engine, lhc_clock_mhz};
+use phaze_settings::{Config, Engine, Family, lhc_clock_mhz};
 use phaze_trigger::{
     Contents, Hardware, Manifest, Trigger,
     files::{EMULATOR, RTL, SHELL, VHDL},
@@ -32,8 +35,12 @@ pub(crate) const GENERATOR: u32 = 1;
 /// The clocks that a design may fall back to.
 const SLOWER_MHZ: [f64; 2] = [120.0, 80.0];
 
-/// A buffer of wider events would take most of a device's block RAM.
+/// More look-ups than this are spread over so much of an ECP5 that their wires take much of a short cycle.
+const NEAR_TABLES: usize = 100;
+
+/// A buffer of wider events would take most of a device's block RAM, or most of what so many tables leave.
 const WIDEST_BUFFERED_EVENT: u32 = 2048;
+const WIDEST_BESIDE_TABLES: u32 = 1024;
 
 /// The files of a trigger that do not depend on its map.
 pub struct Firmware {
@@ -48,20 +55,23 @@ impl Firmware {
     ///
     /// Unless a clock is asked for, it gets the engine's usual one or, if it does not fit that, the next slower
     /// multiple of the LHC's. Wide ReLU neurons lose time to registers, and get the slowest if they finish sooner so.
+    /// So does a design that is spread over the whole device.
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
         let Contents { config, features, early_exit, layout, .. } = contents;
         let at =
             |clock_mhz| Self::compile(&Config { clock_mhz, ..config.clone() }, features, early_exit, *layout, false);
         let is_slower = |mhz: &f64| config.clock_mhz.is_none() && lhc_clock_mhz(*mhz) < config.options().clock_mhz;
-        let (mut best, mut slower) = (at(config.clock_mhz), SLOWER_MHZ.into_iter().filter(is_slower));
+        let (tables, mut slower) = (look_ups(early_exit), SLOWER_MHZ.into_iter().filter(is_slower));
+        let is_spread = tables > NEAR_TABLES && config.family == Family::Ecp5 && config.max_latency.is_none();
+        let slowest = if is_spread { slower.by_ref().last() } else { None };
+        let mut best = at(config.clock_mhz.or(slowest));
         while let Some(Error::ClockTooFast { .. } | Error::SlotTooShort { .. }) =
             best.as_ref().err().and_then(|error| error.downcast_ref())
             && let Some(mhz) = slower.next()
         {
             best = at(Some(mhz));
         }
-        let has_tables = early_exit.graph.nodes().iter().any(|node| matches!(node.op, Op::Table { .. }));
-        let is_free = config.fingerprint == Engine::Rabin && config.max_latency.is_none() && !has_tables;
+        let is_free = config.fingerprint == Engine::Rabin && config.max_latency.is_none() && tables == 0;
         let (best, slowest) = (best?, slower.next_back().filter(|_| is_free).map(|mhz| at(Some(mhz))).transpose()?);
         let time = |(firmware, _): &(Self, Pipeline)| firmware.hardware.latency_cycles as f64 / firmware.clock_mhz;
         Ok(slowest.filter(|slowest| time(slowest) < 0.99 * time(&best)).unwrap_or(best))
@@ -84,7 +94,8 @@ impl Firmware {
         let options = config.options();
         let core = phaze_codegen::compile(features, early_exit, layout, &options)?;
         let hardware = Hardware { latency_cycles: core.latency, identity: core.identity(), generator: GENERATOR };
-        let description = Description { is_shard, ..describe(config, features, layout, hardware, options.clock_mhz) };
+        let description =
+            Description { is_shard, ..describe(config, features, early_exit, layout, hardware, options.clock_mhz) };
         let vhdl = phaze_codegen::vhdl(&core, features, &phaze_hw::ipbus_constants(&description));
         let (axi, ipbus) = (Shell::Axi.project(&description)?, Shell::Ipbus.project(&description)?);
         let shells = Self::as_system_verilog([axi.sources, ipbus.sources].concat()).unique();
@@ -132,6 +143,15 @@ impl Firmware {
     }
 }
 
+/// The entries of tables that an event reads.
+fn look_ups(early_exit: &EarlyExit) -> usize {
+    let reads = |node: &Node| match node.op {
+        Op::Table { input, .. } => early_exit.graph.tensor(input).size(),
+        _ => 0,
+    };
+    early_exit.graph.nodes().iter().map(reads).sum()
+}
+
 fn under(subfolder: &str, files: Vec<(String, String)>) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
     files.into_iter().map(move |(name, text)| (Path::new(subfolder).join(name), text.into()))
 }
@@ -146,12 +166,23 @@ pub(crate) fn emulator(trigger: &Trigger) -> Result<BTreeMap<String, String>> {
 /// What the shells and boards need to know of the trigger's core.
 pub fn description(trigger: &Trigger) -> Description {
     let Manifest { config, features, layout, hardware, .. } = &trigger.manifest;
-    Description { is_shard: trigger.is_shard(), ..describe(config, features, *layout, *hardware, trigger.clock_mhz) }
+    Description {
+        is_shard: trigger.is_shard(),
+        ..describe(config, features, &trigger.early_exit, *layout, *hardware, trigger.clock_mhz)
+    }
 }
 
-fn describe(config: &Config, features: &[Feature], layout: Layout, hardware: Hardware, clock_mhz: f64) -> Description {
+fn describe(
+    config: &Config,
+    features: &[Feature],
+    early_exit: &EarlyExit,
+    layout: Layout,
+    hardware: Hardware,
+    clock_mhz: f64,
+) -> Description {
     let event_bits = features.iter().map(|feature| feature.format.range.bits()).sum();
     let plain = Description::new(&config.name, event_bits, layout, hardware.latency_cycles as u32, hardware.identity);
-    let miss_depth = if event_bits > WIDEST_BUFFERED_EVENT { 0 } else { plain.miss_depth };
+    let widest = if look_ups(early_exit) > NEAR_TABLES { WIDEST_BESIDE_TABLES } else { WIDEST_BUFFERED_EVENT };
+    let miss_depth = if event_bits > widest { 0 } else { plain.miss_depth };
     Description { miss_depth, tag_bits: config.tag_bits, clock_mhz, ..plain }
 }

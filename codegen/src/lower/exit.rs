@@ -8,7 +8,7 @@ use phaze_net::packing;
 use super::{
     compare,
     neuron::{self, Front},
-    table::{self, Field},
+    table::{self, Field, Read},
 };
 use crate::{
     netlist::{Bit, Builder, Op, Part, Signal, Span, StageId},
@@ -63,8 +63,8 @@ struct Lowering<'a> {
     words: Vec<Vec<Bit>>,
 }
 
-impl Lowering<'_> {
-    /// Lowers the next step, or all the next steps that read one entry of a table.
+impl<'a> Lowering<'a> {
+    /// Lowers the next step, or all the next steps that read tables.
     fn next(&mut self, builder: &mut Builder) {
         let (index, program) = (self.values.len(), self.program);
         let step @ Step { formula, name, .. } = &program.steps[index];
@@ -73,8 +73,8 @@ impl Lowering<'_> {
             return self.values.push(Signal::constant(span.lo));
         }
         builder.resume(self.stages[step.stage]);
-        if let Formula::Lookup { table, address, .. } = *formula {
-            return self.look_up(builder, table, address);
+        if let Formula::Lookup { .. } = formula {
+            return self.look_up(builder, step.stage);
         }
         builder.note(format!("Let {}", program.equation(step)));
         let value = |id: &StepId| &self.values[id.0];
@@ -110,17 +110,35 @@ impl Lowering<'_> {
         self.values.push(signal.narrowed(span));
     }
 
-    fn look_up(&mut self, builder: &mut Builder, table: usize, address: StepId) {
-        let program = self.program;
-        let fields = program.steps[self.values.len()..].iter().map_while(|step| match step.formula {
-            Formula::Lookup { table: same, address: at, field } if (same, at) == (table, address) => {
-                builder.note(format!("Let {}", program.equation(step)));
-                Some(Field { index: field, span: step.range.into(), name: &step.name })
+    /// Lowers the next steps that read tables of one `stage`, as far as their addresses are known.
+    fn look_up(&mut self, builder: &mut Builder, stage: usize) {
+        let (program, done) = (self.program, self.values.len());
+        let steps = program.steps[done..].iter().map_while(|step| match step.formula {
+            Formula::Lookup { table, address, field } if step.stage == stage && address.0 < done => {
+                Some(((table, address), step, Field { index: field, span: step.range.into(), name: &step.name }))
             }
             _ => None,
         });
-        let fields = fields.collect_vec();
-        let read = table::look_up(builder, &program.tables[table], &self.values[address.0], &fields, &mut self.words);
-        self.values.extend(read);
+        let steps = steps.collect_vec();
+        let entries = steps.chunk_by(|a, b| a.0 == b.0).collect_vec();
+        let read = |entry: &&[((usize, StepId), &Step, Field<'a>)]| Read {
+            address: self.values[entry[0].0.1.0].clone(),
+            fields: entry.iter().map(|step| step.2).collect(),
+        };
+        let (reads, mut signals) = (entries.iter().map(read).collect_vec(), vec![Vec::new(); entries.len()]);
+        let table = |entry: usize| entries[entry][0].0.0;
+        for first in 0..entries.len() {
+            entries[first].iter().for_each(|step| builder.note(format!("Let {}", program.equation(step.1))));
+            if signals[first].is_empty() {
+                let shares = |&other: &usize| {
+                    table(other) == table(first) && signals[other].is_empty() && reads[first].shares_with(&reads[other])
+                };
+                let served = [first].into_iter().chain((first + 1..entries.len()).find(shares)).collect_vec();
+                let own = served.iter().map(|&entry| &reads[entry]).collect_vec();
+                let found = table::look_up(builder, &program.tables[table(first)], &own, &mut self.words);
+                served.into_iter().zip(found).for_each(|(entry, found)| signals[entry] = found);
+            }
+        }
+        self.values.extend(signals.concat());
     }
 }

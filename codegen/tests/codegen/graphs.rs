@@ -183,3 +183,14 @@ fn a_late_value_passes_only_the_last_gate_of_a_long_or() {
     let (_, last) = netlist.iter().find(|(_, node)| node.name == "guard_any0").unwrap();
     assert!(last.op.drivers().iter().any(|&(operand, _)| netlist.node(operand).name.starts_with("guard_test0")));
 }
+
+#[test]
+fn two_reads_of_a_narrow_table_share_a_block_ram() {
+    let inputs =
+        [Range::new(-100, 400), Range::new(0, 300), Range::new(-100, 400), Range::new(0, 20), Range::new(0, 255)];
+    let mut builder = Builder::new(inputs.to_vec()).unwrap();
+    let values = (0..1002).map(|at| at * at % 251 - 40).collect();
+    builder.push("shared", Op::Table { input: Value::INPUT, first: -100, entries: 501, fields: 2, values }).unwrap();
+    let events = random::events(&mut random::seeded(1), &inputs, 2000);
+    assert_eq!(assert_agrees(&builder.finish().unwrap(), &events, 160.0).netlist.memories.len(), 2);
+}

@@ -42,7 +42,7 @@ impl Dataset {
         let chosen = self.sample.fit().take(TRAINING_EVENTS.min(TRAINING_VALUES / widest));
         let graph = self.model.as_ref().map(|model| &model.graph);
         let label = graph.map(|graph| |events: &Events| Ok(graph.evaluator().evaluate(events.values())));
-        let cost = graph.map(Graph::size).map_or(0, |size| size.macs + 16 * size.values + size.tree_nodes);
+        let cost = graph.map(Graph::size).map_or(0, |size| size.macs + 16 * size.values + size.tree_nodes / 4);
         let ask = self
             .function
             .as_deref()

@@ -17,7 +17,7 @@ mod student;
 pub use bit::{BinsConfig, BitConfig, Class, Input, PerBin, Wanted};
 pub use config::{Config, Formats, MapConfig, Mode, Outputs, ProofConfig, ScoreKind, USUAL_MISS_RATE};
 pub use options::{Engine, Family, Options, lhc_clock_mhz};
-pub use student::Student;
+pub use student::{Collection, Student};
 
 /// A setting that is out of its limits.
 #[derive(Debug, thiserror::Error)]

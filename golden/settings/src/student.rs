@@ -32,4 +32,25 @@ pub struct Student {
     pub code_bits: Option<u32>,
     /// Training steps of 256 events.
     pub steps: Option<usize>,
+    /// The lists of objects that are pooled; empty for none. Every other input describes the whole event.
+    pub collections: Option<Vec<Collection>>,
+    /// The table neurons that are applied to each object. Each gives two sums.
+    pub object_tables: Option<usize>,
+}
+
+/// Which inputs are objects of one kind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a list of names, or { first = 0, objects = 32, features = 3 }")]
+pub enum Collection {
+    /// The lists of their features, such as `Jet_pt` and `Jet_eta`.
+    Named(Vec<String>),
+    /// Neighbouring inputs, which come object after object.
+    Placed {
+        /// The position of the first.
+        first: usize,
+        /// The number of objects.
+        objects: usize,
+        /// The inputs of each.
+        features: usize,
+    },
 }

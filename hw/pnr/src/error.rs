@@ -6,7 +6,7 @@ pub enum Error {
     /// The design has a multiplier, distributed RAM or the like.
     #[error("it has a cell of the type {0}")]
     Cell(String),
-    /// The design needs over a quarter of the chip's logic, or nearly all its block RAM.
+    /// The design needs over two fifths of the chip's logic, or more block RAM than it has.
     #[error("it is too large")]
     TooLarge,
     /// The file that should describe the chip's wires does not.

@@ -6,10 +6,14 @@
 use phaze_net::{Events, random::seeded};
 use rand::Rng;
 
-use crate::{Error, Job};
+use crate::{
+    Error, Job,
+    inputs::Front,
+    teacher::{Kind, Teacher},
+};
 
 /// The most events, and the most values, of a job with its copies.
-const MOST_EVENTS: usize = 700_000;
+const MOST_EVENTS: usize = 1_000_000;
 const MOST_VALUES: usize = 1 << 24;
 /// The most copies of one event.
 const MOST_COPIES: usize = 15;
@@ -19,25 +23,56 @@ const MOST_WORK: usize = 20_000_000_000;
 /// the features' correlations. A sparser sample is moved further.
 const MOVE: f64 = 0.035;
 const USUAL_EVENTS: f64 = 100_000.0;
+/// The share of the copies that are of events in a tail, if the trigger cuts on one.
+const TAIL_SHARE: f64 = 0.85;
+/// Those are moved up to this share of a difference, and up to this share of their distance away from an ordinary
+/// event: the signal that a tail stands for lies beyond the sample.
+const TAIL_MOVE: f64 = 0.3;
+const PUSH: f64 = 0.5;
 
 impl Job<'_> {
-    /// Runs `work` on the job that has copies after its events, if there is a model to label them.
-    pub(crate) fn with_copies<T>(&self, work: impl FnOnce(&Job) -> Result<T, Error>) -> Result<T, Error> {
-        let Some(oracle) = self.oracle else { return work(self) };
-        let (real, width, affordable) = (self.events.len(), self.events.width(), MOST_WORK / oracle.work.max(1));
-        let count = MOST_EVENTS.min(MOST_VALUES / width).saturating_sub(real).min(MOST_COPIES * real).min(affordable);
-        let (mut rng, share) =
-            (seeded(self.config.seed.wrapping_add(1 << 32)), MOVE * (USUAL_EVENTS / real as f64).powf(0.25));
-        let mut values = self.events.values().to_vec();
-        for event in self.events.rows().cycle().take(count) {
+    /// Runs `work` on the job that has copies after its events, if there is a model to label them. For a score, a
+    /// stand-in that reads `front` does that otherwise.
+    pub(crate) fn with_copies<T>(
+        &self,
+        front: &Front,
+        work: impl FnOnce(&Job, &Teacher) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (teacher, real, width) = (Teacher::new(self), self.events.len(), self.events.width());
+        let room = MOST_EVENTS.min(MOST_VALUES / width).saturating_sub(real).min(MOST_COPIES * real);
+        let tail = teacher.has_tail().then(|| teacher.pool(|_| 1.0));
+        let count = match self.oracle {
+            Some(oracle) => room.min(MOST_WORK / oracle.work.max(1)),
+            None if teacher.kind == Kind::Rank => room,
+            None => 0,
+        };
+        if count == 0 {
+            return work(self, &teacher);
+        }
+        let mut rng = seeded(self.config.seed.wrapping_add(1 << 32));
+        let tail = tail.map_or(Vec::new(), |tail| tail.draw(&mut rng, (TAIL_SHARE * count as f64) as usize));
+        let (share, mut values) = (MOVE * (USUAL_EVENTS / real as f64).powf(0.25), Vec::with_capacity(count * width));
+        for copy in 0..count {
             let [to, from] = [(); 2].map(|()| self.events.row(rng.random_range(0..real)));
+            let (event, share, push) = match tail.get(copy) {
+                Some(&event) => (event, share.max(TAIL_MOVE * rng.random::<f64>()), PUSH * rng.random_range(-0.5..1.0)),
+                None => (copy % real, share, 0.0),
+            };
+            let event = self.events.row(event);
             values.extend(itertools::izip!(event, to, from, self.features).map(|(&value, &to, &from, feature)| {
-                let moved = f64::from(value) + share * (f64::from(to) - f64::from(from));
-                feature.format.range.clamp_value(moved.round() as i64) as i32
+                let [value, to, from] = [value, to, from].map(f64::from);
+                feature.format.range.clamp_value((value + share * (to - from) + push * (value - from)).round() as i64)
+                    as i32
             }));
         }
-        let labels = (oracle.label)(&Events::new(width, values[real * width..].to_vec())).map_err(Error::Oracle)?;
+        let copies = Events::new(width, values);
+        let labels = match self.oracle {
+            Some(oracle) => (oracle.label)(&copies).map_err(Error::Oracle)?,
+            None => self.guess(front, &teacher, &copies)?,
+        };
         let outputs = [self.outputs, &labels].concat();
-        work(&Job { events: &Events::new(width, values), outputs: &outputs, ..*self })
+        let events = Events::new(width, [self.events.values(), copies.values()].concat());
+        let job = Job { events: &events, outputs: &outputs, ..*self };
+        work(&job, &Teacher::of_copies(&job, real))
     }
 }

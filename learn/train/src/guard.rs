@@ -22,6 +22,9 @@ const ALARM_SAMPLE: f64 = 120_000.0;
 const NOISE_VALUES: usize = 1 << 24;
 /// The share of replaced values that come from another event.
 const BORROWED: f64 = 0.7;
+/// The smeared copies of a sound event, and the most that each value is moved: a share of the difference of two others.
+const SMEARED_COPIES: usize = 3;
+const SMEAR: f64 = 0.015;
 /// What a false alarm costs, beside a missed one. The cost starts low, so that no neuron dies early.
 const ALARM_COST: f32 = 5.0;
 /// The real events with the highest scores that are kept, to be drawn more often.
@@ -30,6 +33,20 @@ const SUSPECTS: usize = 1024;
 /// The share of sound events that may raise the guard, if it has this `budget` and so many events vote.
 pub(crate) fn alarm_rate(budget: f64, voters: usize) -> f64 {
     budget * (ALARM_SAMPLE / voters as f64).min(1.0)
+}
+
+/// The `events`, and copies of them as a detector that has drifted a little would see them. Without those, the guard
+/// would rely on relations between features that are more exact than any calibration.
+pub(crate) fn sound(rng: &mut ChaCha8Rng, events: &[i32], features: &[Feature]) -> Vec<i32> {
+    let (rows, mut sound) = (events.chunks_exact(features.len()).collect::<Vec<_>>(), events.to_vec());
+    for row in rows.iter().cycle().take((NOISE_VALUES / features.len()).min(SMEARED_COPIES * rows.len())) {
+        let share = SMEAR * rng.random::<f64>();
+        sound.extend(row.iter().zip(features).enumerate().map(|(index, (&value, feature))| {
+            let [to, from] = [(); 2].map(|()| f64::from(rows[rng.random_range(0..rows.len())][index]));
+            feature.format.range.clamp_value(i64::from(value) + (share * (to - from)).round() as i64) as i32
+        }));
+    }
+    sound
 }
 
 /// Copies of random `events` in which some features are replaced: by their value in another event,

@@ -64,6 +64,13 @@ impl Job<'_> {
         self.trunk.last().map_or(self.features.len(), |layer| layer.neurons.len())
     }
 
+    /// Whether only the order of the full model's one output matters, and its high end most. A probability that is cut
+    /// at a rate is such a score too.
+    pub(crate) fn cuts_on_a_score(&self) -> bool {
+        let is_cut = self.width() == 1 && !self.bits.is_empty() && self.bits.iter().all(|bit| bit.against.is_empty());
+        is_cut || matches!(self.meaning, Meaning::Score(_))
+    }
+
     /// Runs `work` on the job that has only the first `count` events.
     pub(crate) fn with_first<T>(&self, count: usize, work: impl FnOnce(&Job) -> T) -> T {
         work(&Job { events: &self.events.select(0..count), outputs: &self.outputs[..count * self.width()], ..*self })

@@ -42,9 +42,11 @@ mod inputs;
 mod job;
 mod meter;
 mod network;
+mod objects;
 mod part;
 mod recipe;
 mod relu;
+mod stand_in;
 mod tables;
 mod teacher;
 

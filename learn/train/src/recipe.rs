@@ -3,7 +3,7 @@
 use phaze_map::MAX_DIRECT_BITS;
 use phaze_settings::{Engine, Student};
 
-use crate::{Error, Job, network::FIELDS};
+use crate::{Error, Job, network::FIELDS, objects::Pooling, teacher::Teacher};
 
 /// Inputs beyond this many are taken to be image-like: many, and each of little weight. A ridge reads too few of them.
 pub(crate) const WIDE_INPUTS: usize = 64;
@@ -18,6 +18,12 @@ const FEWEST_FOR_TABLES: usize = 6000;
 const RIVAL_STEPS: usize = 60_000;
 /// ReLU neurons fit no slot of fewer nanoseconds.
 const RELU_SLOT: f64 = 45.0;
+/// Nor does a student that pools over objects fit one of fewer than these, or a clamp on the tables' addresses.
+const POOLED_SLOT: f64 = 70.0;
+const CLAMP_SLOT: f64 = 31.0;
+/// The guard's tables. Pooled sums hide a broken input, and their tables leave little block RAM.
+const GUARD_TABLES: usize = 14;
+const POOLED_GUARD_TABLES: usize = 4;
 /// The widest code of table neurons. A wider map takes so many block RAMs that its address needs another cycle.
 const CODE_BITS: u32 = 14;
 /// The most fields that one sum can add in two cycles of 160 MHz on an ECP5.
@@ -108,6 +114,7 @@ pub fn check(settings: &Student) -> Result<(), Error> {
         (settings.hidden.is_none() || relu.adder_depth.len() == layers + 1, DEPTHS),
         (settings.tables.is_none_or(|tables| (1..=256).contains(&tables)), "`tables` must be 1 to 256"),
         (settings.terms.is_none_or(|terms| (1..=16).contains(&terms)), "`terms` must be 1 to 16"),
+        (settings.object_tables.is_none_or(|tables| (1..=16).contains(&tables)), "`object_tables` must be 1 to 16"),
         (settings.code_bits.is_none_or(|bits| (1..=64).contains(&bits)), "`code_bits` must be 1 to 64"),
         ((100..=100_000_000).contains(&relu.steps), "`steps` must be 100 to 100000000"),
     ];
@@ -129,24 +136,42 @@ fn asks_for_tables(settings: &Student) -> bool {
     settings.tables.is_some() || settings.terms.is_some()
 }
 
+/// Whether the job's slot is shorter than so many nanoseconds.
+fn is_shorter(job: &Job, nanoseconds: f64) -> bool {
+    let options = job.config.options();
+    options.max_latency.is_some_and(|cycles| cycles as f64 * options.period() < nanoseconds)
+}
+
+/// Whether pooling is worth a try, though no setting asks for it.
+pub(crate) fn may_pool(job: &Job) -> bool {
+    let settings = &job.config.early_exit;
+    let is_chosen = asks_for_relus(settings) || asks_for_tables(settings) || job.config.fingerprint != Engine::Rabin;
+    !is_chosen && job.events.len() >= FEWEST_FOR_TABLES && !is_shorter(job, POOLED_SLOT)
+}
+
 impl Recipe {
-    pub fn new(job: &Job) -> Result<Self, Error> {
+    /// The one for the job's inputs or, with a `pooling`, for its sums.
+    pub fn new(job: &Job, pooling: Option<&Pooling>) -> Result<Self, Error> {
         let (settings, options, events) = (&job.config.early_exit, job.config.options(), job.events.len());
         check(settings)?;
         require(job.inputs() <= MOST_INPUTS, "there can be at most 4096 inputs")?;
-        let (tables, relu) = (TableRecipe::new(job), ReluRecipe::new(settings, job.inputs(), events));
+        let inputs = pooling.map_or(job.inputs(), Pooling::outputs);
+        let tight = is_shorter(job, RELU_SLOT);
+        let (tables, relu) =
+            (TableRecipe::new(job, inputs, pooling.is_some()), ReluRecipe::new(settings, inputs, events));
         let layers = if asks_for_tables(settings) { 1 } else { relu.hidden.len() };
         require(settings.guard.as_ref().is_none_or(|guard| [0, layers].contains(&guard.len())), GUARD_WIDTHS)?;
         require(relu.adder_depth.len() == relu.hidden.len() + 1, DEPTHS)?;
-        let tight = options.max_latency.is_some_and(|cycles| cycles as f64 * options.period() < RELU_SLOT);
         Ok(if asks_for_tables(settings) {
             Self::Tables(tables)
-        } else if asks_for_relus(settings) || options.engine != Engine::Rabin || job.inputs() > WIDE_INPUTS {
+        } else if asks_for_relus(settings) || options.engine != Engine::Rabin || inputs > WIDE_INPUTS {
             Self::Relu(relu)
         } else if tight {
             Self::Tables(tables)
         } else if events < FEWEST_FOR_TABLES {
             Self::Relu(relu)
+        } else if pooling.is_some() {
+            Self::Tables(tables)
         } else {
             Self::Better(tables, relu)
         })
@@ -215,22 +240,28 @@ impl ReluRecipe {
 }
 
 impl TableRecipe {
-    fn new(job: &Job) -> Self {
+    fn new(job: &Job, inputs: usize, is_pooled: bool) -> Self {
         let (settings, events) = (&job.config.early_exit, job.events.len());
         let axes = job.width().clamp(2, FIELDS);
+        let guard = if is_pooled { POOLED_GUARD_TABLES } else { GUARD_TABLES };
+        // The clearest signal lies beyond the sample, and must still get its decision.
+        let saturates = (is_pooled || Teacher::new(job).has_tail()) && !is_shorter(job, CLAMP_SLOT);
         // Only a large sample has enough to teach for a long time.
-        let steps = (3 * events / 2).max(events * events / 32_000).clamp(4000, 280_000);
+        let steps = (3 * events / 2).max(events * events / 28_000).clamp(4000, 320_000);
         Self {
             input_bits: settings.input_bits,
             field_bits: settings.activation_bits,
-            tables: settings.tables.unwrap_or((4 * job.inputs()).min(if axes == FIELDS {
+            tables: settings.tables.unwrap_or((4 * inputs).min(if axes == FIELDS && !is_pooled {
                 MOST_TABLES
             } else {
                 ADDENDS
             })),
-            guard: settings.guard.as_ref().map_or((2 * job.inputs()).min(14), |widths| widths.iter().sum()),
+            guard: settings.guard.as_ref().map_or(guard.min(2 * inputs), |widths| widths.iter().sum()),
             terms: settings.terms.unwrap_or(8),
-            overflow: settings.saturate.map(|saturate| if saturate { Overflow::Saturate } else { Overflow::Alarm }),
+            overflow: settings
+                .saturate
+                .or(saturates.then_some(true))
+                .map(|saturate| if saturate { Overflow::Saturate } else { Overflow::Alarm }),
             steps: settings.steps.unwrap_or(steps),
             axes: axes as u32,
             patches: job.voters as f64 * (PATCHES_PER_MISS * job.config.miss_rate).min(0.02)

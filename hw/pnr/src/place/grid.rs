@@ -12,6 +12,8 @@ use crate::{
 /// The area has this many times the sites that the logic needs, so that groups can pass each other.
 const LOGIC_ROOM: f32 = 4.0;
 const RAM_ROOM: f32 = 1.15;
+/// A design that cannot have that much takes the whole chip, if that has this many times its logic.
+const LEAST_LOGIC_ROOM: f32 = 2.5;
 const KINDS: [Kind; 3] = [Kind::Lut, Kind::FlipFlop, Kind::Ram];
 
 /// A [`Member`] on its site.
@@ -47,10 +49,15 @@ fn layer(member: &Member) -> usize {
 pub fn radius(cells: &[(&Cell, Kind)]) -> Result<i32, Error> {
     let nearest = Site::tiles().sorted_by_key(|tile| tile.distance(CENTRE)).collect_vec();
     KINDS.into_iter().try_fold(0, |radius, kind| {
-        let count = cells.iter().filter(|cell| cell.1 == kind).count();
-        let tiles = count as f32 * if kind == Kind::Ram { RAM_ROOM } else { LOGIC_ROOM / LANES as f32 };
-        let last = nearest.iter().filter(|tile| tile.has(kind)).nth(tiles as usize).ok_or(Error::TooLarge)?;
-        Ok(last.distance(CENTRE).max(radius))
+        let count = cells.iter().filter(|cell| cell.1 == kind).count() as f32;
+        let [least, wanted] = if kind == Kind::Ram {
+            [1.0, RAM_ROOM]
+        } else {
+            [LEAST_LOGIC_ROOM, LOGIC_ROOM].map(|room| room / LANES as f32)
+        };
+        let tiles = nearest.iter().filter(|tile| tile.has(kind)).collect_vec();
+        let last = tiles[((count * wanted) as usize).min(tiles.len() - 1)];
+        if count * least <= tiles.len() as f32 { Ok(last.distance(CENTRE).max(radius)) } else { Err(Error::TooLarge) }
     })
 }
 

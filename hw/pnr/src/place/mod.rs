@@ -100,9 +100,9 @@ mod tests {
     }
 
     #[test]
-    fn a_design_with_nearly_all_the_block_ram_is_refused() {
+    fn a_design_with_too_much_block_ram_is_refused() {
         let mut sketch = Sketch::default();
-        for (blocks, expected) in [(180, true), (10, false)] {
+        for (blocks, expected) in [(208, true), (1, false)] {
             for _ in 0..blocks {
                 sketch.ram(&[]);
             }

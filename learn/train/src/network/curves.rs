@@ -6,7 +6,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::{
-    BATCH, Noise, Stairs,
+    BATCH, Noise, SAMPLE, Stairs,
     maths::{ROUNDER, flat, flat_mut},
 };
 
@@ -14,10 +14,13 @@ use super::{
 pub(crate) const FIELDS: usize = 4;
 /// The knots lie evenly between this value of a ridge and its negative. Beyond them a curve is flat.
 pub(crate) const REACH: f32 = 3.8;
-const KNOTS: usize = 20;
+const KNOTS: usize = 46;
 const KNOTS_PER_UNIT: f32 = (KNOTS - 1) as f32 / (2.0 * REACH);
 /// The width of the error that is added to a ridge.
 const ROUNDING: f32 = 0.05;
+/// The least cost of a bend, beside the loss of one event, and the number of events below which it rises.
+const STIFFNESS: f32 = 1e-3;
+const STIFF_BELOW: f32 = 200_000.0;
 /// The tables' learning rate over the weights'.
 const PACE: f32 = 2.0;
 /// The values of one table.
@@ -32,7 +35,6 @@ pub(crate) struct Curves {
     fields: usize,
     /// What rounds the sums, if they are part of the code.
     pub stairs: Option<Stairs>,
-    /// The cost of a bend, beside the loss of one event.
     stiffness: f32,
     /// An error as large as the rounding of an address. It keeps steep tables from cancelling each other.
     rounding: Noise,
@@ -57,6 +59,8 @@ type Fields = [f32; FIELDS];
 /// For each stretch of a table, a pair of values for each field. Its length is a power of two, so a mask bounds an index.
 type Stretches = [[Fields; 2]; KNOTS.next_power_of_two()];
 
+const FLAT: Stretches = [[[0.0; FIELDS]; 2]; KNOTS.next_power_of_two()];
+
 /// The knots at the two ends of a stretch. They are one and the same beyond the last knots.
 fn ends(stretch: usize) -> [usize; 2] {
     [stretch.max(1) - 1, stretch.min(KNOTS - 1)].map(|knot| knot * FIELDS)
@@ -64,7 +68,7 @@ fn ends(stretch: usize) -> [usize; 2] {
 
 /// Each stretch of `table` as a line in the position: its intercept and its slope.
 fn lines(table: &[f32]) -> Stretches {
-    let mut lines = Stretches::default();
+    let mut lines = FLAT;
     for (stretch, line) in lines.iter_mut().enumerate().take(KNOTS + 1) {
         let [left, right]: [Fields; 2] = ends(stretch).map(|end| std::array::from_fn(|field| table[end + field]));
         let slopes: Fields = std::array::from_fn(|field| right[field] - left[field]);
@@ -81,12 +85,30 @@ impl Curves {
             bounds: vec![1.0; tables * TABLE],
             fields,
             stairs,
-            stiffness: 2e-4 * (80_000.0 / events as f32).max(1.0),
+            stiffness: STIFFNESS * (STIFF_BELOW / events as f32).max(1.0),
             rounding: Noise::new(rng, |share| ROUNDING * (share - 0.5)),
             positions: Array2::zeros((0, 0)),
             momentum: vec![0.0; tables * TABLE],
             energy: vec![0.0; tables * TABLE],
         }
+    }
+
+    /// One table, whose curves start as those of `shape`.
+    pub fn of<const N: usize>(rng: &mut impl Rng, events: usize, shape: impl Fn(f32) -> [f32; N]) -> Self {
+        let mut curves = Self::new(rng, 1, N, events, None);
+        for (knot, values) in curves.values.as_chunks_mut::<FIELDS>().0.iter_mut().enumerate() {
+            values
+                .iter_mut()
+                .zip(shape(knot as f32 / KNOTS_PER_UNIT - REACH))
+                .for_each(|(value, own)| *value += 0.8 * own);
+        }
+        curves
+    }
+
+    /// The least and the greatest value of each field.
+    pub fn ranges(&self) -> Vec<[f32; 2]> {
+        let values = |field: usize| self.values.iter().copied().skip(field).step_by(FIELDS);
+        (0..self.fields).map(|field| [values(field).fold(1.0, f32::min), values(field).fold(-1.0, f32::max)]).collect()
     }
 
     /// Keeps one `field` of a `table` at zero.
@@ -110,9 +132,10 @@ impl Curves {
         let events = ridges.ncols();
         let (mut totals, mut stretches) = (vec![Fields::default(); events], vec![0; events]);
         for (row, table) in flat_mut(&mut ridges).chunks_exact_mut(events).zip(self.values.as_chunks::<TABLE>().0) {
-            row.iter_mut()
-                .zip(self.rounding.row(rng, events))
-                .for_each(|(ridge, error)| *ridge = position(*ridge + error));
+            for part in row.chunks_mut(SAMPLE) {
+                let errors = self.rounding.row(rng, part.len());
+                part.iter_mut().zip(errors).for_each(|(ridge, error)| *ridge = position(*ridge + error));
+            }
             stretches.iter_mut().zip(&*row).for_each(|(index, &position)| *index = stretch(position));
             look_up(&lines(table), row, &stretches, &mut totals);
         }
@@ -138,8 +161,11 @@ impl Curves {
         let (mut ridges, mut slopes) = (std::mem::take(&mut self.positions), Vec::with_capacity(self.values.len()));
         for (row, table) in flat_mut(&mut ridges).chunks_exact_mut(events).zip(self.values.as_chunks::<TABLE>().0) {
             stretches.iter_mut().zip(&*row).for_each(|(index, &position)| *index = stretch(position));
-            let mut by_line = Stretches::default();
-            pull(&lines(table), row, &stretches, &pulls, &mut by_line);
+            let (lines, mut by_line) = (lines(table), FLAT);
+            for ((row, stretches), pulls) in row.chunks_mut(BATCH).zip(stretches.chunks(BATCH)).zip(pulls.chunks(BATCH))
+            {
+                pull(&lines, row, stretches, pulls, &mut by_line);
+            }
             let mut by_knot = at_knots(&by_line);
             for at in 0..TABLE - 2 * FIELDS {
                 let bend = table[at] - 2.0 * table[at + FIELDS] + table[at + 2 * FIELDS];

@@ -146,15 +146,16 @@ impl Dense {
 
     /// One step of size `rate`, given the loss's gradient with respect to the sums.
     pub fn descend(&mut self, inputs: &Array2<f32>, gradient: &Array2<f32>, rate: f32) {
-        let (inputs, gradient) = (flat(inputs).as_chunks::<BATCH>().0, flat(gradient).as_chunks::<BATCH>().0);
+        let (events, ones) = (inputs.ncols(), vec![1.0; inputs.ncols()]);
+        let (inputs, gradient) =
+            (flat(inputs).chunks_exact(events).collect::<Vec<_>>(), flat(gradient).chunks_exact(events));
         let (mut slope, mut direction) = (Vec::new(), Vec::new());
         let (mean, covariance) = (self.mean.as_slice().expect("the means are contiguous"), flat(&self.covariance));
         let rows = maths::flat_mut(&mut self.weights).chunks_exact_mut(mean.len()).zip(&mut self.biases);
         for ((learner, gradient), (weights, bias)) in self.neurons.iter_mut().zip(gradient).zip(rows) {
-            let by_bias = maths::dot(gradient, &[1.0; BATCH]);
+            let by_bias = maths::dot(gradient, &ones);
             slope.clear();
-            slope
-                .extend(learner.free.iter().map(|&input| maths::dot(gradient, &inputs[input]) - by_bias * mean[input]));
+            slope.extend(learner.free.iter().map(|&input| maths::dot(gradient, inputs[input]) - by_bias * mean[input]));
             if self.thrift > 0.0 && slope.len() == weights.len() {
                 economise(weights, covariance, self.thrift * BATCH as f32, &mut slope);
             }

@@ -27,10 +27,15 @@ const MEASURED_EVERY: usize = 500;
 
 /// What a network learns.
 pub(crate) trait Task {
+    /// Whether what it draws comes from a function that trains too.
+    const LEARNS: bool = false;
+
     /// Draws `count` events: a row per input, and a column per event.
     fn draw(&mut self, rng: &mut ChaCha8Rng, count: usize) -> Array2<f32>;
     /// Replaces the `outputs` for the last draw with the gradient of the loss.
     fn gradient(&mut self, rng: &mut ChaCha8Rng, outputs: &mut Array2<f32>);
+    /// Takes that function one step of size `rate` along the `gradient` at the last draw.
+    fn learn(&mut self, _gradient: &Array2<f32>, _rate: f32) {}
 }
 
 /// What a layer does with its sums.
@@ -103,7 +108,7 @@ impl Network {
     }
 
     /// The input of each layer, and then the outputs.
-    fn forward(&mut self, inputs: Array2<f32>) -> Vec<Array2<f32>> {
+    pub fn forward(&mut self, inputs: Array2<f32>) -> Vec<Array2<f32>> {
         let mut values = vec![inputs];
         for (index, (layer, activation)) in self.layers.iter().zip(&mut self.activations).enumerate() {
             values.push(activation.forward(&mut self.rng, layer.sums(&values[index])));
@@ -111,11 +116,15 @@ impl Network {
         values
     }
 
-    /// Runs a fresh sample, and measures on it the inputs of each layer but the first, which never change.
-    pub fn sample(&mut self, task: &mut impl Task) -> Vec<Array2<f32>> {
+    /// Runs a fresh sample, and measures on it the inputs of each layer, as far as they can change.
+    pub fn sample<T: Task>(&mut self, task: &mut T) -> Vec<Array2<f32>> {
         let inputs = task.draw(&mut self.rng, SAMPLE);
         let values = self.forward(inputs);
-        self.layers.iter_mut().zip(&values).skip(1).for_each(|(layer, inputs)| layer.measure(inputs));
+        self.layers
+            .iter_mut()
+            .zip(&values)
+            .skip(usize::from(!T::LEARNS))
+            .for_each(|(layer, inputs)| layer.measure(inputs));
         values
     }
 
@@ -141,16 +150,19 @@ impl Network {
         traces
     }
 
-    fn step(&mut self, task: &mut impl Task, rate: f32) -> Trace {
+    fn step<T: Task>(&mut self, task: &mut T, rate: f32) -> Trace {
         let inputs = task.draw(&mut self.rng, BATCH);
         let mut values = self.forward(inputs);
         let mut gradient = values[self.layers.len()].clone();
         task.gradient(&mut self.rng, &mut gradient);
         for (index, (layer, activation)) in self.layers.iter_mut().zip(&mut self.activations).enumerate().rev() {
             gradient = activation.backward(&values[index + 1], gradient, rate);
-            let earlier = (index > 0).then(|| maths::product(layer.weights.t(), &gradient, |_| 0.0));
+            let earlier = (index > 0 || T::LEARNS).then(|| maths::product(layer.weights.t(), &gradient, |_| 0.0));
             layer.descend(&values[index], &gradient, rate);
-            gradient = earlier.unwrap_or(gradient);
+            match earlier {
+                Some(earlier) if index == 0 => task.learn(&earlier, rate),
+                earlier => gradient = earlier.unwrap_or(gradient),
+            }
         }
         Trace { inputs: values.swap_remove(0), gradient }
     }

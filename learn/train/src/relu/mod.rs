@@ -37,10 +37,11 @@ const GUARD_SHARE: f64 = 0.2;
 pub(crate) fn train(
     job: &Job,
     recipe: &ReluRecipe,
+    front: &Front,
     limits: &[Option<u32>],
     meter: &Meter,
 ) -> Result<Vec<EarlyExit>, Error> {
-    let front = Front::new(job.features, job.trunk)?.narrowed(job.events, recipe.input_bits)?;
+    let front = front.clone().narrowed(job.events, recipe.input_bits)?;
     let (teacher, real) = (Teacher::new(job), narrow(&front, job.events.values())?);
     let names = teacher.names(job);
     let classifier = || {
@@ -106,7 +107,7 @@ fn train_guard(job: &Job, recipe: &ReluRecipe, front: &Front, meter: &Meter) -> 
     let mut rng = seeded(!job.config.seed);
     let noise = narrow(front, &guard::noise(&mut rng, job.events, job.features))?;
     // A guard with many inputs learns its events by heart, so others must show how often it is raised.
-    let unseen = if job.inputs() > WIDE_INPUTS { job.events.len() / 3 } else { 0 };
+    let unseen = if front.names.len() > WIDE_INPUTS { job.events.len() / 3 } else { 0 };
     let known = job.events.len() - unseen;
     let real = narrow(front, &job.events.values()[..known * job.events.width()])?;
     let mut task = Guard::new(&real, &noise);

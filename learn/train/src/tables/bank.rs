@@ -22,6 +22,8 @@ use crate::{
 const GRID: i64 = 32;
 /// The events at either end of a ridge that show how its tail falls off.
 const TAIL_EVENTS: usize = 10;
+/// How far a window may reach beyond the last event, in lengths of that tail. Even the last loses only a few events.
+const MARGINS: [f32; 4] = [1.5, 0.5, 0.0, -0.5];
 
 pub(super) struct Bank {
     sums: Vec<Sum>,
@@ -47,12 +49,15 @@ impl Addresses {
     }
 }
 
-/// The values that hardly any event like those with these `values` lies beyond: the extremes, and then further out
-/// by one and a half times the length of the last few events' tail.
-fn extremes(mut values: Vec<f32>) -> [f64; 2] {
+/// The finest sum of `ridge` whose window holds its `values`, and whatever hardly any other event lies beyond. The
+/// margin for that is the first of [`MARGINS`] that allows steps of at most `coarsest`.
+fn holding(ridge: &Ridge, mut values: Vec<f32>, coarsest: f64) -> Sum {
     values.sort_unstable_by(f32::total_cmp);
     let ends = [[0, TAIL_EVENTS], [values.len() - 1, values.len() - 1 - TAIL_EVENTS]];
-    ends.map(|[last, inner]| f64::from(values[last] + 1.5 * (values[last] - values[inner])))
+    let with =
+        |margin: f32| ends.map(|[last, inner]| f64::from(values[last] + margin * (values[last] - values[inner])));
+    let sums = MARGINS.into_iter().map(|margin| ridge.sum(with(margin), GRID));
+    sums.find_or_last(|sum| sum.rise.abs() <= coarsest).expect("there are margins")
 }
 
 impl Bank {
@@ -70,9 +75,8 @@ impl Bank {
         let ridges = fixed.map(|((terms, scale), &bias)| Ridge::new(terms, *scale, bias, gauge)).collect_vec();
         let all_ridges = |inputs: &[i64]| ridges.iter().map(|ridge| ridge.at(inputs) as f32).collect_vec();
         let values = front.builder.clone().finish()?.evaluator().map(events.values(), all_ridges);
-        let holding =
-            |(index, ridge): (usize, &Ridge)| ridge.sum(extremes(values.iter().map(|row| row[index]).collect()), GRID);
-        let wide = ridges.iter().enumerate().map(holding).collect_vec();
+        let hold = |(index, ridge): (usize, _)| holding(ridge, values.iter().map(|row| row[index]).collect(), coarsest);
+        let wide = ridges.iter().enumerate().map(hold).collect_vec();
         let fine = wide.iter().all(|sum| sum.rise.abs() <= coarsest);
         let overflow = overflow.unwrap_or(if fine { Overflow::Alarm } else { Overflow::Saturate });
         let sums = match overflow {

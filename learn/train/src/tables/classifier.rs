@@ -20,7 +20,6 @@ use crate::{
     network::{Activation, Curves, Network, Stairs},
     part::{Part, numbered, shifted},
     recipe::TableRecipe,
-    teacher::Teacher,
 };
 
 /// The name of the part that adds the classifier's fields.
@@ -31,7 +30,7 @@ const HEAD: usize = 32;
 const FINER_BITS: u32 = 5;
 
 /// The widest step between two addresses, in a ridge's usual spread, that a table may have in order to hold every event.
-const COARSEST: f64 = 0.2;
+const COARSEST: f64 = 0.15;
 
 pub(crate) struct Classifier {
     bank: Bank,
@@ -44,11 +43,11 @@ impl Classifier {
     /// Trains one whose axes have so many `bits`.
     pub fn train(job: &Job, recipe: &TableRecipe, front: &Front, bits: Vec<u32>, meter: &Meter) -> Result<Self, Error> {
         let (gauge, axes) = (Gauge::new(front, job.events)?, bits.len() as u32);
-        let mut student = job.with_copies(|job| {
-            let (teacher, inputs) = (Teacher::new(job), gauge.read(front, job.events.values())?);
+        let mut student = job.with_copies(front, |job, teacher| {
+            let inputs = gauge.read(front, job.events.values())?;
             let mut rng = seeded(job.config.seed);
             let (mut task, stairs) =
-                (Grade::new(&mut rng, &inputs, &teacher, recipe.steps), Stairs::new(&mut rng, bits.clone()));
+                (Grade::new(&mut rng, &inputs, teacher, recipe.steps), Stairs::new(&mut rng, bits.clone()));
             let mut curves = Curves::new(&mut rng, recipe.tables, bits.len(), inputs.len(), Some(stairs));
             (0..recipe.short_tables(axes)).for_each(|table| curves.leave_out(table, table % bits.len()));
             let tables = (recipe.tables, Activation::Tables(Box::new(curves)));

@@ -49,9 +49,11 @@ impl<'a> Grade<'a> {
     pub fn new(rng: &mut impl Rng, inputs: &'a Inputs, teacher: &'a Teacher, steps: usize) -> Self {
         let (events, width, odds) = (inputs.len(), teacher.width(), teacher.odds());
         let floor = if teacher.kind == Kind::Rank { LEAST_RANK } else { (width as f32 - 1.0).ln() };
-        let top = (events as f32 / TOP_EVENTS).ln().max(floor);
-        let ranks: Vec<_> =
-            odds.axis_iter(Axis(1)).map(|odds| teacher::ranks(odds.iter().map(|&odds| odds.into()))).collect();
+        let top = (teacher.real as f32 / TOP_EVENTS).ln().max(floor);
+        let ranks: Vec<_> = odds
+            .axis_iter(Axis(1))
+            .map(|odds| teacher::ranks(odds.iter().map(|&odds| odds.into()), teacher.real))
+            .collect();
         let targets =
             Array2::from_shape_fn((events, 2 * width + teacher.cuts.len()), |(event, column)| match column / width {
                 0 => teacher.logits[(event, column)],

@@ -81,7 +81,7 @@ impl Guard {
         let (gauge, mut rng) = (Gauge::new(front, job.events)?, seeded(!job.config.seed));
         let (known, unseen) = job.events.values().split_at(job.events.len() * 2 / 3 * job.events.width());
         let noise = gauge.read(front, &guard::noise(&mut rng, job.events, job.features))?;
-        let real = gauge.read(front, known)?;
+        let real = gauge.read(front, &guard::sound(&mut rng, known, job.features))?;
         let mut task = Residuals(guard::Guard::new(&real, &noise));
         let curves = Curves::new(&mut rng, recipe.guard, RESIDUALS, real.len(), None);
         let network = Network::new(rng, &mut task, vec![(recipe.guard, Activation::Tables(Box::new(curves)))]);

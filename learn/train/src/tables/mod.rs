@@ -10,7 +10,7 @@ mod grade;
 mod guard;
 mod ridge;
 mod student;
-mod terms;
+pub(crate) mod terms;
 
 use itertools::Itertools;
 use phaze_net::{
@@ -31,11 +31,10 @@ pub(crate) struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(job: &Job, recipe: &'a TableRecipe) -> Result<Self, Error> {
-        let front = Front::new(job.features, job.trunk)?;
+    pub fn new(job: &Job, recipe: &'a TableRecipe, front: &Front) -> Result<Self, Error> {
         let front = match recipe.input_bits {
-            Some(bits) => front.narrowed(job.events, bits)?,
-            None => front,
+            Some(bits) => front.clone().narrowed(job.events, bits)?,
+            None => front.clone(),
         };
         Ok(Self { recipe, front, trunk: job.trunk.len() })
     }

@@ -3,9 +3,9 @@
 //! The ridges first train freely. Then they are fixed in turn, and those that are still free make up for each. A fixed
 //! ridge is released again some turns before its next, so that every ridge is chosen several times.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Axis};
 
-use super::terms::{Target, Term};
+use super::terms::{self, Term};
 use crate::{
     meter::Meter,
     network::{Activation, Curves, Network, Task, Trace, maths},
@@ -16,6 +16,8 @@ const FIXING: [f32; 2] = [0.2, 0.8];
 /// The most times that a ridge is fixed, and the fewest steps that there should be for each time.
 const ROUNDS: usize = 6;
 const LEAST_TURN: usize = 200;
+/// The smallest term is at most this many bits below the largest.
+const TERM_BITS: i32 = 9;
 /// The learning rate, as a share of the full one.
 const RATE: f32 = 2.0;
 /// What a free ridge pays for its weights, so that it comes to need few terms.
@@ -78,22 +80,8 @@ impl Student {
         let inputs = ndarray::concatenate(Axis(1), &inputs).expect("the batches are equally wide");
         let pulls: Array1<f32> =
             traces.iter().flat_map(|trace| trace.gradient.row(ridge)).map(|pull| pull.abs()).collect();
-        let (mean, covariance) = maths::moments(&inputs, &(&pulls + (0.1 * pulls.mean().unwrap_or(0.0) + 1e-20)));
-        let layer = &mut self.network.layers[0];
-        let damping = |input: usize| layer.variance(input) - f64::from(layer.covariance[(input, input)]);
-        let covariance = Array2::from_shape_fn(covariance.dim(), |(a, b)| {
-            f64::from(covariance[(a, b)]) + if a == b { 0.2 * damping(a) } else { 0.0 }
-        });
-        let wanted = Array1::from_shape_fn(mean.len(), |input| {
-            f64::from(layer.varies(input)) * f64::from(layer.weights[(ridge, input)])
-        });
-        let mut weights = layer.weights.row_mut(ridge);
-        let (terms, scale) = Target::new(&wanted, &covariance).search(&mut self.network.rng, terms);
-        layer.biases[ridge] += weights.dot(&mean);
-        weights.fill(0.0);
-        terms.iter().for_each(|term| weights[term.input] += (scale * term.factor) as f32);
-        layer.biases[ridge] -= weights.dot(&mean);
-        layer.neurons[ridge].free.clear();
-        self.ridges[ridge] = (terms, scale);
+        let moments = maths::moments(&inputs, &(&pulls + (0.1 * pulls.mean().unwrap_or(0.0) + 1e-20)));
+        let Network { layers, rng, .. } = &mut self.network;
+        self.ridges[ridge] = terms::fix(rng, &mut layers[0], ridge, moments, (terms, TERM_BITS));
     }
 }

@@ -7,22 +7,48 @@
 use ndarray::{Array1, Array2};
 use rand::Rng;
 
-use crate::network::maths::nearest_power;
+use crate::network::{Dense, maths::nearest_power};
 
-/// The smallest term is at most this many bits below the largest.
-const TERM_BITS: i32 = 9;
 /// The inputs that a search tries, in all its changes together.
 const EFFORT: usize = 6000;
 
 /// An input times a signed power of two, which is at most one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Term {
+pub(crate) struct Term {
     pub input: usize,
     pub factor: f64,
 }
 
+/// Replaces a `ridge` of `layer` with the terms that are most like it on inputs of this mean and covariance. There are
+/// at most `count`, and none is more than `bits` below the largest. Returns them, and what their sum is multiplied by.
+pub(crate) fn fix(
+    rng: &mut impl Rng,
+    layer: &mut Dense,
+    ridge: usize,
+    (mean, covariance): (Array1<f32>, Array2<f32>),
+    (count, bits): (usize, i32),
+) -> (Vec<Term>, f64) {
+    let damping = |input: usize| layer.variance(input) - f64::from(layer.covariance[(input, input)]);
+    let covariance = Array2::from_shape_fn(covariance.dim(), |(a, b)| {
+        f64::from(covariance[(a, b)]) + if a == b { 0.2 * damping(a) } else { 0.0 }
+    });
+    let wanted = Array1::from_shape_fn(mean.len(), |input| {
+        f64::from(layer.varies(input)) * f64::from(layer.weights[(ridge, input)])
+    });
+    let mut weights = layer.weights.row_mut(ridge);
+    let (terms, scale) = Target::new(&wanted, &covariance, bits).search(rng, count);
+    layer.biases[ridge] += weights.dot(&mean);
+    weights.fill(0.0);
+    terms.iter().for_each(|term| weights[term.input] += (scale * term.factor) as f32);
+    layer.biases[ridge] -= weights.dot(&mean);
+    layer.neurons[ridge].free.clear();
+    (terms, scale)
+}
+
 /// The ridge that is wanted, and the covariance of its inputs.
-pub(super) struct Target<'a> {
+struct Target<'a> {
+    /// The smallest term is at most this many bits below the largest.
+    bits: i32,
     covariance: &'a Array2<f64>,
     /// Each input's covariance with the ridge.
     along: Array1<f64>,
@@ -30,13 +56,13 @@ pub(super) struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub fn new(weights: &Array1<f64>, covariance: &'a Array2<f64>) -> Self {
+    fn new(weights: &Array1<f64>, covariance: &'a Array2<f64>, bits: i32) -> Self {
         let along = covariance.dot(weights);
-        Self { covariance, variance: along.dot(weights).max(f64::MIN_POSITIVE), along }
+        Self { bits, covariance, variance: along.dot(weights).max(f64::MIN_POSITIVE), along }
     }
 
     /// At most `count` terms, and what their sum must be multiplied by to come nearest to the ridge.
-    pub fn search(&self, rng: &mut impl Rng, count: usize) -> (Vec<Term>, f64) {
+    fn search(&self, rng: &mut impl Rng, count: usize) -> (Vec<Term>, f64) {
         let mut terms = vec![Term::default(); count];
         let mut error = self.improve(&mut terms, 0);
         let mut best = (error, terms.clone());
@@ -61,7 +87,12 @@ impl<'a> Target<'a> {
     fn moments(&self, terms: &[Term]) -> (f64, f64) {
         let with =
             |a: &Term| terms.iter().map(|b| a.factor * b.factor * self.covariance[(a.input, b.input)]).sum::<f64>();
-        (terms.iter().map(|term| term.factor * self.along[term.input]).sum(), terms.iter().map(with).sum())
+        let apart: f64 = terms.iter().map(|term| term.factor.powi(2) * self.covariance[(term.input, term.input)]).sum();
+        match terms.iter().map(with).sum() {
+            // Terms that cancel leave only rounding errors, whose quotient could be anything.
+            variance if variance < 1e-9 * apart => (0.0, 0.0),
+            variance => (terms.iter().map(|term| term.factor * self.along[term.input]).sum(), variance),
+        }
     }
 
     /// Replaces each term twice, from `first` on, with the best beside the others. Returns the share of the ridge's
@@ -70,7 +101,7 @@ impl<'a> Target<'a> {
         let mut cross = vec![0.0; self.along.len()];
         for slot in (first..first + 2 * terms.len()).map(|slot| slot % terms.len()).collect::<Vec<_>>() {
             terms[slot].factor = 0.0;
-            normalise(terms);
+            normalise(terms, self.bits);
             cross.fill(0.0);
             for term in terms.iter() {
                 let row = self.covariance.row(term.input);
@@ -89,17 +120,17 @@ impl<'a> Target<'a> {
                 }
             }
         }
-        normalise(terms);
+        normalise(terms, self.bits);
         let (along, variance) = self.moments(terms);
         1.0 - along * along / (variance * self.variance).max(f64::MIN_POSITIVE)
     }
 }
 
-/// Scales the largest factor to one, and drops those that are too small beside it.
-fn normalise(terms: &mut [Term]) {
+/// Scales the largest factor to one, and drops those that are more than so many `bits` below it.
+fn normalise(terms: &mut [Term], bits: i32) {
     let largest = terms.iter().fold(0.0, |top: f64, term| top.max(term.factor.abs()));
     for term in terms {
-        let large_enough = term.factor != 0.0 && term.factor.abs() * f64::from(1 << TERM_BITS) >= largest;
+        let large_enough = term.factor != 0.0 && term.factor.abs() * f64::from(1 << bits) >= largest;
         term.factor = if large_enough { term.factor / largest } else { 0.0 };
     }
 }
@@ -111,11 +142,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn terms_that_cancel_explain_nothing() {
+        let covariance = Array2::eye(2) * 0.3;
+        let target = Target::new(&ndarray::array![0.1, 0.7], &covariance, 9);
+        let terms = [(0, 1.0), (1, 0.5), (0, -1.0), (1, -0.5)].map(|(input, factor)| Term { input, factor });
+        assert_eq!(target.moments(&terms), (0.0, 0.0));
+    }
+
+    #[test]
     fn a_small_difference_of_correlated_inputs_is_found_at_any_scale() {
         let covariance = Array2::from_shape_fn((12, 12), |(a, b)| 0.98f64.powi(a.abs_diff(b) as i32));
         let mut weights = Array1::zeros(12);
         (weights[2], weights[3], weights[7], weights[11]) = (0.7, -1.4, 0.7, -0.175);
-        let (terms, scale) = Target::new(&weights, &covariance).search(&mut seeded(1), 4);
+        let (terms, scale) = Target::new(&weights, &covariance, 9).search(&mut seeded(1), 4);
         terms.iter().for_each(|term| weights[term.input] -= scale * term.factor);
         assert!(weights.iter().all(|rest| rest.abs() < 1e-9), "{terms:?}");
     }

@@ -2,6 +2,7 @@
 
 mod choice;
 mod meanings;
+mod objects;
 mod relu;
 mod tables;
 mod toy;
