@@ -189,8 +189,9 @@ fn two_reads_of_a_narrow_table_share_a_block_ram() {
     let inputs =
         [Range::new(-100, 400), Range::new(0, 300), Range::new(-100, 400), Range::new(0, 20), Range::new(0, 255)];
     let mut builder = Builder::new(inputs.to_vec()).unwrap();
-    let values = (0..1002).map(|at| at * at % 251 - 40).collect();
+    let values = (0..1002).map(|at| at * at % 251).collect();
     builder.push("shared", Op::Table { input: Value::INPUT, first: -100, entries: 501, fields: 2, values }).unwrap();
+    builder.push("shared", Op::View(View::Reshape(vec![10]), vec![builder.last()])).unwrap();
     let events = random::events(&mut random::seeded(1), &inputs, 2000);
     assert_eq!(assert_agrees(&builder.finish().unwrap(), &events, 160.0).netlist.memories.len(), 2);
 }

@@ -80,7 +80,7 @@ pub fn attempt(
     let name = if router == Router::Router2 { "router2" } else { "router1" };
     let seed_text = seed.to_string();
     let arguments = arguments(&[inputs, &outputs, &["--seed", &seed_text, "--router", name]].concat());
-    match run.runner.attempt(nextpnr, &arguments, LOG, |log| router != Router::Router2 && has_stalled(log))? {
+    match run.runner.attempt(nextpnr, &arguments, LOG, (router != Router::Router2).then_some(has_stalled))? {
         Ending::Succeeded => {}
         Ending::Failed => return Err(run.runner.failure(nextpnr, LOG)),
         Ending::GivenUp => return Ok(None),

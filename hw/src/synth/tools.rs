@@ -78,7 +78,7 @@ impl Runner<'_> {
         program: &Path,
         arguments: &[&str],
         log: &str,
-        give_up: impl Fn(&str) -> bool,
+        give_up: Option<fn(&str) -> bool>,
     ) -> Result<Ending, Error> {
         let log = self.folder.join(log);
         let files = File::create(&log).and_then(|file| Ok((file.try_clone()?, file))).map_err(Error::at(&log))?;
@@ -92,7 +92,7 @@ impl Runner<'_> {
             if start.elapsed() >= self.limit {
                 break Err(Error::Timeout { program: program.into(), seconds: self.limit.as_secs() });
             }
-            match read_text(&log).map(|text| give_up(&text)) {
+            match give_up.map_or(Ok(false), |give_up| read_text(&log).map(|text| give_up(&text))) {
                 Ok(false) => thread::sleep(POLL),
                 stop => break stop.map(|_| Ending::GivenUp),
             }
@@ -103,7 +103,7 @@ impl Runner<'_> {
 
     /// Runs `program` to its end. Failure is an error.
     pub fn run(&self, program: &Path, arguments: &[&str], log: &str) -> Result<(), Error> {
-        match self.attempt(program, arguments, log, |_| false)? {
+        match self.attempt(program, arguments, log, None)? {
             Ending::Succeeded => Ok(()),
             Ending::Failed | Ending::GivenUp => Err(self.failure(program, log)),
         }

@@ -28,7 +28,7 @@ impl Run<'_> {
     /// Has the program `vivado` run the board's `script`. It may fail only where it says that timing did.
     pub fn vivado(&self, vivado: &Path, script: &str) -> Result<Implemented, Error> {
         (self.step)("Running Vivado");
-        let ending = self.runner.attempt(vivado, &["-mode", "batch", "-source", script], LOG, |_| false)?;
+        let ending = self.runner.attempt(vivado, &["-mode", "batch", "-source", script], LOG, None)?;
         let log = read_text(&self.path(LOG))?;
         let figure = |name: &str| {
             log.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok().filter(|x: &f64| x.is_finite()))

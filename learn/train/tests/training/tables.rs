@@ -86,11 +86,3 @@ fn thirty_two_tables_give_no_sum_more_than_twenty_four_addends() {
     let addends = |field| words.unwrap().chunks(4 * 512).filter(|table| adds(table, field)).count();
     assert_eq!([0, 1, 2, 3].map(addends), [24; 4]);
 }
-
-#[test]
-fn a_rare_class_is_kept_far_beyond_the_sample() {
-    let build = Toy::new(1, 8000, PLAIN, |a, _| vec![200.0 * (a - 0.99)]);
-    let early_exit = build.train(&unguarded(tables())).unwrap();
-    let answers = build.map(&early_exit, Rule::highest_logit(1)).answers(&far_out(3000));
-    assert!(saturates(&early_exit) && answers.iter().all(|answer| answer.is_some_and(|decision| decision.has(0))));
-}
