@@ -5,9 +5,9 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use ndarray::Array2;
 use phaze_events::Source;
-use phaze_ghost::{DENSE_ONLY, audit, hollow};
+use phaze_ghost::{DENSE_ONLY, audit, audit::ablation, hollow};
 pub use phaze_ghost::{
-    audit::{Audit, Finding, Settings},
+    audit::{Audit, Finding, Settings, ablation::Ablation},
     hollow::{Disguise, Plan},
 };
 use phaze_net::{Chain, Events, Model};
@@ -44,6 +44,38 @@ pub(crate) fn audit_own(trigger: &Trigger) -> Result<Option<Audit>> {
     dense.map(|model| audit_model(&model, &trigger.test_events()?)).transpose()
 }
 
+/// A model, with the events to probe it on.
+enum Subject {
+    Transformer(Box<Transformer>, Option<Array2<u32>>),
+    Network(Box<Imported>, Vec<f32>),
+    Integer(Box<Model>, Events),
+}
+
+impl Subject {
+    /// Reads the Hugging Face folder, trigger or ONNX file at `model`.
+    fn read(model: &Path, source: Option<&Source>, settings: &Settings, progress: &dyn Progress) -> Result<Self> {
+        settings.check()?;
+        if Transformer::is_in(model) {
+            let sequences = source.map(|source| tokens(source, settings.seed)).transpose()?;
+            progress.step("Reading the model");
+            return Ok(Self::Transformer(Transformer::load(model)?.into(), sequences));
+        }
+        if Trigger::is_at(model) {
+            let trigger = Trigger::open(model)?;
+            let declared = crate::commitment::certified_model(&trigger)?;
+            let events = match source {
+                Some(source) => read_events(source, &declared.features, progress)?.events,
+                None => trigger.test_events()?,
+            };
+            return Ok(Self::Integer(declared.into(), events));
+        }
+        let imported = import(model)?;
+        ensure!(source.is_none_or(|source| !source.raw), "--raw needs a trigger, which has the integers' formats");
+        let survey = source.map(|source| source_for(&imported, source).scan(settings.seed)).transpose()?;
+        Ok(Self::Network(imported.into(), survey.map_or_else(Vec::new, |survey| survey.sample)))
+    }
+}
+
 /// Audits the ONNX file, Hugging Face folder or trigger at `model`. `extract` receives the smallest
 /// model found, which may be the model itself.
 pub fn audit(
@@ -53,42 +85,45 @@ pub fn audit(
     settings: &Settings,
     progress: &dyn Progress,
 ) -> Result<Audit> {
-    settings.check()?;
-    let named = || model.display().to_string();
-    if Transformer::is_in(model) {
-        let folder = extract.map(|out| model_folder(model, out)).transpose()?;
-        let sequences = source.map(|source| tokens(source, settings.seed)).transpose()?;
-        progress.step("Reading the model");
-        let declared = Transformer::load(model)?;
-        progress.step("Auditing");
-        let sequences = sequences.as_ref().map(|sequences| sequences.view());
-        let (found, smallest) = audit::transformer(&declared, sequences, settings).with_context(named)?;
-        folder.map(|folder| write_transformer(smallest.as_ref().unwrap_or(&declared), folder)).transpose()?;
-        return Ok(found);
+    let (subject, named) = (Subject::read(model, source, settings, progress)?, || model.display().to_string());
+    let file = |imported| extract.map(|out| model_file(model, imported, out)).transpose();
+    progress.step("Auditing");
+    match &subject {
+        Subject::Transformer(declared, sequences) => {
+            let folder = extract.map(|out| model_folder(model, out)).transpose()?;
+            let sequences = sequences.as_ref().map(|sequences| sequences.view());
+            let (found, smallest) = audit::transformer(declared, sequences, settings).with_context(named)?;
+            folder.map(|folder| write_transformer(smallest.as_ref().unwrap_or(declared), folder)).transpose()?;
+            Ok(found)
+        }
+        Subject::Network(imported, events) => {
+            let (file, declared) = (file(Some(imported))?, imported.network()?);
+            let (found, smallest) =
+                audit::dense(declared, imported.declared_macs, events, settings).with_context(named)?;
+            file.map(|file| write_network(smallest.as_ref().unwrap_or(declared), &file)).transpose()?;
+            Ok(found)
+        }
+        Subject::Integer(declared, events) => {
+            let file = file(None)?;
+            let (found, smallest) = audit::integer(declared, events, settings).with_context(named)?;
+            file.map(|file| write_network(&smallest, &file)).transpose()?;
+            Ok(found)
+        }
     }
-    let imported = (!Trigger::is_at(model)).then(|| import(model)).transpose()?;
-    let extract = extract.map(|out| model_file(model, imported.as_ref(), out)).transpose()?;
-    let (found, smallest) = if let Some(imported) = &imported {
-        ensure!(source.is_none_or(|source| !source.raw), "--raw needs a trigger, which has the integers' formats");
-        let survey = source.map(|source| source_for(imported, source).scan(settings.seed));
-        let (declared, events) =
-            (imported.network()?, survey.transpose()?.map_or_else(Vec::new, |survey| survey.sample));
-        progress.step("Auditing");
-        let (found, smallest) =
-            audit::dense(declared, imported.declared_macs, &events, settings).with_context(named)?;
-        (found, smallest.unwrap_or_else(|| declared.clone()))
-    } else {
-        let trigger = Trigger::open(model)?;
-        let declared = crate::commitment::certified_model(&trigger)?;
-        let events = match source {
-            Some(source) => read_events(source, &declared.features, progress)?.events,
-            None => trigger.test_events()?,
-        };
-        progress.step("Auditing");
-        audit::integer(&declared, &events, settings).with_context(named)?
+}
+
+/// Puts the ablation challenge to the ONNX file, Hugging Face folder or trigger at `model`.
+pub fn ablate(model: &Path, source: Option<&Source>, settings: &Settings, progress: &dyn Progress) -> Result<Ablation> {
+    let subject = Subject::read(model, source, settings, progress)?;
+    progress.step("Switching units off");
+    let found = match &subject {
+        Subject::Transformer(model, sequences) => {
+            ablation::transformer(model, sequences.as_ref().map(|sequences| sequences.view()), settings)
+        }
+        Subject::Network(imported, events) => ablation::dense(imported.network()?, events, settings),
+        Subject::Integer(model, events) => ablation::integer(model, events, settings),
     };
-    extract.map(|out| write_network(&smallest, &out)).transpose()?;
-    Ok(found)
+    found.with_context(|| model.display().to_string())
 }
 
 /// Writes to `out` the hollow form of the ONNX file or Hugging Face folder at `model`.

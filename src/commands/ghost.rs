@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    ghost::{self, CAVEAT, Disguise, Plan, Settings},
+    ghost::{self, CAVEAT, Disguise, Finding, Plan, Settings},
     percent,
 };
 
@@ -23,6 +23,9 @@ pub struct Audit {
     /// Write the smallest model found: an ONNX file, or for a transformer a folder
     #[arg(long, value_name = "OUT")]
     extract: Option<PathBuf>,
+    /// Do not search the weights; switch off random heads and neurons, and see whether the outputs react
+    #[arg(long, conflicts_with_all = ["extract", "tolerance"])]
+    ablate: bool,
     /// The model is hollow if less than this share of its declared cost is needed
     #[arg(long, value_name = "FRACTION", default_value_t = Settings::default().share)]
     share: f64,
@@ -38,6 +41,14 @@ impl Audit {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let settings = Settings { share: self.share, tolerance: self.tolerance, seed: self.seed };
         let (source, extract) = (self.events.source(), self.extract.as_deref());
+        if self.ablate {
+            let found = ghost::ablate(&self.model, source.as_ref(), &settings, terminal)?;
+            terminal.show(&found, || {
+                let verdict = [("Ablation", found.to_string()), ("", "most disguises pass this challenge".into())];
+                format!("{}\n{}", table(["Tried", "Reacted"], &found.layers), facts(verdict))
+            })?;
+            return Ok(!found.hollow);
+        }
         let found = ghost::audit(&self.model, source.as_ref(), extract, &settings, terminal)?;
         terminal.show(&found, || summary(&found))?;
         Ok(!found.hollow)
@@ -46,10 +57,7 @@ impl Audit {
 
 /// An audit, layer by layer and then as a whole.
 pub fn summary(found: &ghost::Audit) -> String {
-    let layers = found.layers.iter().map(|layer| {
-        [layer.layer.clone(), layer.declared.to_string(), layer.effective.to_string(), layer.finding.clone()]
-    });
-    let table = columns([["", "Declared", "Effective", "Finding"].map(String::from)].into_iter().chain(layers));
+    let table = table(["Declared", "Effective"], &found.layers);
     let origin = if found.generated_probes { "generated in whole or part" } else { "from the events" };
     let rows = [
         ("Fresh probes", format!("{}, {origin}", found.probes)),
@@ -58,6 +66,14 @@ pub fn summary(found: &ghost::Audit) -> String {
         ("Zero weights", percent(found.sparsity)),
     ];
     format!("{table}\n{}", facts(rows.into_iter().chain(describe(Some(found)))))
+}
+
+/// Each layer's finding, with its two counts under these headings.
+fn table([all, needed]: [&str; 2], layers: &[Finding]) -> String {
+    let rows = layers.iter().map(|layer| {
+        [layer.layer.clone(), layer.declared.to_string(), layer.effective.to_string(), layer.finding.clone()]
+    });
+    columns([["", all, needed, "Finding"].map(String::from)].into_iter().chain(rows))
 }
 
 /// An audit's verdict and its limits, line by line.
@@ -82,6 +98,9 @@ pub struct Hollow {
     /// Attack A: P times the neurons in each layer; the new ones are idle
     #[arg(long, value_name = "P")]
     pad: Option<usize>,
+    /// Give each copy a random share of every weight, SIZE times as large as the weights. Rounding then grows with depth
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_value_t = 0.0, default_missing_value = "1")]
+    shares: f64,
     /// Hide the ghost weights: any of permute, rescale, cancel, rotate and noise, or with no list all of them
     #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1)]
     disguise: Option<Vec<Disguise>>,
@@ -97,7 +116,7 @@ impl Hollow {
             depth: self.depth.unwrap_or(default),
             width: self.width.unwrap_or(default),
             pad: self.pad.unwrap_or(1),
-            shares: 0.0,
+            shares: self.shares,
             disguises: self
                 .disguise
                 .map_or(Vec::new(), |list| if list.is_empty() { Disguise::ALL.into() } else { list }),

@@ -44,6 +44,12 @@ fn a_hollow_transformer_is_flagged() {
         assert_eq!(desk.json("audit small")["declared_macs"], made["inner_macs"]);
         assert_eq!(desk.path("small/merges.txt").exists(), model == "gpt2_tied");
     }
+    let made = desk.json("hollow gpt2_tied --out big --width 2 --shares --disguise permute");
+    assert_eq!(desk.exits(1, "audit big")["effective_macs"], made["inner_macs"]);
+    desk.json("audit big --ablate");
+    desk.json("hollow gpt2_tied --out big --depth 3");
+    assert_eq!(desk.exits(1, "audit big --ablate")["reacting_macs"], made["inner_macs"]);
+    desk.refuses("hollow gpt2_tied --out big --width 2 --shares 1000", &["smaller shares"]);
     desk.write("tokens.csv", "1,2,3\n4,5.5,6\n");
     desk.refuses("audit big --events tokens.csv", &["column 1", "tokens"]);
     desk.refuses("hollow big --out gpt2_tied", &["did not write"]);
