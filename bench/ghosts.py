@@ -1,15 +1,14 @@
-"""The audit on honest and hollowed models, and Table 2 of the Hollow-LLM paper."""
+"""The audit on honest and hollowed models, and the defences of the Hollow-LLM paper."""
 
 import tempfile
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-
+from language import download
 from measure import BUILD, TIMES, phaze, row, run, table
 
 DISGUISES = ("permute", "rescale", "cancel", "rotate", "noise")
 BOTH = "--depth 2 --width 2"
-# Each attack alone, then two together in each disguise and in all five.
+# Each attack alone, then two together in each of five disguises and in all.
 DENSE_PLANS = [
     "--depth 2",
     "--pad 2",
@@ -17,11 +16,11 @@ DENSE_PLANS = [
     *(f"{BOTH} --disguise {disguise}" for disguise in DISGUISES),
     f"{BOTH} --disguise",
 ]
-# The models, each with its plan if it is also hollowed.
+# The models, each with the plans that it is hollowed by.
 LANGUAGE_MODELS = {
-    "distilbert/distilgpt2": f"{BOTH} --disguise",
-    "openai-community/gpt2": None,
-    "HuggingFaceTB/SmolLM2-135M-Instruct": "--width 2 --disguise",
+    "distilbert/distilgpt2": [f"{BOTH} --disguise", "--width 2 --shares --disguise permute"],
+    "openai-community/gpt2": [],
+    "HuggingFaceTB/SmolLM2-135M-Instruct": ["--width 2 --disguise"],
 }
 
 
@@ -62,24 +61,24 @@ def dense(data: Path, work: Path) -> None:
     hollowed_table("Audits that flag a hollowed dense network")
     for plan in DENSE_PLANS:
         hollowed("Jet tagger", tagger, plan, work, "--events", jets)
-    print(f"\n## Table 2, for a dense network\n\n{run(BUILD / 'examples/table2').output}")
 
 
-def download(name: str) -> Path:
-    """The folder of a model in Hugging Face's cache."""
-    hf_hub_download(name, "config.json")
-    return Path(hf_hub_download(name, "model.safetensors")).parent
+def defences(data: Path) -> None:
+    """The ablation challenge and the rank proof."""
+    print(f"\n## The paper's defences\n\n{run(BUILD / 'examples/defences', data / 'jets/tagger.onnx').output}")
 
 
 def language_models(work: Path) -> None:
     """Downloads 1.2 GB, and needs 6 GB of memory and 3 GB in `work`."""
     folders = {name: download(name) for name in LANGUAGE_MODELS}
-    plans = {name: plan for name, plan in LANGUAGE_MODELS.items() if plan}
     table("Audits of honest language models", "Model", "Effective share", *TIMES)
     for name, folder in folders.items():
         honest(name, folder)
     hollowed_table("Audits that flag a hollowed language model")
-    for name, plan in plans.items():
-        hollowed(name, folders[name], plan, work)
-    for name in plans:
-        print(f"\n## Table 2, for {name}\n\n{run(BUILD / 'examples/table2', folders[name]).output}")
+    for name, plans in LANGUAGE_MODELS.items():
+        for plan in plans:
+            hollowed(name, folders[name], plan, work)
+    table("The ablation challenge on honest language models", "Model", "Cost that reacts", *TIMES)
+    for name, folder in folders.items():
+        done = phaze("audit", folder, "--ablate")
+        row(name, f"{done.json['reacting_macs'] / done.json['declared_macs']:.0%}", done)

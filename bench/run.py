@@ -15,6 +15,7 @@ import numpy as np
 
 import fpga
 import ghosts
+import language
 import peer
 import physics
 import reading
@@ -99,6 +100,10 @@ PARTS: dict[str, Callable[[], None]] = {
     "drift": drift,
     "ghosts": lambda: ghosts.dense(DATA, WORK),
     "language-models": lambda: ghosts.language_models(WORK),
+    "defences": lambda: ghosts.defences(DATA),
+    "perplexity": lambda: language.perplexity(WORK),
+    "language-proofs": lambda: language.proofs(WORK),
+    "table-2": language.table2,
     "synth": fpga.triggers,
     "peer": lambda: peer.compare(peer.SWEEPS),
 }

@@ -101,7 +101,7 @@ pub struct Hollow {
     /// Give each copy a random share of every weight, SIZE times as large as the weights. Rounding then grows with depth
     #[arg(long, value_name = "SIZE", num_args = 0..=1, default_value_t = 0.0, default_missing_value = "1")]
     shares: f64,
-    /// Hide the ghost weights: any of permute, rescale, cancel, rotate and noise, or with no list all of them
+    /// Hide the ghost weights: any of permute, rescale, cancel, rotate, noise and busy, or with no list all of them
     #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1)]
     disguise: Option<Vec<Disguise>>,
     /// Seeds the disguises

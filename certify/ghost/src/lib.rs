@@ -2,7 +2,8 @@
 //!
 //! A proof shows that outputs follow from the committed weights, not that those weights do any
 //! work. [`hollow`] builds the models of the Hollow-LLM attack, which declare a large architecture
-//! and compute what a small one does. [`audit`] looks for the small one.
+//! and compute what a small one does. [`audit`] looks for the small one, and [`rank`] proves
+//! without the weights that the known constructions are absent.
 //!
 //! ```
 //! use phaze_ghost::{audit, hollow};
@@ -23,5 +24,6 @@ pub mod audit;
 mod chain;
 pub mod hollow;
 mod linalg;
+pub mod rank;
 
 pub use chain::DENSE_ONLY;

@@ -37,7 +37,7 @@ pub fn dense(inner: &FloatNetwork, plan: &Plan) -> Result<FloatNetwork> {
     let last = layers.len() - 1;
     for index in 0..last {
         let [layer, next] = layers.get_disjoint_mut([index, index + 1]).expect("both exist");
-        let ghosts = Ghosts::new((plan.pad - 1) * layer.bias.len(), layer.bias.len(), 1, cancel, rng);
+        let ghosts = Ghosts::new((plan.pad - 1) * layer.bias.len(), layer.bias.len(), 1, plan.idling(), rng);
         ghosts.add_rows(&mut layer.weights);
         ghosts.add_rows(&mut layer.bias);
         ghosts.add_columns(&mut next.weights);

@@ -105,21 +105,32 @@ pub fn rotation(size: usize, rng: &mut impl Rng) -> Array2<f64> {
     (columns(&hartley, &order) * signs).dot(&hartley)
 }
 
-/// Idle parts (neurons or heads), modelled on real ones. They are zero, or else come in pairs that
-/// compute the same and write the opposite.
+/// How idle parts come to have no effect.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Idling {
+    /// All their weights are zero.
+    Zeros,
+    /// They come in pairs that compute the same and write the opposite.
+    Pairs,
+    /// Each computes something of its own, and writes nothing.
+    Unread,
+}
+
+/// Idle parts (neurons or heads), modelled on real ones.
 pub struct Ghosts {
     /// For each part, the two real parts that it blends, and the one whose output weights it takes.
     parents: Vec<[usize; 3]>,
     /// The units in a part.
     width: usize,
-    cancel: bool,
+    idling: Idling,
 }
 
 impl Ghosts {
     /// `count` parts of `width` units, after `real` ones.
-    pub fn new(count: usize, real: usize, width: usize, cancel: bool, rng: &mut impl Rng) -> Self {
-        let pairs = (0..count.div_ceil(2)).flat_map(|_| [[(); 3].map(|()| rng.random_range(0..real)); 2]);
-        Self { parents: pairs.take(count).collect(), width, cancel }
+    pub fn new(count: usize, real: usize, width: usize, idling: Idling, rng: &mut impl Rng) -> Self {
+        let alike = if idling == Idling::Unread { 1 } else { 2 };
+        let parents = (0..count.div_ceil(alike)).flat_map(|_| vec![[(); 3].map(|()| rng.random_range(0..real)); alike]);
+        Self { parents: parents.take(count).collect(), width, idling }
     }
 
     fn parent(&self, which: usize) -> Vec<usize> {
@@ -129,12 +140,12 @@ impl Ghosts {
     /// Their input weights or biases, from the `real` ones.
     pub fn rows<A: NdFloat, D: RemoveAxis>(&self, real: &Array<A, D>) -> Array<A, D> {
         let blend = real.select(Axis(0), &self.parent(0)) + real.select(Axis(0), &self.parent(1));
-        blend * cast::<A>(if self.cancel { 0.5 } else { 0.0 })
+        blend * cast::<A>(if self.idling == Idling::Zeros { 0.0 } else { 0.5 })
     }
 
     /// Their output weights. A part without a partner writes nothing.
     pub fn columns<A: NdFloat>(&self, real: &Array2<A>) -> Array2<A> {
-        let paired = if self.cancel { self.parents.len() / 2 * 2 } else { 0 };
+        let paired = if self.idling == Idling::Pairs { self.parents.len() / 2 * 2 } else { 0 };
         let sign = |part: usize| cast(if part < paired { [1.0, -1.0][part % 2] } else { 0.0 });
         columns(real, &self.parent(2))
             * Array1::from_shape_fn(self.parents.len() * self.width, |unit| sign(unit / self.width))

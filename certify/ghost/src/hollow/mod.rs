@@ -16,6 +16,7 @@ pub use dense::dense;
 pub use integer::Hollowed;
 use itertools::Itertools;
 pub use language::HollowedTransformer;
+use matrix::Idling;
 use ndarray::{Array2, NdFloat};
 pub use transformer::transformer;
 
@@ -40,11 +41,13 @@ pub enum Disguise {
     Rotate,
     /// Adds noise below the rounding step to every weight.
     Noise,
+    /// Gives idle neurons and heads dense weights of their own, and no reader. [`Disguise::Cancel`] overrides it.
+    Busy,
 }
 
 impl Disguise {
     /// Every disguise.
-    pub const ALL: [Self; 5] = [Self::Permute, Self::Rescale, Self::Cancel, Self::Rotate, Self::Noise];
+    pub const ALL: [Self; 6] = [Self::Permute, Self::Rescale, Self::Cancel, Self::Rotate, Self::Noise, Self::Busy];
 }
 
 impl fmt::Display for Disguise {
@@ -89,6 +92,14 @@ impl Default for Plan {
 impl Plan {
     fn has(&self, disguise: Disguise) -> bool {
         self.disguises.contains(&disguise)
+    }
+
+    fn idling(&self) -> Idling {
+        match (self.has(Disguise::Cancel), self.has(Disguise::Busy)) {
+            (true, _) => Idling::Pairs,
+            (false, true) => Idling::Unread,
+            (false, false) => Idling::Zeros,
+        }
     }
 
     fn check(&self) -> Result<()> {

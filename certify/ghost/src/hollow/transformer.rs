@@ -7,7 +7,8 @@ use phaze_transformer::{Attention, Block, FeedForward, Linear, MAX_WEIGHTS, Norm
 use rand::Rng;
 
 use super::matrix::{
-    Ghosts, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, sharing, shuffled, units,
+    Ghosts, Idling, add_noise, averaging, block_diagonal, cancelling, repeat, rotation, scales, sharing, shuffled,
+    units,
 };
 use super::{Disguise, Plan, check_drift, check_weights};
 use crate::linalg::{column, columns};
@@ -18,7 +19,7 @@ const PROBE: usize = 64;
 /// The outer form of `model`. Only [`Disguise::Rotate`] unties a tied decoder.
 pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
     plan.check()?;
-    let (inner, rng, cancel) = (model.shape(), &mut seeded(plan.seed), plan.has(Disguise::Cancel));
+    let (inner, rng, idling) = (model.shape(), &mut seeded(plan.seed), plan.idling());
     let padded = Shape { blocks: inner.blocks * plan.depth, neurons: inner.neurons * plan.pad, ..inner };
     let tables: usize = model.tables().map(|table| table.len()).sum();
     check_weights((padded.macs(model.family) * plan.width + tables) * plan.width, MAX_WEIGHTS)?;
@@ -27,13 +28,13 @@ pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
     let expected = (plan.shares > 0.0).then(|| model.logits(probe.view()));
 
     for _ in inner.blocks..padded.blocks {
-        let ghost = ghost_block(&model.blocks[rng.random_range(0..model.blocks.len())], inner, cancel, rng);
+        let ghost = ghost_block(&model.blocks[rng.random_range(0..model.blocks.len())], inner, idling, rng);
         let first = if plan.has(Disguise::Permute) { 0 } else { model.blocks.len() };
         model.blocks.insert(rng.random_range(first..=model.blocks.len()), ghost);
     }
     for block in &mut model.blocks {
         let [_, Sublayer { readers, writer, .. }] = block.sublayers();
-        let ghosts = Ghosts::new(padded.neurons - inner.neurons, inner.neurons, 1, cancel, rng);
+        let ghosts = Ghosts::new(padded.neurons - inner.neurons, inner.neurons, 1, idling, rng);
         for reader in readers {
             ghosts.add_rows(&mut reader.weights);
             ghosts.add_rows(&mut reader.bias);
@@ -64,11 +65,11 @@ pub fn transformer(mut model: Transformer, plan: &Plan) -> Result<Transformer> {
 }
 
 /// A block that adds nothing to the stream.
-fn ghost_block(real: &Block, shape: Shape, cancel: bool, rng: &mut impl Rng) -> Block {
+fn ghost_block(real: &Block, shape: Shape, idling: Idling, rng: &mut impl Rng) -> Block {
     // Heads 2i and 2i + 1 lie in one group, or else in groups 2j and 2j + 1, which are a pair too.
-    let heads = Ghosts::new(shape.heads, shape.heads, shape.head_width, cancel, rng);
-    let groups = Ghosts::new(shape.groups, shape.groups, shape.head_width, cancel, rng);
-    let neurons = Ghosts::new(shape.neurons, shape.neurons, 1, cancel, rng);
+    let heads = Ghosts::new(shape.heads, shape.heads, shape.head_width, idling, rng);
+    let groups = Ghosts::new(shape.groups, shape.groups, shape.head_width, idling, rng);
+    let neurons = Ghosts::new(shape.neurons, shape.neurons, 1, idling, rng);
     let reader =
         |ghosts: &Ghosts, real: &Linear| Linear { weights: ghosts.rows(&real.weights), bias: ghosts.rows(&real.bias) };
     let writer = |ghosts: &Ghosts, real: &Linear| Linear {

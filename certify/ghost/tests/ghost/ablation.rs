@@ -21,7 +21,7 @@ fn caught([depth, pad, width]: [usize; 3], disguises: &[Disguise]) -> [bool; 2] 
 #[test]
 fn idle_units_are_caught_and_honest_ones_are_not() {
     assert_eq!(caught([1, 1, 1], &[]), [false; 2]);
-    for disguises in [&[][..], &[Disguise::Permute, Disguise::Rescale, Disguise::Noise]] {
+    for disguises in [&[][..], &[Disguise::Permute, Disguise::Rescale, Disguise::Noise, Disguise::Busy]] {
         assert_eq!(caught([1, 8, 1], disguises), [true; 2]);
         assert!(caught([2, 1, 1], disguises)[0]);
     }

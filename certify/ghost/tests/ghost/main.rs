@@ -3,6 +3,7 @@
 mod ablation;
 mod dense;
 mod drift;
+mod rank;
 mod transformer;
 mod witness;
 

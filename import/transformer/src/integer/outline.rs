@@ -9,7 +9,7 @@ use crate::{Activation, Family, Part, Result, Shape, Site, config::MAX_SIZE, req
 
 /// The bits of most tensors, with the sign.
 pub const NARROW_BITS: u32 = 16;
-/// Those of the stream and of gated neurons, in which a few values are a thousand times the rest.
+/// Those of the stream, the decoder's inputs and gated neurons, in which a few values dwarf the rest.
 const WIDE_BITS: u32 = 21;
 /// Up to this width, the squares of a wide stream add up to less than 2^52, and normalised values stay below 32.
 const USUAL_WIDTH: usize = 1024;
@@ -68,7 +68,7 @@ impl Outline {
     /// The bits that `site` is rounded to, with the sign.
     pub(super) fn bits(&self, site: Site) -> u32 {
         match site {
-            Site::Block(_, Part::Neurons) => WIDE_BITS,
+            Site::Block(_, Part::Neurons) | Site::Last => WIDE_BITS,
             _ if site.is_stream() => WIDE_BITS - self.excess_bits(),
             _ => NARROW_BITS,
         }
