@@ -29,6 +29,7 @@ mod cheat;
 mod circuit;
 mod commit;
 mod error;
+mod heap;
 mod key;
 mod model;
 #[cfg(test)]

@@ -5,8 +5,7 @@ mod vector;
 mod weight;
 
 pub use field::{
-    E, F, Fs, LANES, Stream, X, bits_for, centre, dot, eq, eq_run, inverse, kronecker, lift, parts, to_bytes,
+    E, Es, F, Fs, LANES, Stream, X, bits_for, centre, dot, eq, eq_run, inverse, kronecker, lift, parts, to_bytes, total,
 };
-pub use field::{Es, total};
-pub use vector::Vector;
+pub use vector::{Vector, packed};
 pub use weight::{Fate, Weight, contract};

@@ -1,11 +1,10 @@
 //! The prover's long vectors, held as the vector units want them.
 
-use p3_field::{PackedFieldExtension, PackedValue, PrimeCharacteristicRing};
+use p3_field::{Algebra, PackedFieldExtension, PackedValue, PrimeCharacteristicRing};
 
-use super::field::{E, Es, F, Fs, LANES, eq, kronecker, lift};
+use super::field::{E, Es, F, Fs, LANES, eq, kronecker, lift, total};
 
 /// The values of a multilinear polynomial. Those past its packs are zero.
-#[derive(Clone)]
 pub struct Vector {
     pub packs: Vec<Es>,
     variables: usize,
@@ -28,7 +27,7 @@ pub fn packed(values: &[E]) -> Vec<Es> {
 
 /// The same for integers.
 #[inline(always)]
-pub fn lifted(values: &[i64]) -> impl Iterator<Item = Fs> {
+fn lifted(values: &[i64]) -> impl Iterator<Item = Fs> {
     let (whole, rest) = values.as_chunks::<LANES>();
     let last = (!rest.is_empty()).then(|| Fs::from_fn(|lane| lift(rest.get(lane).copied().unwrap_or(0))));
     whole.iter().map(|chunk| Fs::from_fn(|lane| lift(chunk[lane]))).chain(last)
@@ -37,11 +36,12 @@ pub fn lifted(values: &[i64]) -> impl Iterator<Item = Fs> {
 impl Vector {
     /// Zeros, of which the first `length` can be changed.
     pub fn zeros(length: usize, variables: usize) -> Self {
-        Self { packs: vec![Es::ZERO; length.div_ceil(LANES)], variables }
+        Self::new(std::iter::repeat_n(Es::ZERO, length.div_ceil(LANES)), variables)
     }
 
-    pub fn new(packs: Vec<Es>, variables: usize) -> Self {
-        Self { packs, variables }
+    #[inline(always)]
+    pub fn new(values: impl ExactSizeIterator<Item = Es>, variables: usize) -> Self {
+        Self { packs: values.collect(), variables }
     }
 
     /// The Kronecker product of `factors`, whose lengths are powers of two.
@@ -134,7 +134,35 @@ impl Vector {
     /// The two polynomials that the first variable chooses between.
     pub fn split(mut self) -> [Self; 2] {
         let (half, variables) = (self.halves().0.len(), self.variables - 1);
-        let high = self.packs.split_off(half);
-        [self.packs, high].map(|packs| Self { packs, variables })
+        let high = Self::new(self.packs[half..].iter().copied(), variables);
+        self.packs.truncate(half);
+        self.variables = variables;
+        [self, high]
     }
+
+    /// Its inner product with each of `others`. It goes block by block, so that it is read from memory once.
+    pub fn dots(&self, others: &[&[i64]]) -> Vec<E> {
+        const BLOCK: usize = 1 << 10;
+        let mut sums = vec![Es::ZERO; others.len()];
+        for (index, packs) in self.packs.chunks(BLOCK / LANES).enumerate() {
+            for (sum, other) in sums.iter_mut().zip(others) {
+                *sum += packed_dot(packs, other.get(index * BLOCK..).unwrap_or_default());
+            }
+        }
+        sums.into_iter().map(total).collect()
+    }
+}
+
+/// The inner product in each lane, as far as the shorter goes.
+#[inline(always)]
+pub fn packed_dot(packs: &[Es], values: &[i64]) -> Es {
+    /// So many products share one reduction.
+    const RUN: usize = 4;
+    let (mut sum, mut done) = (Es::ZERO, 0);
+    for (packs, values) in packs.as_chunks::<RUN>().0.iter().zip(values.as_chunks::<{ RUN * LANES }>().0) {
+        let values: [Fs; RUN] = std::array::from_fn(|at| Fs::from_fn(|lane| lift(values[at * LANES + lane])));
+        sum += <Es as Algebra<Fs>>::mixed_dot_product(packs, &values);
+        done += RUN;
+    }
+    packs[done..].iter().zip(lifted(&values[done * LANES..])).fold(sum, |sum, (&pack, values)| sum + pack * values)
 }

@@ -7,7 +7,7 @@ use phaze_net::graph::wiring::Axis;
 
 use super::{
     field::{E, Es, bits_for, kronecker, lift, total},
-    vector::{Vector, lifted, packed},
+    vector::{Vector, packed, packed_dot},
 };
 
 /// A weight for each value of a tensor in row-major order: `scale` times the Kronecker product of the factors. A factor
@@ -150,8 +150,7 @@ pub fn contract(values: &[i64], axes: &[Fate]) -> Vector {
         Fate::Summed(own) => {
             let own = packed(own);
             for (row, (place, weight)) in rows {
-                let sum = lifted(row).zip(&own).fold(Es::ZERO, |sum, (values, &own)| sum + own * values);
-                result.add_at(place, weight * total(sum));
+                result.add_at(place, weight * total(packed_dot(&own, row)));
             }
         }
     }

@@ -110,14 +110,15 @@ impl<'a> Claims<'a> {
         let vectors = self.channel.proves().then(|| operands.each_ref().map(contracted));
         let variables = shared.iter().map(|&axis| bits_for(shape[axis])).sum();
         let Reduced { sum, point, product, factors } = if shared.iter().all(|&axis| axis == last) {
-            sum_of_products(&mut self.channel, variables, vectors)?
+            sum_of_products(&mut self.channel, None, variables, vectors)?
         } else {
             let filled = |&axis: &usize| {
                 let zeros = std::iter::repeat(E::ZERO);
                 weights[axis].iter().copied().chain(zeros).take(shape[axis].next_power_of_two()).collect()
             };
             let vectors = vectors.map(|[a, b]| [a, b, Vector::product(shared.iter().map(filled).collect())]);
-            let Reduced { sum, point, product, factors } = sum_of_products(&mut self.channel, variables, vectors)?;
+            let Reduced { sum, point, product, factors } =
+                sum_of_products(&mut self.channel, None, variables, vectors)?;
             Reduced { sum, point, product, factors: factors.map(|[a, b, _]| [a, b]) }
         };
         self.owe(sum * -weight.scale);

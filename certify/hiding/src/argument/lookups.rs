@@ -128,14 +128,14 @@ fn grow((mut numerators, mut denominators): (Option<Vector>, Vector)) -> (Vec<La
         let layer = Layer { numerators: numerators.map(Vector::split), denominators: denominators.split() };
         let ([q0, q1], variables) = (&layer.denominators, layer.denominators[0].variables());
         let pairs = || zip(&q0.packs, &q1.packs);
-        let sums = match &layer.numerators {
-            None => pairs().map(|(&q0, &q1)| q0 + q1).collect(),
+        numerators = Some(match &layer.numerators {
+            None => Vector::new(pairs().map(|(&q0, &q1)| q0 + q1), variables),
             Some([p0, p1]) => {
-                zip(&p0.packs, &p1.packs).zip(pairs()).map(|((&p0, &p1), (&q0, &q1))| p0 * q1 + p1 * q0).collect()
+                let fractions = zip(&p0.packs, &p1.packs).zip(pairs());
+                Vector::new(fractions.map(|((&p0, &p1), (&q0, &q1))| p0 * q1 + p1 * q0), variables)
             }
-        };
-        numerators = Some(Vector::new(sums, variables));
-        denominators = Vector::new(pairs().map(|(&q0, &q1)| q0 * q1).collect(), variables);
+        });
+        denominators = Vector::new(pairs().map(|(&q0, &q1)| q0 * q1), variables);
         layers.push(layer);
     }
     (layers, [numerators.map_or(E::ONE, |root| root.get(0)), denominators.get(0)])

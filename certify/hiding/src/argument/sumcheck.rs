@@ -18,26 +18,28 @@ pub struct Reduced<const N: usize> {
     pub factors: Option<[E; N]>,
 }
 
-/// Sends the sum over the hypercube of the product of `N` multilinear polynomials, where `N` is 2 or 3.
+/// Binds the first `variables` of a sum over the hypercube of the product of `N` multilinear polynomials, where `N` is 2
+/// or 3. It sends that sum, unless it is `claimed` already.
 ///
 /// Each round sends its polynomial at 0, 2 and so on. The running claim gives its value at 1.
 pub fn sum_of_products<const N: usize>(
     channel: &mut Channel,
+    claimed: Option<Hidden>,
     variables: usize,
     mut factors: Option<[Vector; N]>,
 ) -> Result<Reduced<N>> {
     let ends = |factors: &Option<[Vector; N]>| factors.as_ref().map(|all| all.each_ref().map(|factor| factor.get(0)));
     let mut message = factors.as_mut().filter(|_| variables > 0).map(round::<N, true>);
     let whole = message.map(|at| at[0] + at[1]).or_else(|| Some(ends(&factors)?.into_iter().product()));
-    let sum = channel.send(whole)?;
-    let (mut claim, mut point) = (sum.clone(), Vec::new());
+    let sum = claimed.map_or_else(|| channel.send(whole), Ok)?;
+    let (mut claim, mut point, basis_at) = (sum.clone(), Vec::new(), lagrange(N));
     for index in 0..variables {
         if index > 0 {
             message = factors.as_mut().map(round::<N, false>);
         }
         let sent = (0..=N).filter(|&node| node != 1).map(|node| Ok((node, channel.send(message.map(|at| at[node]))?)));
         let (sent, x) = (sent.collect::<Result<Vec<_>>>()?, channel.challenge());
-        let basis = lagrange(N, x);
+        let basis = basis_at(x);
         claim = sent.into_iter().fold(claim * basis[1], |claim, (node, value)| {
             claim + value * if node == 0 { basis[0] - basis[1] } else { basis[node] }
         });
@@ -48,13 +50,11 @@ pub fn sum_of_products<const N: usize>(
 }
 
 /// The weights by which a polynomial's values at 0 to `degree` give its value at `x`.
-fn lagrange(degree: usize, x: E) -> Vec<E> {
-    let weight = |node: usize| {
-        let others = (0..=degree).filter(|&other| other != node).map(F::from_usize);
-        let denominator: F = others.clone().map(|other| F::from_usize(node) - other).product();
-        others.map(|other| x - other).product::<E>() * denominator.inverse()
-    };
-    (0..=degree).map(weight).collect()
+fn lagrange(degree: usize) -> impl Fn(E) -> Vec<E> {
+    let others = move |node: usize| (0..=degree).filter(move |&other| other != node).map(F::from_usize);
+    let scale = |node: usize| others(node).map(|other| F::from_usize(node) - other).product::<F>().inverse();
+    let scales: Vec<F> = (0..=degree).map(scale).collect();
+    move |x| (0..=degree).map(|node| others(node).map(|other| x - other).product::<E>() * scales[node]).collect()
 }
 
 /// The round's polynomial at 0 to `N`. Its value at 1 is computed only in the `FIRST` round.
@@ -120,11 +120,15 @@ pub fn extension_at(
 
 fn weighted_round<const N: usize>(factors: [&mut Vector; N], weights: &Vector) -> [E; 2] {
     let (halves, mut sums) = (factors.map(Vector::halves), [Es::ZERO; 2]);
-    let quadratic = |at: [Es; N]| if N == 2 { at[0] * at[1] } else { at[0] * at[1] + at[N - 2] * at[N - 1] };
     for (index, &weight) in weights.packs.iter().enumerate() {
         let low: [Es; N] = std::array::from_fn(|factor| halves[factor].0[index]);
         sums[0] += weight * quadratic(low);
-        sums[1] += weight * quadratic(std::array::from_fn(|factor| halves[factor].1[index] - low[factor]));
+        sums[1] += weight * quadratic::<N>(std::array::from_fn(|factor| halves[factor].1[index] - low[factor]));
     }
     sums.map(total)
+}
+
+#[inline(always)]
+fn quadratic<const N: usize>(at: [Es; N]) -> Es {
+    if N == 2 { at[0] * at[1] } else { at[0] * at[1] + at[N - 2] * at[N - 1] }
 }

@@ -40,9 +40,10 @@ fn leaf(salt: &Hash, column: Vec<F>) -> Hash {
 }
 
 impl Masked {
-    /// The grid for so many `cells` that gives the shortest proof.
+    /// The grid for so many `cells` that gives nearly the shortest proof. It leans toward long columns, which hash
+    /// faster.
     pub fn grid(cells: usize) -> Grid {
-        Grid::cheapest(cells, |grid| 2 * grid.width + QUERIES * grid.rows)
+        Grid::cheapest(cells, |grid| 8 * grid.width + QUERIES * grid.rows)
     }
 
     /// Writes the root. The prover gives the cells, and randomness that no other proof has had.

@@ -120,6 +120,8 @@ impl Sealed {
     /// Seals `tensors`, each a shape with its values. The salts follow from the key, the `purpose` and the tensors, so
     /// the root is the same in every process. The columns are not hashed if `saved` is what [`Sealed::saved`] gave.
     pub fn new(key: &Key, purpose: &Digest, tensors: &[(&[usize], &[i64])], saved: &[u8]) -> Self {
+        // Every prover seals something first.
+        crate::heap::keep_freed_memory();
         let (shapes, values): (Vec<_>, Vec<_>) = tensors.iter().copied().unzip();
         let mut seal = Seal::new(shapes.iter().copied(), &Digest([0; 32]));
         let (grid, cells) = (seal.grid, seal.layout.gather(&values));

@@ -26,11 +26,11 @@ const MAX_WIDE_SEALED: usize = 1 << 25;
 const MAX_SEALED_BITS: u32 = 56;
 /// The bits of a limb. Within these bounds, its table is 2^[`TABLE_SHARE_BITS`] times smaller than the trace.
 const LIMB_BITS: std::ops::RangeInclusive<u32> = 8..=20;
-const TABLE_SHARE_BITS: u32 = 6;
+const TABLE_SHARE_BITS: u32 = 4;
 /// Cells are counted for limbs of this width.
 const USUAL_LIMB_BITS: u32 = 16;
 /// A default batch has four cells for each sealed value, within these bounds.
-const BATCH_CELLS: std::ops::RangeInclusive<usize> = 1 << 23..=1 << 25;
+const BATCH_CELLS: std::ops::RangeInclusive<usize> = 1 << 24..=1 << 25;
 const MAX_DEFAULT_BATCH: usize = 1 << 14;
 /// What an output adds to the proof of its votes.
 const CELLS_FOR_OUTPUT: usize = 16;

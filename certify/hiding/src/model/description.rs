@@ -19,8 +19,8 @@ const LEAST_TIED: usize = 1 << 12;
 /// Who knows a graph's constants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Constants {
-    /// They may hold weights. Those of more than one value are sealed. A clamp that nothing can reach is widened to a
-    /// power of two, since it may have been set by the weights.
+    /// They may hold weights. Those of more than one value are sealed. A clamp that nothing can pass is widened,
+    /// since it may have been set by the weights.
     Sealed,
     /// They are all public.
     Public,
@@ -199,22 +199,24 @@ impl Description {
     }
 }
 
-/// Whether values in these `ranges` can lie below the clamps of `scales`, and above them. With `widen`, each end that
-/// they cannot pass is moved out to a power of two.
+/// Whether values in these `ranges` can lie below the clamps of `scales`, and above them.
+///
+/// With `widen`, the ends that they cannot pass are moved out to one power of two for all columns. A node that neither
+/// rounds nor saturates loses its clamps, and then costs nothing.
 fn saturation(scales: &mut [Scale], rounding: Rounding, ranges: &[Range], widen: bool) -> [bool; 2] {
-    let (count, mut saturates) = (scales.len(), [false; 2]);
-    for (column, scale) in scales.iter_mut().enumerate() {
-        let ends = ranges[column..].iter().step_by(count).flat_map(|range| [range.lo, range.hi]);
+    let passes = |(column, scale): (usize, &Scale)| {
+        let ends = ranges[column..].iter().step_by(scales.len()).flat_map(|range| [range.lo, range.hi]);
         let reached = Range::of(ends.map(|end| Scale { clamp: Range::ALL, ..*scale }.apply(end, rounding)));
-        let Range { lo, hi } = &mut scale.clamp;
-        let passes = [reached.lo < *lo, reached.hi > *hi];
-        if widen && !passes[0] {
-            *lo = if *lo < 0 { !all_ones(!*lo) } else { 0 };
-        }
-        if widen && !passes[1] {
-            *hi = all_ones(*hi);
-        }
-        saturates = [0, 1].map(|side| saturates[side] || passes[side]);
+        [reached.lo < scale.clamp.lo, reached.hi > scale.clamp.hi]
+    };
+    let passes: Vec<[bool; 2]> = scales.iter().enumerate().map(passes).collect();
+    let saturates = [0, 1].map(|side| passes.iter().any(|passes| passes[side]));
+    let hull = scales.iter().fold(scales[0].clamp, |hull, scale| hull.hull(scale.clamp));
+    let top = all_ones(hull.hi.max(!hull.lo));
+    let is_idle = saturates == [false; 2] && scales.iter().all(|scale| scale.shift == 0);
+    let wide = if is_idle { Range::ALL } else { Range::new(if hull.signed() { !top } else { 0 }, top) };
+    for (Scale { clamp, .. }, [below, above]) in zip(scales, passes).filter(|_| widen) {
+        *clamp = Range::new(if below { clamp.lo } else { wide.lo }, if above { clamp.hi } else { wide.hi });
     }
     saturates
 }
