@@ -18,6 +18,7 @@ import ghosts
 import language
 import peer
 import physics
+import points
 import reading
 import tails
 from commands import commands
@@ -88,6 +89,7 @@ def formats() -> None:
 PARTS: dict[str, Callable[[], None]] = {
     "physics": lambda: physics.jets(JETS, jets()),
     "tails": lambda: tails.measure(list(tails.ROWS)),
+    "points": lambda: points.measure(list(points.ROWS)),
     "commands": commands,
     "inference": inference,
     "proving": proving,
