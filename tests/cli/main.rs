@@ -50,10 +50,7 @@ static TOY: LazyLock<PathBuf> = LazyLock::new(|| {
     desk.json("build --model model.onnx --events build.csv --labels class --config phaze.toml --out trigger");
     copy(&desk.path("trigger"), &desk.path("proved"));
     desk.json("prove proved --events build.csv");
-    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("toy");
-    _ = fs::remove_dir_all(&home);
-    copy(desk.0.path(), &home);
-    home
+    desk.keep("toy")
 });
 
 fn copy(from: &Path, to: &Path) {
@@ -76,6 +73,14 @@ impl Desk {
     /// A desk with its own copy of the toy.
     fn new() -> Self {
         Self::holding(&TOY)
+    }
+
+    /// A copy of its files that outlasts it, for several tests to start from.
+    fn keep(&self, name: &str) -> PathBuf {
+        let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        _ = fs::remove_dir_all(&home);
+        copy(self.0.path(), &home);
+        home
     }
 
     fn path(&self, name: &str) -> PathBuf {

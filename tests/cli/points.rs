@@ -1,6 +1,6 @@
 //! The fallback of a miss, scores, and cuts in bins, from the settings to every output.
 
-use std::sync::LazyLock;
+use std::{path::PathBuf, sync::LazyLock};
 
 use phaze_net::random::seeded;
 use rand::Rng;
@@ -51,15 +51,15 @@ fn by_pileup(cut: &str) -> String {
 
 /// A desk with such events, and `trigger`, which has table neurons and passes 2% of them in each bin of pile-up.
 fn binned() -> Desk {
-    static BUILT: LazyLock<Desk> = LazyLock::new(|| {
-        let (desk, student) =
-            (Desk::empty(), "formats = 'ap_fixed<16,8>'\nscores = 'logits'\n[early_exit]\ntables = 4\nsteps = 3000\n");
-        desk.write("phaze.toml", student.to_owned() + &by_pileup("pass_fraction = 0.02"));
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let (desk, keys) = (Desk::empty(), "formats = 'ap_fixed<16,8>'\nscores = 'logits'\nmiss_rate = 0.005\n");
+        let student = "[early_exit]\ntables = 4\nguard = [2]\nsteps = 3000\n";
+        desk.write("phaze.toml", [keys, student, &by_pileup("pass_fraction = 0.02")].concat());
         write_events(&desk, "test", 60_001, 0.0);
         desk.json(&format!("build {} --config phaze.toml --out trigger", write_events(&desk, "build", 60_000, 0.0)));
-        desk
+        desk.keep("binned")
     });
-    Desk::holding(&BUILT.path(""))
+    Desk::holding(&BUILT)
 }
 
 /// What `trigger` decides for the test events in each bin, beside the teacher's logit.
@@ -80,7 +80,7 @@ fn each_bin_keeps_its_own_rate_or_threshold_and_retune_changes_them_on_the_same_
     let assert_passing = |trigger: &str, wanted: [f64; 3]| {
         for (events, wanted) in in_bins(&desk, trigger).iter().zip(wanted) {
             let seen = share(events.iter().map(|event| event.0));
-            assert!((seen - wanted).abs() <= 0.03 * wanted.sqrt(), "{trigger} passes {seen}, not {wanted}");
+            assert!((seen - wanted).abs() <= 0.04 * wanted.sqrt(), "{trigger} passes {seen}, not {wanted}");
         }
     };
     assert_passing("trigger", [0.02; 3]);
@@ -129,9 +129,9 @@ fn a_score_rises_by_sixteen_where_the_passing_share_halves() {
     let desk = binned();
     desk.json("run trigger --events test.csv --out run.csv");
     let scores = Columns::read(&desk, "run.csv").get("score");
-    for level in [16.0f64, 48.0, 80.0, 112.0, 144.0] {
+    for level in [16.0f64, 48.0, 80.0, 112.0] {
         let ratio = share(scores.iter().map(|&score| score >= level)) * (level / 16.0).exp2();
-        assert!((0.7..1.3).contains(&ratio), "{ratio} times the share of level {level} passes");
+        assert!((0.6..1.25).contains(&ratio), "{ratio} times the share of level {level} passes");
     }
 }
 

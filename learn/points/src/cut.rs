@@ -37,13 +37,11 @@ impl Spectrum {
         self.0[..self.events_from(cut)].last().map_or(0.0, |&(_, passed)| passed)
     }
 
-    /// The highest value from which more than `fraction` of all weight passes, and the next higher one. There is none
-    /// unless so `few` values come before it.
-    pub fn crossing(&self, fraction: f64, few: usize) -> Option<(f64, Option<f64>)> {
+    /// The highest value from which more than `fraction` of all weight passes, if at least so `few` come before it.
+    pub fn crossing(&self, fraction: f64, few: usize) -> Option<f64> {
         let wanted = fraction * self.total();
         let place = self.0.partition_point(|&(_, passed)| passed <= wanted);
-        let &(value, _) = self.0.get(place).filter(|_| place >= few)?;
-        Some((value, self.0[..self.events_from(value.next_up())].last().map(|&(higher, _)| higher)))
+        self.0.get(place).filter(|_| place >= few).map(|&(value, _)| value)
     }
 
     pub fn len(&self) -> usize {
@@ -84,6 +82,6 @@ mod tests {
         assert_eq!([0.1, 0.2, 0.3].map(|share| values.cut(share, values.values())), [Some(0.9), Some(0.9), Some(0.5)]);
         assert_eq!(values.cut(0.1, [0.95, 0.85, 0.7, 0.55, 0.3].into_iter()), Some(0.7));
         assert_eq!(values.events_from(0.5), 3);
-        assert_eq!([0.05, 0.3].map(|share| values.crossing(share, 1)), [None, Some((0.5, Some(0.9)))]);
+        assert_eq!([0.05, 0.3].map(|share| values.crossing(share, 1)), [None, Some(0.5)]);
     }
 }

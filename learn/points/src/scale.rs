@@ -18,7 +18,7 @@ const BEYOND: [f64; 2] = [1.0, 4.0];
 /// resolve both sides of each of the rising `thresholds`.
 pub(crate) fn grading(scores: &Spectrum, thresholds: &[f64]) -> Grading {
     let octaves = (0..=OCTAVES).filter_map(|octave| scores.crossing(LOOSEST.min(0.5f64.powi(octave)), LEAST_PASSING));
-    let knots = octaves.map(|(value, _)| value).chain(thresholds.iter().copied());
+    let knots = octaves.chain(thresholds.iter().copied());
     let mut knots = knots.sorted_by(f64::total_cmp).dedup().collect_vec();
     let (&[first, second, ..], &[.., previous, last]) = (&knots[..], &knots[..]) else { return Grading::Step };
     let octave = (last - previous).max((last - first) / knots.len() as f64 / 4.0);
@@ -29,14 +29,18 @@ pub(crate) fn grading(scores: &Spectrum, thresholds: &[f64]) -> Grading {
     Grading::Ramp(knots.into_iter().dedup().collect())
 }
 
-/// For each level of a score, a share of the votes that at most `2^(-level / 16)` of the background's `shares` reach.
-/// The levels that too few events would set divide the rest of the votes evenly.
-pub(crate) fn levels(shares: &Spectrum) -> Vec<f64> {
+/// For each level of a score, the lowest of the falling `cuts` that at most `2^(-level / 16)` of the background's `shares`
+/// reach. The levels that too few events would set divide the rest of the votes evenly.
+pub(crate) fn levels(shares: &Spectrum, cuts: &[f64]) -> Vec<f64> {
     let level = |level: usize| {
-        let (value, higher) = shares.crossing((-(level as f64) / LEVELS_PER_OCTAVE).exp2(), LEAST_PASSING)?;
-        Some(higher.unwrap_or(1.0).midpoint(value).max(value.next_up()))
+        let fraction = (-(level as f64) / LEVELS_PER_OCTAVE).exp2();
+        shares.crossing(fraction, LEAST_PASSING)?;
+        let allowed = cuts.partition_point(|&cut| shares.weight_from(cut) <= fraction * shares.total());
+        cuts[..allowed].last().copied()
     };
     let mut levels = [0.0].into_iter().chain((1..LEVELS).map_while(level)).collect_vec();
+    // Negative weights can make a tighter cut pass more.
+    levels.sort_by(f64::total_cmp);
     let (last, left) = (levels[levels.len() - 1], LEVELS - levels.len());
     levels.extend((1..=left).map(|step| last + (1.0 - last).max(0.0) * step as f64 / (left + 1) as f64));
     levels

@@ -46,10 +46,12 @@ impl Fitting<'_> {
                 point.parts.iter().map(|part| Cut { threshold: part.threshold, share: point.bit.share }).collect()
             }
         };
+        // An entry can have a whole vote, and no cut would then lie above it.
+        let cuts_of_all = || [1f64.next_up()].into_iter().chain(self.between(None)).collect_vec();
         Ok(TriggerBit {
             share: if self.position.is_some() { point.bit.share } else { cuts[0].share },
             bins: self.position.map(|position| BinCuts { position, cuts }),
-            levels: point.scored.then(|| scale::levels(&Spectrum::joined(spectra))),
+            levels: point.scored.then(|| scale::levels(&Spectrum::joined(spectra), &cuts_of_all())),
             ..point.bit.clone()
         })
     }
@@ -93,11 +95,12 @@ impl Fitting<'_> {
         Ok(met.into_iter().map(Spectrum::new).collect())
     }
 
-    /// The shares that lie halfway between those of two entries of `bin`, from the highest down. The next vote is
+    /// The shares that lie halfway between those of two entries of `bin`, or of any, from the highest down. The next vote is
     /// unlikely to move either entry across such a cut.
-    fn between(&self, bin: usize) -> impl Iterator<Item = f64> {
+    fn between(&self, bin: Option<usize>) -> impl Iterator<Item = f64> {
         let pools = self.pools.hits.values().chain(self.pools.fallback.iter().flatten());
-        let own = pools.filter(|pool| self.position.is_none_or(|position| pool.code[position] == bin as i64));
+        let own =
+            pools.filter(|pool| self.position.zip(bin).is_none_or(|(position, bin)| pool.code[position] == bin as i64));
         let shares = own.map(|pool| self.point.bit.share_in(pool, self.index)).chain([0.0]);
         shares.sorted_by(|a, b| b.total_cmp(a)).dedup().tuple_windows().map(|(high, low)| high.midpoint(low))
     }
@@ -107,7 +110,7 @@ impl Fitting<'_> {
         match part.requested? {
             0.0 => Some(NEVER),
             1.0 => Some(0.0),
-            requested => shares.cut(requested, self.between(bin)),
+            requested => shares.cut(requested, self.between(Some(bin))),
         }
     }
 
@@ -116,8 +119,10 @@ impl Fitting<'_> {
     fn at_threshold(&self, bin: usize, part: &Part, knots: &[f64], gains: &Spectrum) -> f64 {
         let own = knots.partition_point(|&knot| knot < part.threshold) as f64 / (knots.len() - 1) as f64;
         let merit = |share: &f64| (gains.weight_from(*share), -(share - own).abs());
-        let best =
-            self.between(bin).chain([own]).max_by(|a, b| merit(a).partial_cmp(&merit(b)).expect("weights are finite"));
+        let best = self
+            .between(Some(bin))
+            .chain([own])
+            .max_by(|a, b| merit(a).partial_cmp(&merit(b)).expect("weights are finite"));
         best.unwrap_or(own)
     }
 }
