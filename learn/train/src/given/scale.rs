@@ -112,14 +112,13 @@ fn roundest(low: i64, high: i64) -> i64 {
 
 #[cfg(test)]
 mod tests {
-    use phaze_net::{graph::Builder, random};
+    use phaze_net::graph::Builder;
 
     use super::*;
 
     #[test]
     fn the_nodes_give_the_levels_and_every_decade_of_a_heavy_tail_has_several() {
-        let uniform = random::events(&mut random::seeded(1), &[Range::new(1, 1 << 20)], 50_000);
-        let values = uniform.values().iter().map(|&value| (1 << 30) / i64::from(value) - 2000).collect_vec();
+        let values = (1..=50_000).map(|rank| (1 << 26) / rank - 2000).collect_vec();
         let shape = Shape { has_low_tail: false, cuts: vec![Cut::Highest(500)] };
         let scale = Scale::new(&values, &shape, &[], 6).unwrap();
         let mut builder = Builder::new(vec![Range::of_bits(32, true)]).unwrap();
