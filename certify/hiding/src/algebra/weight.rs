@@ -34,6 +34,17 @@ impl Weight {
         Self { scale: self.scale * factor, factors: self.factors.clone() }
     }
 
+    /// Whether it is one factor, and so holds a weight for each value.
+    pub fn is_dense(&self) -> bool {
+        self.factors.len() == 1
+    }
+
+    /// The sum of two dense weights.
+    pub fn plus(&self, other: &Self) -> Self {
+        let pairs = self.factors[0].iter().zip(other.factors[0].iter());
+        Self::new(E::ONE, [pairs.map(|(&a, &b)| a * self.scale + b * other.scale).collect::<Rc<[E]>>()])
+    }
+
     /// The number of values that the factors from `first` on span.
     fn span(&self, first: usize) -> usize {
         self.factors[first..].iter().map(|factor| factor.len()).product()
@@ -86,6 +97,12 @@ impl Weight {
     pub fn in_two(&self, run: usize) -> (Vec<E>, Rc<[E]>) {
         let cut = self.covering(run, 1).start;
         (kronecker(&[self.scale], &self.merged(0..cut)), self.merged(cut..self.factors.len()))
+    }
+
+    /// The number of elements that [`Weight::in_two`] would give.
+    pub fn held_in_two(&self, run: usize) -> usize {
+        let block = self.span(self.covering(run, 1).start);
+        self.span(0) / block + block
     }
 
     /// The sum of all weights.

@@ -62,20 +62,39 @@ impl<'a> Claims<'a> {
         self.weigh(&tensor.expr, Weight::new(scale, factors))
     }
 
-    /// Adds the values of `expr`, under this `weight`, to the sum.
-    pub fn weigh(&mut self, expr: &Expr, weight: Weight) -> Result<()> {
-        self.made += weight.held() + OVERHEAD;
-        self.kept += if matches!(expr, Expr::Stored(..)) { weight.held() + OVERHEAD } else { 0 };
+    /// Counts so many elements that are about to be `made`, and to be `kept`.
+    pub fn spend(&mut self, made: usize, kept: usize) -> Result<()> {
+        (self.made, self.kept) = (self.made + made, self.kept + kept);
         let fits = self.made <= MAX_MADE && self.kept <= MAX_KEPT;
         require!(fits, Unprovable, "the proof would take too long to check; prove fewer events at once");
+        Ok(())
+    }
+
+    /// Gives back so many elements that are no longer `kept`.
+    pub fn release(&mut self, kept: usize) {
+        self.kept -= kept;
+    }
+
+    /// Adds the values of `expr`, under this `weight`, to the sum.
+    pub fn weigh(&mut self, expr: &Expr, weight: Weight) -> Result<()> {
+        self.spend(weight.held() + OVERHEAD, 0)?;
         match expr {
             Expr::Public(values) => {
-                self.made += values.len() / 8;
+                self.spend(values.len() / 8, 0)?;
                 self.total.constant -= weight.dot(values);
             }
             Expr::Indices => self.total.constant -= weight.dot_indices(),
             Expr::Stored(store, index) => {
-                self.weights.entry(*store).or_default().entry(*index).or_default().push(weight);
+                let (held, others) =
+                    (weight.held(), self.weights.entry(*store).or_default().entry(*index).or_default());
+                if let Some(dense) =
+                    weight.is_dense().then(|| others.iter_mut().find(|other| other.is_dense())).flatten()
+                {
+                    *dense = dense.plus(&weight);
+                } else {
+                    others.push(weight);
+                    self.spend(0, held + OVERHEAD)?;
+                }
             }
             Expr::Sum(terms, offsets) => {
                 if offsets != &[0] {
@@ -84,7 +103,7 @@ impl<'a> Claims<'a> {
                 terms.iter().try_for_each(|(gains, term)| self.weigh(term, weight.by_column(gains)))?;
             }
             Expr::Routed { source, route, inner } => {
-                self.made += route.pairs.len();
+                self.spend(route.pairs.len(), 0)?;
                 self.weigh(source, back_along(&weight, route, *inner))?;
             }
             Expr::Transposed { source, shape, order } => self.weigh(source, transposed_back(&weight, shape, order))?,

@@ -4,17 +4,14 @@
 //! that, and each row of a table takes off its count over it. At random α and β, the sum is zero only if every lookup
 //! is a row. It is added up in binary trees, whose layers the verifier descends by sumchecks.
 
-use std::{iter::zip, ops::Range};
+use std::{collections::BTreeMap, iter::zip, ops::Range};
 
 use p3_field::PrimeCharacteristicRing;
 
-use super::{
-    claims::Claims,
-    sumcheck::{Quadratic, extension_at},
-};
+use super::{claims::Claims, fractions::descend};
 use crate::{
-    algebra::{E, Es, Vector, Weight, bits_for, eq, eq_run, inverse, lift},
-    channel::{Channel, Hidden},
+    algebra::{E, Es, Vector, Weight, bits_for, eq, eq_run, kronecker, lift},
+    channel::Hidden,
     circuit::{Fractions, Tensor},
     commit::Layout,
     error::Result,
@@ -32,12 +29,9 @@ struct Lookups<'a> {
     beta: E,
 }
 
-/// A layer of fractions, as the two children of each parent.
-struct Layer {
-    /// None if they are all one.
-    numerators: Option<[Vector; 2]>,
-    denominators: [Vector; 2],
-}
+/// The weights on the numerators and the denominators of each tensor that is one long row. They are gathered over all
+/// its pieces, since a weight for each piece would be as long as the whole.
+type Lists = BTreeMap<usize, [Vec<E>; 2]>;
 
 pub fn look_up(claims: &mut Claims, fractions: &[Fractions]) -> Result<()> {
     let count = fractions.iter().map(|fractions| fractions.addresses.size()).sum();
@@ -45,16 +39,19 @@ pub fn look_up(claims: &mut Claims, fractions: &[Fractions]) -> Result<()> {
     let layout = Layout::new(fractions.iter().map(|fractions| &fractions.addresses.shape[..]), bits);
     claims.channel.transcript.grind()?;
     let lookups = Lookups { fractions, layout, alpha: claims.channel.challenge(), beta: claims.channel.challenge() };
-    let mut sum = Hidden::default();
+    let (mut sum, mut lists) = (Hidden::default(), Lists::new());
     for start in (0..count).step_by(1 << bits) {
         let part = start..start + (count - start).next_power_of_two().min(1 << bits);
         let leaves = claims.channel.proves().then(|| lookups.leaves(&part));
         let (quotient, point, fraction) = descend(&mut claims.channel, bits_for(part.len()), leaves)?;
-        lookups.claim(claims, &part, &point, fraction)?;
+        lookups.claim(claims, &mut lists, &part, &point, fraction)?;
         sum = sum + quotient;
     }
     claims.channel.assert_zero(sum);
-    Ok(())
+    lists.into_iter().try_for_each(|(tensor, list)| {
+        claims.release(2 * list[0].len());
+        lookups.weigh(claims, &fractions[tensor], list.map(|weights| Weight::new(E::ONE, [weights])))
+    })
 }
 
 fn values<'a>(tensor: &'a Tensor, source: &Range<usize>) -> &'a [i64] {
@@ -93,7 +90,14 @@ impl Lookups<'_> {
     }
 
     /// Claims that the leaves of `part` have this numerator and denominator at `point`.
-    fn claim(&self, claims: &mut Claims, part: &Range<usize>, point: &[E], [p, q]: [Hidden; 2]) -> Result<()> {
+    fn claim(
+        &self,
+        claims: &mut Claims,
+        lists: &mut Lists,
+        part: &Range<usize>,
+        point: &[E],
+        [p, q]: [Hidden; 2],
+    ) -> Result<()> {
         let (for_p, for_q) = (claims.channel.challenge(), claims.channel.challenge());
         claims.owe(p * for_p + (q - E::ONE.into()) * for_q);
         for pieces in self.layout.pieces_in(part).chunk_by(|a, b| a.bits == b.bits) {
@@ -102,94 +106,32 @@ impl Lookups<'_> {
             for piece in pieces {
                 let (fractions, rows) = (&self.fractions[piece.tensor], piece.rows_in(part));
                 let run = eq_run(slow, (piece.place(rows.start) - part.start) >> piece.bits, rows.len());
+                let share: E = run.iter().copied().sum();
+                let ones = if fractions.counts.is_none() { for_p } else { E::ZERO };
+                claims.owe((share * (for_q * (E::ONE - self.constant(fractions)) - ones)).into());
+                if piece.rows == 1 {
+                    claims.spend(fast.len(), if lists.contains_key(&piece.tensor) { 0 } else { 2 * piece.stride })?;
+                    let list =
+                        lists.entry(piece.tensor).or_insert_with(|| [(); 2].map(|()| vec![E::ZERO; piece.stride]));
+                    for (weights, scale) in zip(list, [for_p, for_q]) {
+                        weights[piece.source(0)].copy_from_slice(&kronecker(&[share * scale], &fast));
+                    }
+                    continue;
+                }
                 let (mut by_row, mut by_column) = (vec![E::ZERO; piece.rows], vec![E::ZERO; piece.stride]);
                 by_row[rows].copy_from_slice(&run);
                 by_column[piece.source(0)].copy_from_slice(&fast);
-                let (weight, share) = (Weight::new(E::ONE, [by_row, by_column]), run.into_iter().sum::<E>());
-                claims.owe((share * for_q * (E::ONE - self.constant(fractions))).into());
-                claims.weigh(&fractions.addresses.expr, weight.times(-for_q))?;
-                if let Some(entries) = &fractions.entries {
-                    claims.weigh(&entries.expr, weight.times(-for_q * self.beta))?;
-                }
-                match &fractions.counts {
-                    Some(counts) => claims.weigh(&counts.expr, weight.times(-for_p))?,
-                    None => claims.owe((-share * for_p).into()),
-                }
+                let weight = Weight::new(E::ONE, [by_row, by_column]);
+                self.weigh(claims, fractions, [for_p, for_q].map(|scale| weight.times(scale)))?;
             }
         }
         Ok(())
     }
-}
 
-/// The layers of the tree over these leaves, from the lowest up, and the numerator and the denominator of its root.
-fn grow((mut numerators, mut denominators): (Option<Vector>, Vector)) -> (Vec<Layer>, [E; 2]) {
-    let mut layers = Vec::new();
-    while denominators.variables() > 0 {
-        let layer = Layer { numerators: numerators.map(Vector::split), denominators: denominators.split() };
-        let ([q0, q1], variables) = (&layer.denominators, layer.denominators[0].variables());
-        let pairs = || zip(&q0.packs, &q1.packs);
-        numerators = Some(match &layer.numerators {
-            None => Vector::new(pairs().map(|(&q0, &q1)| q0 + q1), variables),
-            Some([p0, p1]) => {
-                let fractions = zip(&p0.packs, &p1.packs).zip(pairs());
-                Vector::new(fractions.map(|((&p0, &p1), (&q0, &q1))| p0 * q1 + p1 * q0), variables)
-            }
-        });
-        denominators = Vector::new(pairs().map(|(&q0, &q1)| q0 * q1), variables);
-        layers.push(layer);
+    /// Passes weights on the numerators and on the denominators of `fractions` to the tensors in them.
+    fn weigh(&self, claims: &mut Claims, fractions: &Fractions, [on_p, on_q]: [Weight; 2]) -> Result<()> {
+        claims.weigh(&fractions.addresses.expr, on_q.times(E::NEG_ONE))?;
+        fractions.entries.iter().try_for_each(|entries| claims.weigh(&entries.expr, on_q.times(-self.beta)))?;
+        fractions.counts.iter().try_for_each(|counts| claims.weigh(&counts.expr, on_p.times(E::NEG_ONE)))
     }
-    (layers, [numerators.map_or(E::ONE, |root| root.get(0)), denominators.get(0)])
-}
-
-impl Layer {
-    /// The parents' numerator plus λ times their denominator: (p0 + λ·q0)·q1 + p1·q0. Where the numerators are one,
-    /// that is (1 + λ·q0)·(q1 + 1/λ) - 1/λ.
-    fn parents(self, lambda: E) -> Quadratic {
-        let ([mut q0, mut q1], gain) = (self.denominators, Es::from(lambda));
-        let Some([mut p0, p1]) = self.numerators else {
-            let shift = inverse(lambda);
-            q0.packs.iter_mut().for_each(|q0| *q0 = *q0 * gain + Es::ONE);
-            q1.packs.iter_mut().for_each(|q1| *q1 += shift);
-            return Quadratic { factors: vec![q0, q1], offset: -shift };
-        };
-        zip(&mut p0.packs, &q0.packs).for_each(|(p0, &q0)| *p0 += q0 * gain);
-        Quadratic { factors: vec![p0, q1, p1, q0], offset: E::ZERO }
-    }
-}
-
-/// p0, p1, q0 and q1 from the bound factors of [`Layer::parents`].
-fn children(parents: &Quadratic, lambda: E) -> [E; 4] {
-    match parents.factors.iter().map(|factor| factor.get(0)).collect::<Vec<_>>()[..] {
-        [left, q1, p1, q0] => [left - lambda * q0, p1, q0, q1],
-        [left, right] => [E::ONE, E::ONE, (left - E::ONE) * inverse(lambda), right + parents.offset],
-        _ => unreachable!("there are one or two products"),
-    }
-}
-
-/// Sends the sum of a tree's fractions. Gives it, and a point with the leaves' numerator and denominator there.
-fn descend(
-    channel: &mut Channel,
-    depth: usize,
-    leaves: Option<(Option<Vector>, Vector)>,
-) -> Result<(Hidden, Vec<E>, [Hidden; 2])> {
-    let (mut layers, root) = leaves.map(grow).unzip();
-    let (mut p, mut q) = (channel.send(root.map(|[p, _]| p))?, channel.send(root.map(|[_, q]| q))?);
-    let quotient = channel.send(root.map(|[p, q]| p * inverse(q)))?;
-    channel.assert_product(quotient.clone(), q.clone(), p.clone());
-    let mut point = Vec::new();
-    for _ in 0..depth {
-        let lambda = channel.challenge();
-        let mut parents = layers.as_mut().and_then(Vec::pop).map(|layer| layer.parents(lambda));
-        let (below, value) = extension_at(channel, &point, p + q * lambda, parents.as_mut())?;
-        let known = parents.map(|parents| children(&parents, lambda));
-        let mut child = |index: usize| channel.send(known.map(|children| children[index]));
-        let [p0, p1, q0, q1] = [child(0)?, child(1)?, child(2)?, child(3)?];
-        let cross = channel.send(known.map(|[_, p1, q0, _]| p1 * q0))?;
-        channel.assert_product(p1.clone(), q0.clone(), cross.clone());
-        channel.assert_product(p0.clone() + q0.clone() * lambda, q1.clone(), value - cross);
-        let side = channel.challenge();
-        (p, q) = (p0 * (E::ONE - side) + p1 * side, q0 * (E::ONE - side) + q1 * side);
-        point = [vec![side], below].concat();
-    }
-    Ok((quotient, point, [p, q]))
 }

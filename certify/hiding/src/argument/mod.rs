@@ -1,6 +1,7 @@
 //! The proof that a circuit's relations hold.
 
 mod claims;
+mod fractions;
 mod lookups;
 mod protocol;
 mod reduction;

@@ -49,6 +49,12 @@ const SEGMENT_BITS: usize = 3;
 /// Takes the weights on `store` out of the `claims`, by a sumcheck over all its `cells`.
 pub fn reduce(claims: &mut Claims, store: Store, layout: &Layout, grid: Grid, cells: Option<&[i64]>) -> Result<Folded> {
     let (row_bits, weights) = (bits_for(grid.rows), claims.take(store));
+    for piece in layout.pieces.iter().filter(|piece| piece.offset == 0) {
+        let weights = weights.get(&piece.tensor).into_iter().flatten();
+        let held = weights.map(|weight| weight.held_in_two(piece.stride)).sum();
+        claims.spend(held, held)?;
+        claims.release(held);
+    }
     let variables = row_bits + bits_for(grid.width);
     let first = SEGMENT_BITS.min(variables - layout.pieces.first().map_or(0, |longest| longest.bits));
     let segments = cells.map(|cells| Segments::new(layout, &weights, cells, variables - first));

@@ -6,8 +6,8 @@
 
 use std::{cmp::Reverse, ops::Range};
 
-/// A row takes further axes until it has this many values.
-const SHORTEST_ROW: usize = 32;
+/// A row takes further axes as long as it has no more values than this.
+const ROW: usize = 1 << 10;
 
 /// The same `2^bits` values of each row of a tensor.
 #[derive(Clone, Copy)]
@@ -52,7 +52,10 @@ impl Layout {
     pub fn new<'a>(shapes: impl IntoIterator<Item = &'a [usize]>, most_bits: usize) -> Self {
         let mut pieces = Vec::new();
         for (tensor, shape) in shapes.into_iter().enumerate() {
-            let stride = shape.iter().rfold(1, |row, length| if row < SHORTEST_ROW { row * length } else { row });
+            let suffixes = shape.iter().rev().scan(1, |row: &mut usize, length| {
+                (*row == 1 || *row * length <= ROW).then(|| *row *= length).map(|()| *row)
+            });
+            let stride = suffixes.last().unwrap_or(1);
             let (rows, mut offset) = (shape.iter().product::<usize>() / stride, 0);
             while offset < stride {
                 let bits = ((stride - offset).ilog2() as usize).min(most_bits);

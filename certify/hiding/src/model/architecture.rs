@@ -23,6 +23,8 @@ const MAX_EVENTS: usize = 1 << 20;
 /// The most sealed values, and the most of them that are too wide to be looked up whole.
 const MAX_SEALED: usize = 1 << 28;
 const MAX_WIDE_SEALED: usize = 1 << 25;
+/// The most rows or columns of one tensor of parameters.
+const MAX_AXIS: usize = 1 << 24;
 const MAX_SEALED_BITS: u32 = 56;
 /// The bits of a limb. Within these bounds, its table is 2^[`TABLE_SHARE_BITS`] times smaller than the trace.
 const LIMB_BITS: std::ops::RangeInclusive<u32> = 8..=20;
@@ -85,7 +87,11 @@ impl Measures {
 
 fn check_tensors(Description { steps, sealed, public }: &Description) -> Result<()> {
     require!(steps.len() <= Size::LIMIT.nodes, Unprovable, "the graph has more than {} nodes", Size::LIMIT.nodes);
-    let is_shape = |shape: &[usize]| (1..=2).contains(&shape.len()) && (1..=MAX_SEALED).contains(&size(shape));
+    let is_shape = |shape: &[usize]| {
+        (1..=2).contains(&shape.len())
+            && shape.iter().all(|length| (1..=MAX_AXIS).contains(length))
+            && size(shape) <= MAX_SEALED
+    };
     let fits = sealed.len() <= 5 * steps.len()
         && sealed.iter().all(|tensor| is_shape(&tensor.shape) && (1..=MAX_SEALED_BITS).contains(&tensor.bits))
         && public.iter().all(|tensor| is_shape(&tensor.shape) && size(&tensor.shape) == tensor.values.len())

@@ -6,7 +6,8 @@ use phaze_net::{
 };
 
 use super::{
-    lowering::{Lowering, STEP_VALUES, add, size},
+    lowering::{Lowering, STEP_VALUES, size},
+    operators::add,
     trees::walk,
 };
 use crate::{

@@ -4,6 +4,7 @@ mod architecture;
 mod description;
 mod layers;
 mod lowering;
+mod operators;
 mod prover;
 mod public;
 mod tally;

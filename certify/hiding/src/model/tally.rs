@@ -26,7 +26,7 @@ use crate::{
 const REACH: u64 = 1 << 50;
 const MAX_RUN: usize = 64;
 /// A run of several batches has at most this many cells.
-const RUN_CELLS: usize = 1 << 25;
+const RUN_CELLS: usize = 1 << 23;
 
 /// How an event's outputs become its grades: a graph in which everything is public.
 pub struct Tally {

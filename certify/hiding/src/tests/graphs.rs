@@ -140,3 +140,26 @@ fn a_tied_embedding_is_sealed_once_for_any_number_of_tokens() {
     known[2][0] += 1;
     assert!(long.prove_public(&CONTEXT, &events, &known).is_err());
 }
+
+#[test]
+fn a_long_table_and_many_narrow_events_are_proved() {
+    let mut builder = Builder::new(vec![Range::new(-30, 30); 2]).unwrap();
+    let input = builder.push("", Op::Linear { input: Value::INPUT, weights: vec![999, -5], biases: vec![1] }).unwrap();
+    let (first, entries) = (-40_000, 100_003);
+    let values = (0..entries as i32).map(|address| address % 77).collect();
+    builder.push("", Op::Table { input, first, entries, fields: 1, values }).unwrap();
+    let graph = builder.finish().unwrap();
+    check(&graph, &random::events(&mut random::seeded(5), graph.inputs(), 70_001));
+}
+
+/// Stored certificates hold such digests, so every version must find the same one, on every processor.
+#[test]
+fn a_model_keeps_its_digest() {
+    let mut builder = Builder::new(vec![Range::new(0, 9); 70]).unwrap();
+    let weights = (0..70 * 601).map(|index: i32| (index * 31 % 251 - 125) as i16).collect();
+    builder.push("", Op::Linear { input: Value::INPUT, weights, biases: (0..601).collect() }).unwrap();
+    assert_eq!(
+        prover(&builder.finish().unwrap()).public().digest().to_string(),
+        "21f86b05aab41d9bf454b07a9df7535cc1cfee043fb5cfc3151fb44bdae78609"
+    );
+}
