@@ -31,8 +31,8 @@ const LIMB_BITS: std::ops::RangeInclusive<u32> = 8..=20;
 const TABLE_SHARE_BITS: u32 = 4;
 /// Cells are counted for limbs of this width.
 const USUAL_LIMB_BITS: u32 = 16;
-/// A default batch has four cells for each sealed value, within these bounds.
-const BATCH_CELLS: std::ops::RangeInclusive<usize> = 1 << 24..=1 << 25;
+/// The most cells and events in a default batch.
+const BATCH_CELLS: usize = 1 << 25;
 const MAX_DEFAULT_BATCH: usize = 1 << 14;
 /// What an output adds to the proof of its votes.
 const CELLS_FOR_OUTPUT: usize = 16;
@@ -198,8 +198,7 @@ impl Architecture {
 
     /// The events in a batch, unless the user chooses. It is a power of two.
     pub fn batch_size(&self) -> usize {
-        let cells = (4 * self.sealed_values()).clamp(*BATCH_CELLS.start(), *BATCH_CELLS.end());
-        let events = cells / (self.cells() + CELLS_FOR_OUTPUT * self.outputs());
+        let events = BATCH_CELLS / (self.cells() + CELLS_FOR_OUTPUT * self.outputs());
         1 << events.clamp(1, self.max_batch().min(MAX_DEFAULT_BATCH)).ilog2()
     }
 

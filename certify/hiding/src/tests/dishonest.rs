@@ -96,6 +96,18 @@ fn a_wrong_quotient_or_root_fails() {
 }
 
 #[test]
+fn a_wrong_cut_of_a_wide_operand_fails() {
+    // The declared widths let the last layer reach 2^45, so its square is proved in parts.
+    let layer =
+        |input, weights: &[i16]| Op::Linear { input, weights: weights.to_vec(), biases: vec![0; weights.len() / 3] };
+    let (first, second) = (layer(Value(1), &[1, 0, 0, 0, 0, 0, 0, 0, 30000]), layer(Value(2), &[1, 30000, 0]));
+    let (square, changes) =
+        (graph([first, second, Op::Binary(Binary::Multiply, Value(3), Value(3))]), vec![set("high part", &[2])]);
+    assert!(!attempt(&square, [9, 9, 9], &vec![], "").unwrap());
+    assert!(attempt(&square, [9, 9, 9], &changes, "").is_err());
+}
+
+#[test]
 fn a_wrong_reduction_fails() {
     let [max, arg_max] = [Reduction::Max, Reduction::ArgMax].map(|kind| graph([Op::Reduce(kind, Value(1), 0)]));
     only("gap", &max, [3, 5, 1], vec![set("winner", &[0])]);
