@@ -17,14 +17,26 @@ from inputs import WORK
 from measure import phaze
 from physics import TOP_BIT
 from tails import LABELLED, TAGGER, TOP, checked, jets, rare_teacher, rate_bits, top_efficiency
-from targets import Targets, share
-from teachers import outputs
+from targets import Targets, Z, run_rows
+from teachers import Flags, outputs
 
 # The jets' last feature is their multiplicity.
 MULTIPLICITY = 15
 LEVELS = (16, 48, 80, 112, 144, 176)
 SHARES = (1e-2, 3e-3, 1e-3, 3e-4)
-UPDATES, UPDATE_EVENTS = 20, 10_000
+BUILD_EVENTS, UPDATES, UPDATE_EVENTS = 200_000, 20, 10_000
+
+
+def judge_rate(targets: Targets, name: str, passes: Flags, asked: float, setting: float) -> None:
+    """The 95% interval allows for the test events, and for the `setting` background events that set the rate."""
+    times, error = passes.mean() / asked, Z * np.sqrt((1 - asked) / asked * (1 / setting + 1 / len(passes)))
+    measured = f"{times:.2f} times, from {passes.sum():,} events"
+    targets.judge(f"{name}: rate over that asked for", measured, f"1 within {error:.2f}", abs(times - 1) <= error)
+
+
+def light_jets() -> float:
+    """The gluons and quarks that a build does not hold out."""
+    return 0.8 * float((jets("build")[1] < TOP).sum())
 
 
 def scores(targets: Targets) -> None:
@@ -34,10 +46,12 @@ def scores(targets: Targets) -> None:
         np.save(Path(scratch, "events.npy"), events)
         phaze("run", trigger, "--events", Path(scratch, "events.npy"), "--out", Path(scratch, "run.csv"))
         decision, score = np.loadtxt(Path(scratch, "run.csv"), np.int64, delimiter=",", skiprows=1, usecols=(2, 3)).T
-    targets.rate(name, decision[labels < TOP] == 1, 1e-3)
+    judge_rate(targets, name, decision[labels < TOP] == 1, 1e-3, light_jets())
     targets.at_least(f"{name}: over the teacher's", top_efficiency(decision == 1), 0.85)
     for level in LEVELS:
-        targets.rate(f"A score of {level} or more", score[labels < TOP] >= level, 2 ** (-level / 16))
+        judge_rate(
+            targets, f"A score of {level} or more", score[labels < TOP] >= level, 2 ** (-level / 16), light_jets()
+        )
 
 
 def bins(targets: Targets) -> None:
@@ -53,7 +67,9 @@ def bins(targets: Targets) -> None:
         passes, full = decide(trigger, events)[1] == 1, 0
         for index, passing in enumerate(wanted):
             light = (place == index) & (labels < TOP)
-            targets.rate(f"{title}, bin {index} at {passing:g}", passes[light], passing)
+            judge_rate(
+                targets, f"{title}, bin {index} at {passing:g}", passes[light], passing, light_jets() / len(wanted)
+            )
             full += (
                 teacher[(place == index) & (labels == TOP)] > np.sort(teacher[light])[-passes[light].sum() - 1]
             ).sum()
@@ -61,10 +77,10 @@ def bins(targets: Targets) -> None:
 
 
 def updates(targets: Targets) -> None:
-    """A million fresh events measure each rate far more closely than the 200,000 that set it could."""
-    built = build(rate_bits(*SHARES), model=rare_teacher(), events=rare.events(200_000, 0))
+    """A million fresh events measure each rate. The signal lies so near the cuts that its efficiency follows them."""
+    built = build(rate_bits(*SHARES), model=rare_teacher(), events=rare.events(BUILD_EVENTS, 0))
     trigger, fresh = checked(targets, "Four rates", built), rare.events(1_000_000, 1)
-    signal = rare.events(20_000, 2, signal_share=1)
+    signal, setting = fresh[:50_000] + rare.SHIFT / 2, BUILD_EVENTS - built.run.json["heldout"]["events"]
     before = [decide(trigger, events)[1] for events in (fresh, signal)]
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         for index in range(UPDATES):
@@ -73,12 +89,9 @@ def updates(targets: Targets) -> None:
             trigger = Path(scratch, str(index))
         after = [decide(trigger, events)[1] for events in (fresh, signal)]
     for bit, passing in enumerate(SHARES):
-        low, high = built.run.json["bits"][bit]["trigger"]["pass_fraction"]["interval"]
-        (old, kept), (new, left) = ([share(each >> bit & 1 == 1).value for each in both] for both in (before, after))
-        measured = f"{old / passing:.2f} and {new / passing:.2f} times"
-        must = f"The report's {low / passing:.2f} to {high / passing:.2f}"
-        within = all(low <= rate <= high for rate in (old, new))
-        targets.judge(f"At {passing:g}: rate before and after {UPDATES} updates", measured, must, within)
+        for when, (decisions, _) in [("before", before), (f"after {UPDATES} updates", after)]:
+            judge_rate(targets, f"At {passing:g}, {when}", decisions >> bit & 1 == 1, passing, setting)
+        kept, left = ((decisions >> bit & 1).mean() for _, decisions in (before, after))
         name = f"At {passing:g}: efficiency after them, over that before"
         targets.judge(name, f"{left / kept:.1%}", "Within a tenth", abs(left / kept - 1) <= 0.1)
 
@@ -87,13 +100,7 @@ ROWS: dict[str, Callable[[Targets], None]] = {"scores": scores, "bins": bins, "u
 
 
 def measure(rows: list[str]) -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
-    targets = Targets()
-    targets.start("Scores, bins and updates, simulated on test events")
-    for name in rows:
-        ROWS[name](targets)
-    if targets.missed:
-        sys.exit("\nMissed:\n" + "\n".join(targets.missed))
+    run_rows("Scores, bins and updates, simulated on test events", ROWS, rows)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from inputs import DATA, JETS, WORK
 from measure import phaze
 from open_flow import Part
 from physics import TOP_BIT
-from targets import Estimate, Targets, resampled, share
+from targets import Estimate, Targets, resampled, run_rows, share
 from teachers import Events, cut, outputs, overlap
 
 TAGGER, AUTOENCODER, TRANSFORMER = JETS / "tagger.onnx", JETS / "autoencoder.onnx", DATA / "particles/transformer.onnx"
@@ -231,15 +231,7 @@ ROWS: dict[str, Callable[[Targets], None]] = {
 
 
 def measure(rows: list[str]) -> None:
-    if unknown := [name for name in rows if name not in ROWS]:
-        sys.exit(f"there is no row called {unknown[0]}; expected some of: {' '.join(ROWS)}")
-    WORK.mkdir(parents=True, exist_ok=True)
-    targets = Targets()
-    targets.start("Real trigger tasks, simulated on test events")
-    for name in rows:
-        ROWS[name](targets)
-    if targets.missed:
-        sys.exit("\nMissed:\n" + "\n".join(targets.missed))
+    run_rows("Real trigger tasks, simulated on test events", ROWS, rows)
 
 
 if __name__ == "__main__":

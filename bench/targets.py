@@ -1,11 +1,13 @@
 """Figures with 95% intervals, and a table that sets each beside what it must be."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from inputs import WORK
 from measure import row, table
 
 Z, RESAMPLES = 1.959964, 200
@@ -67,3 +69,16 @@ class Targets:
         times = Estimate(seen.value / asked, seen.low / asked, seen.high / asked)
         measured = f"{times:.3f} times, from {passes.sum():,} events"
         self.judge(f"{name}: rate over that asked for", measured, "1 within the interval", times.low <= 1 <= times.high)
+
+
+def run_rows(title: str, known: dict[str, Callable[[Targets], None]], rows: list[str]) -> None:
+    """Measures some of the `known` rows, and exits with 1 if a figure misses what it must be."""
+    if unknown := [name for name in rows if name not in known]:
+        sys.exit(f"there is no row called {unknown[0]}; expected some of: {' '.join(known)}")
+    WORK.mkdir(parents=True, exist_ok=True)
+    targets = Targets()
+    targets.start(title)
+    for name in rows:
+        known[name](targets)
+    if targets.missed:
+        sys.exit("\nMissed:\n" + "\n".join(targets.missed))

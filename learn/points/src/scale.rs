@@ -45,3 +45,20 @@ pub(crate) fn levels(shares: &Spectrum, cuts: &[f64]) -> Vec<f64> {
     levels.extend((1..=left).map(|step| last + (1.0 - last).max(0.0) * step as f64 / (left + 1) as f64));
     levels
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{LEVELS, Spectrum, levels};
+
+    #[test]
+    fn a_level_never_falls_inside_an_entry() {
+        // Three entries hold 76%, 20% and 4% of the events. Each event meets a slightly other share, without its own vote.
+        let entries = [(0.2, 760), (0.5, 200), (0.8, 40)];
+        let met =
+            |(share, events): (f64, i32)| (0..events).map(move |at| (share + 1e-5 * f64::from(at - events / 2), 1.0));
+        let levels = levels(&Spectrum::new(entries.into_iter().flat_map(met).collect()), &[0.9, 0.65, 0.35, 0.1]);
+        let score = |share: f64| levels.partition_point(|&level| level <= share) - 1;
+        // 16 log2(1 / 0.24) is 32.9, and 16 log2(1 / 0.04) is 74.3.
+        assert_eq!([0.2, 0.5, 0.8, 1.0].map(score), [0, 32, 74, LEVELS - 1]);
+    }
+}
