@@ -18,11 +18,11 @@ from measure import phaze, row, table
 from physics import faults
 
 # In the standard-scaled features: every gain rises, every other pedestal moves, and the resolution worsens.
-GAIN, PEDESTAL, NOISE = 1.03, 0.02, 0.01
+GAIN, PEDESTAL, NOISE = 1.045, 0.03, 0.015
 # Each jet is smeared this many times, for the fresh sample and for each pass.
 COPIES = 5
 ROUND_EVENTS = 200_000
-MOST_PASSES = 16
+MOST_PASSES = 8
 # The drift is known to be real, so the loop may go on through a larger jump than by default.
 JUMP = 50
 # One input is stuck at its greatest value in this share of so many events.
