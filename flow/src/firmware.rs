@@ -35,7 +35,8 @@ pub(crate) const GENERATOR: u32 = 1;
 /// The clocks that a design may fall back to.
 const SLOWER_MHZ: [f64; 2] = [120.0, 80.0];
 
-/// More look-ups than this are spread over so much of an ECP5 that their wires take much of a short cycle.
+/// More look-ups than these are spread over so much of an ECP5 that their wires take much of a short cycle.
+const SOME_TABLES: usize = 56;
 const NEAR_TABLES: usize = 100;
 
 /// A buffer of wider events would take most of a device's block RAM, or most of what so many tables leave.
@@ -55,16 +56,18 @@ impl Firmware {
     ///
     /// Unless a clock is asked for, it gets the engine's usual one or, if it does not fit that, the next slower
     /// multiple of the LHC's. Wide ReLU neurons lose time to registers, and get the slowest if they finish sooner so.
-    /// So does a design that is spread over the whole device.
+    /// A design with many tables starts one or two clocks lower.
     pub fn generate(contents: &Contents) -> Result<(Self, Pipeline)> {
         let Contents { config, features, early_exit, layout, .. } = contents;
         let at =
             |clock_mhz| Self::compile(&Config { clock_mhz, ..config.clone() }, features, early_exit, *layout, false);
         let is_slower = |mhz: &f64| config.clock_mhz.is_none() && lhc_clock_mhz(*mhz) < config.options().clock_mhz;
         let (tables, mut slower) = (look_ups(early_exit), SLOWER_MHZ.into_iter().filter(is_slower));
-        let is_spread = tables > NEAR_TABLES && config.family == Family::Ecp5 && config.max_latency.is_none();
-        let slowest = if is_spread { slower.by_ref().last() } else { None };
-        let mut best = at(config.clock_mhz.or(slowest));
+        let is_spread = |most: usize| tables > most && config.family == Family::Ecp5 && config.max_latency.is_none();
+        let first = (0..[SOME_TABLES, NEAR_TABLES].into_iter().filter(|&most| is_spread(most)).count())
+            .map_while(|_| slower.next())
+            .last();
+        let mut best = at(config.clock_mhz.or(first));
         while let Some(Error::ClockTooFast { .. } | Error::SlotTooShort { .. }) =
             best.as_ref().err().and_then(|error| error.downcast_ref())
             && let Some(mhz) = slower.next()

@@ -58,7 +58,7 @@ impl Dataset {
             step: outputs.step,
             meaning: outputs.meaning,
             classes: &self.classes,
-            bits: &points.iter().map(|point| point.bit.clone()).collect::<Vec<_>>(),
+            bits: &points.iter().flat_map(WorkingPoint::cuts).collect::<Vec<_>>(),
             voters: self.sample.counted(),
             config,
         })?)

@@ -84,6 +84,13 @@ impl WorkingPoint {
         fitted().map_err(|error: Error| Error::Bit { name: wanted.name.clone(), problem: error.to_string() })
     }
 
+    /// The bit at each different threshold that it has, in any bin.
+    pub fn cuts(&self) -> impl Iterator<Item = TriggerBit> {
+        let thresholds = self.parts.iter().map(|part| part.threshold).filter(|threshold| threshold.abs() < f64::MAX);
+        let thresholds = thresholds.chain([self.bit.threshold]).sorted_by(f64::total_cmp).dedup();
+        thresholds.map(|threshold| TriggerBit { threshold, bins: None, ..self.bit.clone() })
+    }
+
     /// Gives the bit what follows from its parts, whose background has these `spectra` and this `total` weight.
     fn settle(&mut self, spectra: Vec<Spectrum>, total: f64) {
         let passing =

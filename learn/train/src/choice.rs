@@ -4,7 +4,7 @@
 //! both are trained, and the tables are taken if they do no worse on training events that neither has seen. A student
 //! that pools over objects is slower still, so it is taken unasked only if it does better than those.
 
-use phaze_map::{Fingerprinter, Grading, Rule, Scheme, TriggerBit, Votes};
+use phaze_map::{Fingerprinter, Grading, MAX_DECISION_BITS, MAX_DIRECT_BITS, Rule, Scheme, TriggerBit, Votes};
 use phaze_net::{EarlyExit, Role};
 use phaze_points::default_rule;
 
@@ -22,6 +22,10 @@ use crate::{
 const CODE_SHARE: f64 = 0.4;
 /// The most training events that are set aside to compare the two students.
 const JUDGES: usize = 12_000;
+/// Tables that get more than this share of those wrong are tried at twice their size, which is taken if it leaves less
+/// than this share of their faults.
+const HARD: f64 = 0.05;
+const WORTHWHILE: f64 = 0.96;
 
 impl Job<'_> {
     /// Trains the early exit. `progress` is told the share of the work that is done. The result does
@@ -35,26 +39,37 @@ impl Job<'_> {
         if self.events.len() < MIN_EVENTS {
             return Err(Error::TooFewEvents(self.events.len()));
         }
-        let (flat, front) = (Recipe::new(self, None)?, Front::new(self.features, self.trunk)?);
-        let settings = &self.config.early_exit;
+        let (settings, front) = (&self.config.early_exit, Front::new(self.features, self.trunk)?);
         let is_asked = settings.collections.is_some() || settings.object_tables.is_some();
-        let Some(pooling) = Pooling::new(self)?.filter(|_| is_asked || may_pool(self)) else {
-            return self.follow(&flat, &front, limits, &Meter::new(flat.steps(limits.len()), progress));
+        let pooling = Pooling::new(self)?.filter(|pooling| is_asked || may_pool(self, pooling));
+        let pooled = pooling.as_ref().map(|pooling| Recipe::new(self, Some(pooling)).map(|recipe| (pooling, recipe)));
+        let flat = (pooled.is_none() || !is_asked).then(|| Recipe::new(self, None));
+        // The two kinds have different numbers of layers, so a setting such as `guard` may suit only one.
+        let (pooled, flat) = match (pooled, flat) {
+            (Some(Ok(pooled)), Some(Err(_))) => (Some(pooled), None),
+            (Some(Err(_)), Some(Ok(flat))) => (None, Some(flat)),
+            (pooled, flat) => (pooled.transpose()?, flat.transpose()?),
         };
-        let recipe = Recipe::new(self, Some(&pooling))?;
-        let steps = pooling.steps + recipe.steps(limits.len()) + if is_asked { 0 } else { flat.steps(limits.len()) };
-        let meter = Meter::new(steps, progress);
-        let pooled = |job: &Job| job.follow(&recipe, &pooling.train(job, &meter)?, limits, &meter);
-        if is_asked {
-            return pooled(self);
-        }
+        let steps = pooled.iter().map(|(pooling, recipe)| pooling.steps + recipe.steps(limits.len()));
+        let meter = Meter::new(steps.chain(flat.iter().map(|flat| flat.steps(limits.len()))).sum(), progress);
+        let with_pooling = |job: &Job, (pooling, recipe): &(&Pooling, Recipe)| {
+            job.follow(recipe, &pooling.train(job, &meter)?, limits, &meter)
+        };
+        let without = |job: &Job, recipe: &Recipe| job.follow(recipe, &front, limits, &meter);
+        let (pooled, flat) = match (&pooled, &flat) {
+            (Some(pooled), Some(flat)) => (pooled, flat),
+            (Some(pooled), None) => return with_pooling(self, pooled),
+            (None, flat) => return without(self, flat.as_ref().expect("there is one recipe or the other")),
+        };
         // The order of the objects may mean something, or the rows may be those of an image.
-        let (pooled, flat) = self
-            .with_first(self.known(), |job| rayon::join(|| pooled(job), || job.follow(&flat, &front, limits, &meter)));
-        let better = |(pooled, flat): (EarlyExit, EarlyExit)| {
-            Ok(if self.judge(&flat)?.matches(&self.judge(&pooled)?) { flat } else { pooled })
-        };
-        pooled?.into_iter().zip(flat?).map(better).collect()
+        let (own, rivals) =
+            self.with_first(self.known(), |job| rayon::join(|| with_pooling(job, pooled), || without(job, flat)));
+        let (own, mut wins) = (own?, Vec::new());
+        for (own, rival) in own.iter().zip(rivals?) {
+            wins.push(!self.judge(&rival)?.matches(&self.judge(own)?));
+        }
+        let others = if wins.contains(&false) { without(self, flat)? } else { Vec::new() };
+        Ok((0..limits.len()).map(|index| if wins[index] { &own } else { &others }[index].clone()).collect())
     }
 
     /// Trains the students of a `recipe` on the outputs of `front`.
@@ -96,26 +111,35 @@ impl Job<'_> {
 
     fn contest(
         &self,
-        tables: &TableRecipe,
+        recipe: &TableRecipe,
         relu: &ReluRecipe,
         front: &Front,
         limits: &[Option<u32>],
         meter: &Meter,
     ) -> Result<Vec<EarlyExit>, Error> {
         let known = self.known();
-        let (tables, unguarded) = (Tables::new(self, tables, front)?, relu.as_rival());
+        let (tables, unguarded) = (Tables::new(self, recipe, front)?, relu.as_rival());
         let (classifiers, rivals) = self.with_first(known, |job| {
             let classifiers =
                 || limits.iter().map(|&limit| tables.classifier(job, limit, meter)).collect::<Result<Vec<_>, _>>();
             rayon::join(classifiers, || relu::train(job, &unguarded, front, limits, meter))
         });
-        let (classifiers, mut wins) = (classifiers?, Vec::new());
+        let (classifiers, mut wins, mut wrong) = (classifiers?, Vec::new(), 0);
         for ((classifier, rival), &limit) in classifiers.iter().zip(rivals?).zip(limits) {
             let (own, rival) = (self.judge(&tables.early_exit(classifier, None, limit)?)?, self.judge(&rival)?);
             let allowed = CODE_SHARE * self.config.miss_rate * (self.events.len() - known) as f64;
             wins.push(own.matches(&rival) && own.misses <= rival.misses.max(allowed.ceil() as usize) + 1);
+            wrong = own.wrong;
         }
         let guard = if wins.contains(&true) { tables.guard(self, meter)? } else { None };
+        let is_hard = wins == [true] && limits == [None] && wrong as f64 > HARD * (self.events.len() - known) as f64;
+        if let Some(larger) = recipe.larger(self).filter(|_| is_hard) {
+            let (tables, limit) = (Tables::new(self, &larger, front)?, Some(MAX_DIRECT_BITS as u32));
+            let classifier = self.with_first(known, |job| tables.classifier(job, limit, meter))?;
+            if (self.judge(&tables.early_exit(&classifier, None, limit)?)?.wrong as f64) < WORTHWHILE * wrong as f64 {
+                return Ok(vec![tables.early_exit(&classifier, guard.as_ref(), limit)?]);
+            }
+        }
         let relus = if wins.contains(&false) { relu::train(self, relu, front, limits, meter)? } else { Vec::new() };
         let winner = |index: usize| match wins[index] {
             true => Ok(tables.early_exit(&classifiers[index], guard.as_ref(), limits[index])?),
@@ -124,19 +148,20 @@ impl Job<'_> {
         (0..limits.len()).map(winner).collect()
     }
 
-    /// The rule that two early exits are compared under. A score has no cut of its own, so its top 1% stands in.
+    /// The rule that two early exits are compared under. The judges are too few for a tighter cut than the top 1%, so
+    /// that stands in for one, and for the cut that a score lacks.
     fn rule(&self) -> Rule {
-        if !self.bits.is_empty() {
+        let loosened = |bit: &TriggerBit| {
+            let mut scores: Vec<f64> = self.rows().map(|outputs| bit.score(outputs, self.step)).collect();
+            let top = *scores.select_nth_unstable_by(self.events.len() * 99 / 100, f64::total_cmp).1;
             // The vote shares are not fitted yet, so a plain majority decides.
-            return Rule::Bits(
-                self.bits.iter().map(|bit| TriggerBit { share: 0.5, grading: Grading::Step, ..bit.clone() }).collect(),
-            );
+            TriggerBit { threshold: bit.threshold.min(top), share: 0.5, grading: Grading::Step, ..bit.clone() }
+        };
+        if !self.bits.is_empty() {
+            return Rule::Bits(self.bits.iter().take(MAX_DECISION_BITS).map(loosened).collect());
         }
-        default_rule(self.meaning, self.width(), self.classes).unwrap_or_else(|| {
-            let mut scores = self.outputs.to_vec();
-            let cut = *scores.select_nth_unstable(self.outputs.len() * 99 / 100).1;
-            Rule::Bits(vec![TriggerBit { threshold: cut as f64 * self.step, ..TriggerBit::of_output("top", 0) }])
-        })
+        let top = || Rule::Bits(vec![loosened(&TriggerBit { threshold: f64::MAX, ..TriggerBit::of_output("top", 0) })]);
+        default_rule(self.meaning, self.width(), self.classes).unwrap_or_else(top)
     }
 
     /// How the map that the known events fill answers the others.
@@ -152,7 +177,7 @@ impl Job<'_> {
         for (code, decision) in events {
             let answer = entries.get(&fingerprinter.fingerprint(code));
             faults.misses += usize::from(answer.is_none());
-            faults.wrong += usize::from(answer != Some(&decision));
+            faults.wrong += usize::from(answer.copied().unwrap_or_default() != decision);
         }
         Ok(faults)
     }
@@ -160,7 +185,7 @@ impl Job<'_> {
 
 #[derive(Default)]
 struct Faults {
-    /// The events that do not get the full model's decision, misses included.
+    /// The events that do not get the full model's decision, if a miss sets no bit.
     wrong: usize,
     misses: usize,
 }

@@ -14,6 +14,7 @@ const IMAGE_INPUTS: usize = 256;
 const MOST_INPUTS: usize = 4096;
 /// Fewer training events than this can neither fill the tables' map nor show whether it is as good.
 const FEWEST_FOR_TABLES: usize = 6000;
+const FEWEST_FOR_LARGER: usize = 50_000;
 /// The most steps of a ReLU classifier that is trained only to be compared with tables.
 const RIVAL_STEPS: usize = 60_000;
 /// ReLU neurons fit no slot of fewer nanoseconds.
@@ -143,10 +144,13 @@ fn is_shorter(job: &Job, nanoseconds: f64) -> bool {
 }
 
 /// Whether pooling is worth a try, though no setting asks for it.
-pub(crate) fn may_pool(job: &Job) -> bool {
+pub(crate) fn may_pool(job: &Job, pooling: &Pooling) -> bool {
     let settings = &job.config.early_exit;
-    let is_chosen = asks_for_relus(settings) || asks_for_tables(settings) || job.config.fingerprint != Engine::Rabin;
-    !is_chosen && job.events.len() >= FEWEST_FOR_TABLES && !is_shorter(job, POOLED_SLOT)
+    let is_chosen = asks_for_relus(settings) || job.config.fingerprint != Engine::Rabin;
+    !is_chosen
+        && pooling.fits(job.config.family)
+        && job.events.len() >= FEWEST_FOR_TABLES
+        && !is_shorter(job, POOLED_SLOT)
 }
 
 impl Recipe {
@@ -162,7 +166,7 @@ impl Recipe {
         let layers = if asks_for_tables(settings) { 1 } else { relu.hidden.len() };
         require(settings.guard.as_ref().is_none_or(|guard| [0, layers].contains(&guard.len())), GUARD_WIDTHS)?;
         require(relu.adder_depth.len() == relu.hidden.len() + 1, DEPTHS)?;
-        Ok(if asks_for_tables(settings) {
+        let recipe = if asks_for_tables(settings) {
             Self::Tables(tables)
         } else if asks_for_relus(settings) || options.engine != Engine::Rabin || inputs > WIDE_INPUTS {
             Self::Relu(relu)
@@ -174,7 +178,10 @@ impl Recipe {
             Self::Tables(tables)
         } else {
             Self::Better(tables, relu)
-        })
+        };
+        let is_idle = settings.saturate.is_some() && matches!(recipe, Self::Relu(_));
+        require(!is_idle, "`saturate` has no effect on ReLU neurons; leave it out, or set `tables`")?;
+        Ok(recipe)
     }
 
     /// About how many steps it takes to train early exits for so many sizes of the code.
@@ -274,6 +281,12 @@ impl TableRecipe {
                 .map_or(u32::MAX, |slots| slots.next_power_of_two().ilog2())
                 .min(MAX_DIRECT_BITS as u32),
         }
+    }
+
+    /// Twice as many tables, if the job has the events to train them and no slot that they would miss.
+    pub fn larger(&self, job: &Job) -> Option<Self> {
+        let is_free = job.config.max_latency.is_none() && job.config.clock_mhz.is_none();
+        (is_free && job.events.len() >= FEWEST_FOR_LARGER).then(|| Self { tables: 2 * self.tables, ..self.clone() })
     }
 
     /// How many tables leave out one of so many `axes`, in turn, so that no sum has too many addends. None do if that

@@ -16,11 +16,11 @@ const SURE_MARGIN: f32 = 3.0;
 /// A model whose median decision has a narrower margin than this is sharpened to it.
 const UNSURE_MARGIN: f32 = 0.25;
 /// A score's events are drawn in proportion to this power of how rare they are. At one, each decade would get as many.
-/// The second holds once there are copies, of which most lie in the tail already.
+/// The second holds once there are as many copies as events, since most lie in the tail already.
 const TAIL_DRAWS: [f32; 2] = [0.7, 0.2];
-/// A class that wins in a smaller share of the events than this is rare, among at most so many.
+/// A class that wins in a smaller share of the events than this is rare, if that is also below this part of an even share.
 const RARE: f64 = 0.02;
-const MOST_SOUGHT: usize = 12;
+const RARE_OF_EVEN: f64 = 0.25;
 /// The distance from a cut of an event that has the cut's own rank.
 const GAP: f32 = 0.4;
 /// The lowest rank of a score that is told from those below it.
@@ -132,10 +132,9 @@ impl Teacher {
             let leads = |class: usize| logits.outer_iter().map(|row| kind.lead(row, class).into()).collect_vec();
             let is_rare = |leads: &Vec<f64>| {
                 let winners = leads[..real].iter().filter(|&&lead| lead >= 0.0).count();
-                (1..(RARE * real as f64) as usize).contains(&winners)
+                (1..(RARE.min(RARE_OF_EVEN / width as f64) * real as f64) as usize).contains(&winners)
             };
-            // With many classes, each is rare and none is sought.
-            let sought = (0..logits.ncols()).take_while(|_| width <= MOST_SOUGHT).map(leads).filter(is_rare);
+            let sought = (0..logits.ncols()).map(leads).filter(is_rare);
             cuts.extend(sought.map(|leads| Cut::new(&leads, real)));
         }
         let temperature = (close / softening).clamp(0.1, 1.0);
@@ -185,7 +184,8 @@ impl Teacher {
     /// score, in its tail.
     pub fn pool(&self, weight: impl Fn(f32) -> f32) -> Pool {
         let events = self.logits.nrows();
-        let power = TAIL_DRAWS[usize::from(events > self.real)];
+        let power =
+            TAIL_DRAWS[0] + (TAIL_DRAWS[1] - TAIL_DRAWS[0]) * ((events - self.real) as f32 / self.real as f32).min(1.0);
         let own = |row: ArrayView1<f32>| match self.kind {
             Kind::Rank => (1.0 + row[0].exp()).min(self.real as f32 / 50.0).max(1.0).powf(power),
             kind => weight(kind.margin(row) / self.temperature),

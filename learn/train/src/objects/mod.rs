@@ -9,6 +9,7 @@ mod ruler;
 use itertools::Itertools;
 use ndarray::{Array2, s};
 use phaze_net::{graph::Value, random::seeded};
+use phaze_settings::Family;
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
@@ -44,6 +45,8 @@ pub(crate) struct Pooling {
     others: Vec<usize>,
     /// The ridges of an object.
     ridges: usize,
+    /// The tables that all objects read.
+    look_ups: usize,
     pub steps: usize,
 }
 
@@ -93,13 +96,15 @@ impl Pooling {
         let is_pooled = |input: &usize| collections.iter().any(|collection| collection.inputs.contains(input));
         let others = (0..job.features.len()).filter(|input| !is_pooled(input)).collect_vec();
         let spare = LOOK_UPS.saturating_sub(job.features.len() - others.len());
-        let steps = settings.steps.unwrap_or(job.events.len().max(4000)).min(MOST_STEPS);
-        Ok(Some(Self {
-            ridges: settings.object_tables.unwrap_or((spare / objects).clamp(2, 4)),
-            collections,
-            others,
-            steps,
-        }))
+        let ridges = settings.object_tables.unwrap_or((spare / objects).clamp(2, 4));
+        let look_ups = job.features.len() - others.len() + objects * ridges;
+        let steps = job.events.len().max(4000).min(MOST_STEPS * LOOK_UPS / look_ups.max(LOOK_UPS));
+        Ok(Some(Self { collections, others, ridges, look_ups, steps: settings.steps.unwrap_or(steps) }))
+    }
+
+    /// Whether a device of this `family` has the block RAM for it.
+    pub fn fits(&self, family: Family) -> bool {
+        self.look_ups <= LOOK_UPS * if family == Family::Ecp5 { 1 } else { 8 }
     }
 
     /// The number of values that the students read.

@@ -25,12 +25,21 @@ pub(super) struct Ruler {
     knee: f64,
 }
 
+/// The `sorted` values without one at either end that is far from all others, as -999 for an absent object is.
+fn without_padding(sorted: &[f64]) -> &[f64] {
+    let (first, last) = (sorted[0], sorted[sorted.len() - 1]);
+    let ends = [&sorted[sorted.partition_point(|&x| x <= first)..], &sorted[..sorted.partition_point(|&x| x < last)]];
+    let spans = |rest: &&[f64]| matches!(rest, [low, .., high] if high > low && last - first > 4.0 * (high - low));
+    ends.into_iter().find(spans).unwrap_or(sorted)
+}
+
 impl Ruler {
     /// The one that suits these `inputs` of the job's events.
     pub fn new(job: &Job, inputs: impl Iterator<Item = usize> + Clone) -> Self {
         let format = |input: usize| job.features[input].format;
         let of_event = |event: &[i32]| inputs.clone().map(|input| format(input).value(event[input])).collect_vec();
         let values = job.events.rows().take(SAMPLE).flat_map(of_event).sorted_unstable_by(f64::total_cmp).collect_vec();
+        let values = without_padding(&values);
         let (least, most) = (values[values.len() / OUTLIERS], values[values.len() - 1 - values.len() / OUTLIERS]);
         // An origin costs an adder, so only values that lie far from zero get one.
         let origin = if least.abs().min(most.abs()) > most - least { least } else { 0.0 };
@@ -64,5 +73,19 @@ impl Ruler {
         let [lo, hi, own] = [self.addresses.lo, self.addresses.hi, self.addresses.clamp_value(address)]
             .map(|address| (address as f64 / self.knee).asinh() as f32);
         REACH * (2.0 * (own - lo) / (hi - lo) - 1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_padding;
+
+    #[test]
+    fn only_a_value_far_from_all_others_is_padding() {
+        assert_eq!(without_padding(&[-999.0, -999.0, -2.0, 0.0, 2.5]), [-2.0, 0.0, 2.5]);
+        assert_eq!(without_padding(&[-2.0, 2.5, 9999.0]), [-2.0, 2.5]);
+        for plain in [&[0.0, 0.0, 20.0, 300.0][..], &[0.0, 1.0, 1.0], &[3.0]] {
+            assert_eq!(without_padding(plain), plain);
+        }
     }
 }

@@ -62,7 +62,7 @@ fn holding(ridge: &Ridge, mut values: Vec<f32>, coarsest: f64) -> Sum {
 
 impl Bank {
     /// The tables of `student`. Unless the `overflow` is given, they saturate only if they could not otherwise hold all
-    /// `events` with steps of at most `coarsest`.
+    /// `events` with steps of about `coarsest`.
     pub fn new(
         student: &mut Student,
         front: &Front,
@@ -77,7 +77,8 @@ impl Bank {
         let values = front.builder.clone().finish()?.evaluator().map(events.values(), all_ridges);
         let hold = |(index, ridge): (usize, _)| holding(ridge, values.iter().map(|row| row[index]).collect(), coarsest);
         let wide = ridges.iter().enumerate().map(hold).collect_vec();
-        let fine = wide.iter().all(|sum| sum.rise.abs() <= coarsest);
+        // The errors of the tables add up in squares, so a few may be coarser.
+        let fine = wide.iter().map(|sum| sum.rise.powi(2)).sum::<f64>() <= wide.len() as f64 * coarsest.powi(2);
         let overflow = overflow.unwrap_or(if fine { Overflow::Alarm } else { Overflow::Saturate });
         let sums = match overflow {
             Overflow::Alarm => wide,
