@@ -37,7 +37,10 @@ fn run_agrees_with_infer_on_unseen_events_as_the_build_said() {
     );
     let same = |a: Vec<String>, b: Vec<String>| a.iter().zip(&b).filter(|(a, b)| a == b).count() as f64 / 5000.0;
     assert!(same(column(&run, "full_decision"), column(&infer, "decision")) > 0.998);
-    assert_eq!(same(column(&run, "decision"), column(&run, "full_decision")), number(&ran["agreement"]));
+    // A miss does not count as agreement, whatever its fallback.
+    let mut hits = column(&run, "decision");
+    hits.iter_mut().zip(column(&run, "hit")).filter(|(_, hit)| hit == "0").for_each(|(decision, _)| decision.clear());
+    assert_eq!(same(hits, column(&run, "full_decision")), number(&ran["agreement"]));
     let report: serde_json::Value = serde_json::from_str(&desk.read("trigger/report.json")).unwrap();
     assert!(
         number(&ran["agreement"]) > 0.95
