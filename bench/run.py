@@ -15,6 +15,7 @@ import numpy as np
 
 import fpga
 import ghosts
+import hiding
 import language
 import peer
 import physics
@@ -37,10 +38,10 @@ def proving() -> None:
     row("EZKL", 1, "-", f"{ezkl:.2f} s", "-", f"{1000 * ezkl:.0f} ms")
     for threads in (1, 2):
         forget_proofs(jets())
-        done = phaze("prove", jets(), "--events", events, env={"RAYON_NUM_THREADS": str(threads)})
+        done = phaze("prove", jets(), "--events", events, "--public", env={"RAYON_NUM_THREADS": str(threads)})
         each = done.cpu_seconds / done.json["events"]
         row(
-            f"phaze, {threads} threads",
+            f"phaze --public, {threads} threads",
             done.json["events"],
             done,
             f"{1000 * each:.3f} ms, {ezkl / each:,.0f} times less",
@@ -55,8 +56,8 @@ def mnist() -> None:
     table("The 7M model's steps", "Step", "Events", *TIMES)
     seen = phaze("sim", trigger, "--events", f"{MNIST}/mnist.npz:x_test")
     row(f"sim: {seen.json['mismatches']} mismatches, {seen.json['latency_cycles']} cycles", seen.json["events"], seen)
-    shard = phaze("prove", trigger, "--events", f"{MNIST}/mnist.npz:x_train", "--shard", "2/12")
-    row("prove --shard 2/12", shard.json["events"], shard)
+    shard = phaze("prove", trigger, "--events", f"{MNIST}/mnist.npz:x_train", "--shard", "2/12", "--public")
+    row("prove --public --shard 2/12", shard.json["events"], shard)
     shutil.rmtree(trigger / "proving")
     print(
         f"\nRandom weights of that shape:\n{run(BUILD / 'examples/proving', 8, 1022, 784, 2048, 2048, 512, 10).output}"
@@ -86,12 +87,13 @@ def formats() -> None:
         reading.formats(fresh_jets(1_000_000, 1, Path(work)), Path(work))
 
 
-PARTS: dict[str, Callable[[], None]] = {
+PARTS: dict[str, Callable[[], object]] = {
     "physics": lambda: physics.jets(JETS, jets()),
     "tails": lambda: tails.measure(list(tails.ROWS)),
     "points": lambda: points.measure(list(points.ROWS)),
     "commands": commands,
     "inference": inference,
+    "hiding": lambda: hiding.hiding(list(hiding.CASES)),
     "proving": proving,
     "mnist": mnist,
     "shares": shares,

@@ -1,10 +1,10 @@
 //! Arguments that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use phaze_flow::{Config, Engine, Onnx, Scorer, Source, Teacher, certify::Simulation, read_config};
+use phaze_flow::{Config, Engine, Onnx, Scheme, Scorer, Source, Teacher, Trigger, certify::Simulation, read_config};
 
 /// How to read an event file.
 #[derive(Args)]
@@ -77,6 +77,35 @@ pub struct Simulate {
 impl Simulate {
     pub fn simulation(&self) -> Simulation {
         if self.no_simulation { Simulation::Skip } else { Simulation::Run }
+    }
+}
+
+/// Where a trigger's key is.
+#[derive(Args)]
+pub struct KeyFile {
+    /// The key under which the certificate hides the model [default: proof.key in the trigger]
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
+}
+
+impl KeyFile {
+    /// The trigger in `folder`, with this key.
+    pub fn open(&self, folder: &Path) -> Result<Trigger> {
+        Ok(Trigger::open(folder)?.with_key(self.key.clone()))
+    }
+}
+
+/// Whether a new certificate may publish the model.
+#[derive(Args)]
+pub struct Publish {
+    /// Start a certificate that PUBLISHES the model: its weights can be recovered. It needs no key, but a dense chain
+    #[arg(long, conflicts_with = "key")]
+    public: bool,
+}
+
+impl Publish {
+    pub fn scheme(&self) -> Scheme {
+        if self.public { Scheme::Public } else { Scheme::Hiding }
     }
 }
 

@@ -13,5 +13,6 @@ properties:
   settings: { type: string, minLength: 1 }
   trigger: { type: string, minLength: 1 }
   shards: { type: integer, minimum: 1, maximum: 100000 }
+  public: { type: boolean, default: false }
   threads: { type: integer, minimum: 1, default: 4 }
   phaze: { type: string, minLength: 1, default: phaze }

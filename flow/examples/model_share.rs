@@ -57,7 +57,7 @@ fn main() -> Result<()> {
         }
         "prove" => {
             let model: Model = postcard::from_bytes(&fs::read(model_file)?)?;
-            let (prover, work) = (Prover::new(&model, &trigger.early_exit)?, tempfile::tempdir()?);
+            let (prover, work) = (Prover::public(&model, &trigger.early_exit)?, tempfile::tempdir()?);
             let job = Job::new(&events, work.path());
             // The first of two shards is the one-off registration.
             prover.prove(&job, Shard::new(1, 2)?, |_| ())?;

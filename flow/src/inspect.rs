@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use phaze_events::{Source, spell_format};
 use phaze_net::{EarlyExit, Feature, packing};
-use phaze_proof::Certificate;
+use phaze_proof::{Certificate, Scheme};
 use serde_json::{Value, json};
 
 use crate::Trigger;
@@ -109,6 +109,7 @@ fn certificate(certificate: &Certificate) -> Value {
         "kind": "certificate",
         "note": "this is what it claims; `phaze verify` checks it",
         "commitment": certificate.commitment(),
+        "hiding": certificate.scheme() == Scheme::Hiding,
         "digest": certificate.digest(),
         "events": certificate.segments().iter().map(|segment| segment.count).sum::<usize>(),
         "logits": certificate.logits(),

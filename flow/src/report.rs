@@ -7,7 +7,7 @@ use itertools::Itertools;
 use phaze_codegen::{Cells, Pipeline};
 use phaze_events::{Data, Source};
 use phaze_net::Chain;
-use phaze_proof::Prover;
+use phaze_proof::{Prover, check_provable};
 use phaze_report::{Basis, Input, Report, Size, Subject};
 pub use phaze_report::{BitFigures, Published, Selection};
 use phaze_settings::Config;
@@ -93,15 +93,15 @@ pub(crate) fn teacher(report: &Report) -> Option<(&'static str, String)> {
     report.provenance.as_ref()?.inputs.iter().rev().find_map(as_teacher)
 }
 
-/// Puts the commitment to the full model and its audit into `report`, or why there are none.
+/// Puts the full model's public commitment and its audit into `report`, and why it can have no certificate.
 pub(crate) fn examine_model(report: &mut Report, contents: &Contents, progress: &dyn Progress) {
-    let prover = contents.model.as_ref().map(|model| Prover::new(model, &contents.early_exit));
-    (report.commitment, report.uncertifiable) = match prover {
-        Some(Ok(prover)) => (Some(prover.commitment()), None),
-        Some(Err(error)) => (None, Some(error.to_string())),
+    let (model, early_exit) = (contents.model.as_ref(), &contents.early_exit);
+    (report.commitment, report.uncertifiable) = match model.map(|model| (model, Prover::public(model, early_exit))) {
+        Some((_, Ok(prover))) => (Some(prover.commitment()), None),
+        Some((model, Err(_))) => (None, check_provable(model, early_exit).err().map(|error| error.to_string())),
         None => (None, Some("it was built from scores, so it has no full model".into())),
     };
-    // The audit, like the proofs, is of dense chains.
+    // The audit, like the public proofs, is of dense chains.
     let dense = contents.model.as_ref().filter(|model| report.commitment.is_some() || Chain::of(&model.graph).is_ok());
     report.audit = dense.map(|model| audit_model(model, &contents.test_events)).transpose().unwrap_or_else(|error| {
         progress.note(&format!("the full model could not be audited: {error:#}"));

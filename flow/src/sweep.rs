@@ -8,7 +8,7 @@ use phaze_codegen::compile;
 use phaze_events::Source;
 use phaze_net::{EarlyExit, packing};
 use phaze_points::{HeldOutMap, WorkingPoint};
-use phaze_proof::{Job, Prover, Shard};
+use phaze_proof::{Job, Key, Prover, Shard};
 pub use phaze_report::sweep::{COLUMNS, Row};
 use phaze_report::{Bit, HeldOut, Unseen};
 use phaze_settings::{Config, MapConfig};
@@ -124,7 +124,8 @@ fn measure(
 }
 
 fn proving_ms(dataset: &Dataset, early_exit: &EarlyExit) -> Result<Option<f64>> {
-    let Some(prover) = dataset.model.as_ref().and_then(|model| Prover::new(model, early_exit).ok()) else {
+    let key = Key::generate()?;
+    let Some(prover) = dataset.model.as_ref().and_then(|model| Prover::hiding(model, early_exit, &key).ok()) else {
         return Ok(None);
     };
     let events = dataset.sample.events.select(dataset.sample.fit().take(TIMED_EVENTS.min(prover.default_batch_size())));

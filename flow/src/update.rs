@@ -7,14 +7,14 @@ use phaze_events::{Loaded, Source};
 use phaze_map::Votes;
 use phaze_net::Events;
 use phaze_points::{Codes, Outputs};
-use phaze_proof::Certificate;
+use phaze_proof::{Certificate, Scheme};
 pub use phaze_report::Change;
 use phaze_report::{Background, Input, RateChange, percent};
 use phaze_trigger::{Contents, EventSet, Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
 use crate::{
-    certify::{self, Task, Verdict},
+    certify::{self, Verdict},
     classes,
     events::read_each,
     firmware::Firmware,
@@ -63,6 +63,8 @@ pub struct Update {
     pub trigger: Trigger,
     /// How its map changed.
     pub change: Change,
+    /// That of a retrained model's certificate. Any other keeps its own.
+    pub scheme: Scheme,
     /// The trigger that it came from, and that one's certificate.
     earlier: (Trigger, Option<Certificate>),
     /// The events that its certificate must add.
@@ -200,7 +202,8 @@ pub(crate) fn add(
         provenance.inputs.extend(inputs);
     }
     let updated = Firmware::of(trigger)?.trigger(&contents, report::files(&report, &contents)?)?;
-    Ok(Update { trigger: updated, change, earlier: (trigger.clone(), certificate), segments })
+    let (updated, scheme) = (updated.with_key(trigger.key_file.clone()), Scheme::default());
+    Ok(Update { trigger: updated, change, scheme, earlier: (trigger.clone(), certificate), segments })
 }
 
 fn hold_rates(backgrounds: &mut [Background], change: &Change, rates: Rates) -> Result<()> {
@@ -234,9 +237,10 @@ impl Update {
         }
         let mut verdict = None;
         save(&self.trigger, folder, |staged| {
+            certify::carry_key(staged, earlier)?;
             if certificate.is_some() {
                 let parent = certificate.as_ref().filter(|_| !self.change.retrained);
-                verdict = certify::prove_segments(staged, &self.segments, parent, Task::All, progress)?.certificate;
+                verdict = certify::prove_segments(staged, &self.segments, parent, self.scheme, progress)?.certificate;
                 if let Some(problem) = verdict.iter().flat_map(|verdict| &verdict.problems).next() {
                     bail!(
                         "the votes in {} are not the certified ones, so nothing was written: {problem}",

@@ -24,9 +24,9 @@ pub struct Report {
     pub saturations: u64,
     /// The integer full model; none if the trigger was built from scores.
     pub model: Option<Rounded>,
-    /// The commitment that a certificate of this trigger has; none if it cannot have one.
+    /// The commitment of a public certificate; none if the model cannot have one. A hiding one's depends on its key.
     pub commitment: Option<Digest>,
-    /// Why it cannot have one.
+    /// Why the trigger can have no certificate of either scheme.
     #[serde(default)]
     pub uncertifiable: Option<String>,
     /// The audit of the full model for ghost weights.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    Built, Scorer, Trigger, counted,
+    Built, Scorer, counted,
     output::{Folder, Kind},
     percent,
     report::{PAGE, Published},
@@ -13,7 +13,7 @@ use phaze_flow::{
 
 use super::evaluate::{describe_bit, describe_overlap};
 use crate::{
-    arguments::{Classifier, Events, OptionalEvents, Settings},
+    arguments::{Classifier, Events, KeyFile, OptionalEvents, Settings},
     terminal::{Terminal, facts},
 };
 
@@ -31,13 +31,16 @@ pub struct Build {
     early_exit: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl Build {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let (mut config, out) = (self.settings.config()?, Folder::new(&self.out, Kind::Trigger)?);
         config.early_exit.file = self.early_exit.or(config.early_exit.file);
-        let built = phaze_flow::build(&self.classifier.teacher()?, &self.events.source(), &config, terminal)?;
+        let mut built = phaze_flow::build(&self.classifier.teacher()?, &self.events.source(), &config, terminal)?;
+        built.trigger.key_file = self.key.key;
         finish(&built, out, &self.out, terminal)
     }
 }
@@ -57,11 +60,13 @@ pub struct Retune {
     /// The trigger folder to write
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl Retune {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
+        let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, self.key.open(&self.dir)?);
         let wanted =
             phaze_flow::Settings::new(Some(&self.config), Default::default())?.retuning(&trigger.manifest.config)?;
         let scores = self.scores.map(|file| Scorer::Table(file.into()));

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use phaze_flow::{
-    Digest, Progress, Shard, Trigger, Verdict,
-    certify::{self, Expectations, HardwareVerdict, ModelCheck, Task},
+    Digest, Shard, Verdict,
+    certify::{self, Expectations, HardwareVerdict, ModelCheck, Proving, Task},
     counted,
 };
 
 use crate::{
-    arguments::{Events, OptionalEvents, Simulate},
+    arguments::{Events, KeyFile, OptionalEvents, Publish, Simulate},
     terminal::{Terminal, facts},
 };
 
@@ -27,13 +27,16 @@ pub struct Prove {
     /// Check that the shards are complete, and write the certificate from them
     #[arg(long, conflicts_with = "shard")]
     merge: bool,
+    #[command(flatten)]
+    publish: Publish,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl Prove {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        let task = Task::new(self.shard, self.merge)?;
-        let proved = certify::prove(&Trigger::open(&self.dir)?, &self.events.source(), task, terminal)?;
-        terminal.note("the certificate holds the events, and its proofs are not zero-knowledge: a few of them reveal a small model's weights");
+        let how = Proving { task: Task::new(self.shard, self.merge)?, scheme: self.publish.scheme() };
+        let proved = certify::prove(&self.key.open(&self.dir)?, &self.events.source(), how, terminal)?;
         terminal.show(&proved, || proved_summary(&proved))?;
         Ok(proved.passed())
     }
@@ -69,12 +72,15 @@ pub struct Verify {
     trigger: Option<PathBuf>,
     #[command(flatten)]
     simulate: Simulate,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl Verify {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let (trigger, events) =
             (certify::trigger_to_verify(&self.certificate, self.trigger.as_deref())?, self.events.source());
+        let trigger = trigger.map(|trigger| trigger.with_key(self.key.key));
         let expected = Expectations {
             commitment: self.commitment,
             map: self.map,
@@ -107,13 +113,28 @@ pub fn describe(verdict: &Verdict) -> Vec<(&'static str, String)> {
     let digests = [("Map digest", verdict.map_digest), ("Commitment", verdict.commitment)];
     let digests = digests.into_iter().filter_map(|(label, digest)| Some((label, digest?.to_string())));
     let rule = labelled("Decision rule", verdict.rule.iter().flat_map(certify::describe_rule));
-    let model = verdict.model.as_ref().and_then(|model| match model {
-        ModelCheck::Committed => Some(("Full model", "model.bin is the committed one".into())),
-        ModelCheck::Absent => Some(("Full model", "not compared: model.bin is absent or closed to you".into())),
-        ModelCheck::Different => None,
+    let scheme = verdict.hiding.map(|hiding| {
+        let shows = if hiding {
+            "hiding: it shows the events and the tallies, but no weights"
+        } else {
+            "public: it publishes the model"
+        };
+        ("Scheme", shows.into())
     });
-    let head = [("Certificate", state)].into_iter().chain(problems).chain(security).chain(rule);
+    let model = describe_model(verdict.model.as_ref());
+    let head = [("Certificate", state)].into_iter().chain(problems).chain(security).chain(scheme).chain(rule);
     head.chain(digests).chain(model).chain(verdict.hardware.iter().flat_map(describe_hardware)).collect()
+}
+
+/// How the full model was checked, unless a problem says so.
+pub fn describe_model(model: Option<&ModelCheck>) -> Option<(&'static str, String)> {
+    let state = match model? {
+        ModelCheck::Committed => "model.bin is the committed one",
+        ModelCheck::Absent => "not compared: model.bin is absent or closed to you",
+        ModelCheck::NoKey => "model.bin was not checked, since that needs the certificate's key",
+        ModelCheck::Different => return None,
+    };
+    Some(("Full model", state.into()))
 }
 
 /// Which check was made of each part of the hardware, and what it leaves open.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use phaze_flow::{
-    Engine, Example, Progress, Simulated, Trigger,
+    Engine, Example, Progress, Simulated,
     certify::{self, Task},
     counted,
     report::Published,
@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::{build, certify::describe};
 use crate::{
-    arguments::OptionalEvents,
+    arguments::{KeyFile, OptionalEvents},
     terminal::{Terminal, columns, facts},
 };
 
@@ -29,6 +29,8 @@ pub struct Sim {
     wave: Option<PathBuf>,
     #[command(flatten)]
     replay: super::patterns::Replay,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 /// The example's result: that of the default engine, with every engine beside it.
@@ -51,7 +53,7 @@ impl Sim {
             return Ok(passed);
         }
         let Some(dir) = &self.dir else { return self.example(wave, terminal) };
-        let seen = phaze_flow::simulate(&Trigger::open(dir)?, self.events.source().as_ref(), wave, terminal)?;
+        let seen = phaze_flow::simulate(&self.key.open(dir)?, self.events.source().as_ref(), wave, terminal)?;
         terminal.show(&seen, || summary(std::slice::from_ref(&seen)))?;
         Ok(seen.passed())
     }

@@ -12,7 +12,7 @@ use phaze_flow::{
 
 use super::certify::describe;
 use crate::{
-    arguments::OptionalEvents,
+    arguments::{KeyFile, OptionalEvents, Publish},
     terminal::{Terminal, facts},
 };
 
@@ -34,6 +34,10 @@ pub struct Update {
     /// The trigger folder to write
     #[arg(long, value_name = "DIR2")]
     out: PathBuf,
+    #[command(flatten)]
+    publish: Publish,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl Update {
@@ -41,9 +45,10 @@ impl Update {
         let retrained = self.model.as_deref().map(Onnx::open).transpose()?.map(Judge::Retrained);
         let judge = retrained.or(self.scores.map(|file| Judge::Scores(Scorer::Table(file.into())))).unwrap_or_default();
         let rates = if self.move_rates { Rates::Free } else { Rates::Held };
-        let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, Trigger::open(&self.dir)?);
-        let done =
-            update::update(&trigger, self.events.source().as_ref(), &judge, rates, terminal)?.save(out, terminal)?;
+        let (out, trigger) = (Folder::new(&self.out, Kind::Trigger)?, self.key.open(&self.dir)?);
+        let mut update = update::update(&trigger, self.events.source().as_ref(), &judge, rates, terminal)?;
+        update.scheme = self.publish.scheme();
+        let done = update.save(out, terminal)?;
         terminal.show(&done, || summary(&done, &trigger, &self.out))?;
         Ok(true)
     }

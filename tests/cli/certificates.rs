@@ -1,6 +1,6 @@
 //! Proving and verifying.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use crate::{Desk, copy};
 
@@ -11,8 +11,8 @@ fn a_certificate_stands_alone_and_pins_the_model_and_events() {
     let verdict = desk.json("verify alone --events build.csv --trigger trigger");
     let report: serde_json::Value = serde_json::from_str(&desk.read("trigger/report.json")).unwrap();
     assert_eq!(
-        (&verdict["events"], &verdict["entries"], &verdict["commitment"]),
-        (&20000.into(), &report["entries"], &report["commitment"])
+        (&verdict["events"], &verdict["entries"], &verdict["hiding"]),
+        (&20000.into(), &report["entries"], &true.into())
     );
     assert!(verdict["security"]["proven"].as_u64() >= Some(100));
     desk.json(&format!("verify alone --commitment {}", verdict["commitment"].as_str().unwrap()));
@@ -70,5 +70,21 @@ fn shards_resume_and_merge_into_the_certificate_of_one_run() {
     desk.json("prove parts --events build.csv --shard 2/2");
     desk.json("prove parts --events build.csv --merge");
     assert_eq!(desk.json("prove parts --events build.csv")["parts"], 0);
-    assert!(desk.tree("parts/certificate") == desk.tree("whole/certificate"));
+    assert!(desk.fixed_tree("parts/certificate") == desk.fixed_tree("whole/certificate"));
+}
+
+#[test]
+fn models_that_are_no_dense_chain_are_certified() {
+    let desk = Desk::holding(&Path::new(env!("CARGO_MANIFEST_DIR")).join("import/onnx/tests/files/architectures"));
+    desk.write("phaze.toml", "fingerprint = 'barycentric'\n[early_exit]\nsteps = 100");
+    for name in ["dynamo_deepset", "keras_cnn", "lightgbm_classes"] {
+        // So little training may fail the build's own checks.
+        let built =
+            desk.run(&format!("build --model {name}.onnx --events events.npy --config phaze.toml --out {name}"));
+        assert!(built.status < 2 && !built.stdout.contains("cannot be certified"), "{}{}", built.stderr, built.stdout);
+        desk.refuses(&format!("prove {name} --events events.npy --public"), &["dense chain"]);
+        desk.json(&format!("prove {name} --events events.npy"));
+        let verdict = desk.json(&format!("verify {name}"));
+        assert_eq!((&verdict["events"], &verdict["model"]), (&200.into(), &"committed".into()), "{name}");
+    }
 }

@@ -157,7 +157,7 @@ fn a_model_that_is_not_the_committed_one_is_refused_everywhere() {
 fn the_rule_is_shown_and_the_maps_digest_pins_it() {
     let desk = Desk::new();
     let before = desk.json("verify proved/certificate");
-    assert_eq!((&before["rule"]["plurality"]["classes"], &before["security"]["conjectured"]), (&3.into(), &102.into()));
+    assert_eq!((&before["rule"]["plurality"]["classes"], &before["security"]["conjectured"]), (&3.into(), &100.into()));
     let pin = format!("--map {}", before["map_digest"].as_str().unwrap());
     desk.json(&format!("verify proved/certificate {pin}"));
 

@@ -16,6 +16,7 @@ mod points;
 mod rates;
 mod repeats;
 mod report;
+mod secrecy;
 mod stored;
 mod students;
 mod synth;
@@ -109,6 +110,18 @@ impl Desk {
         files
             .map(|entry| (entry.path().strip_prefix(self.path(name)).unwrap().into(), fs::read(entry.path()).unwrap()))
             .collect()
+    }
+
+    /// The same without what is random: the key, and the masked proofs of a hiding certificate.
+    fn fixed_tree(&self, name: &str) -> Vec<(PathBuf, Vec<u8>)> {
+        let is_random =
+            |name: &str| ["proof.key", "registration", "batch-", "votes-"].iter().any(|it| name.starts_with(it));
+        let mut files = self.tree(name);
+        files
+            .iter_mut()
+            .filter(|(path, _)| is_random(path.file_name().unwrap().to_str().unwrap()))
+            .for_each(|it| it.1.clear());
+        files
     }
 
     /// `phaze` with `arguments`, which are parted by spaces.

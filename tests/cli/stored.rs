@@ -12,7 +12,11 @@ fn a_stored_trigger_verifies_runs_and_takes_an_update_on_its_own_verilog() {
         assert_eq!(desk.json("verify stored/certificate --trigger stored")["events"], 300);
         assert!(number(&desk.json("run stored --events test.csv --full --out run.csv")["agreement"]) > 0.7);
         desk.json("update stored --events test.csv --out updated");
-        assert_eq!(desk.json("verify updated")["events"], 5300);
+        let verdict = desk.json("verify updated");
+        assert_eq!(
+            (&verdict["events"], &verdict["hiding"]),
+            (&5300.into(), &desk.json("inspect stored/certificate")["hiding"])
+        );
         assert!(desk.tree("updated/rtl") == desk.tree("stored/rtl"));
         let (seen, report) = (desk.json("sim updated"), desk.read("stored/report.json"));
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();

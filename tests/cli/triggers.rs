@@ -67,7 +67,7 @@ fn columns_in_another_order_give_the_same_answers() {
 fn a_build_gives_the_same_bytes_on_one_thread() {
     let desk = Desk::new();
     assert_eq!(finish(desk.command(&format!("{BUILD} --out again")).env("RAYON_NUM_THREADS", "1")).status, 0);
-    assert!(desk.tree("again") == desk.tree("trigger"));
+    assert!(desk.fixed_tree("again") == desk.fixed_tree("trigger"));
 }
 
 #[test]

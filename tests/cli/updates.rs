@@ -23,9 +23,9 @@ fn an_update_proves_only_the_new_events_on_the_same_verilog() {
     assert!(desk.read("new/report.html").contains("not for its present map"));
     assert!(!desk.read("proved/report.html").contains("not for its present map"));
 
-    let first = desk.tree("new");
+    let first = desk.fixed_tree("new");
     desk.json("update proved --events test.csv --out new");
-    assert!(first == desk.tree("new"));
+    assert!(first == desk.fixed_tree("new"));
     desk.write("few.csv", desk.read("test.csv").lines().take(9).collect::<Vec<_>>().join("\n"));
     desk.refuses("update new --events test.csv --out again", &["test.csv was already added"]);
     desk.refuses("update new --events few.csv --events build.csv --out again", &["build.csv was already added"]);
@@ -86,7 +86,7 @@ fn changed_votes_are_not_carried_into_a_new_certificate() {
 fn a_killed_update_leaves_the_old_trigger_and_no_part_of_the_new() {
     let (desk, start) = (Desk::new(), Instant::now());
     desk.json("update proved --events test.csv --out whole");
-    let (duration, old, whole) = (start.elapsed(), desk.tree("proved"), desk.tree("whole"));
+    let (duration, old, whole) = (start.elapsed(), desk.tree("proved"), desk.fixed_tree("whole"));
     let mut cut_short = 0;
     for eighths in [0, 2, 4, 6, 7, 8] {
         let mut command = desk.command("update proved --events test.csv --out new");
@@ -95,7 +95,7 @@ fn a_killed_update_leaves_the_old_trigger_and_no_part_of_the_new() {
         child.kill().unwrap();
         child.wait().unwrap();
         cut_short += usize::from(!desk.path("new").exists());
-        assert!(desk.tree("proved") == old && (!desk.path("new").exists() || desk.tree("new") == whole));
+        assert!(desk.tree("proved") == old && (!desk.path("new").exists() || desk.fixed_tree("new") == whole));
         _ = fs::remove_dir_all(desk.path("new"));
     }
     assert!(cut_short > 0);

@@ -53,7 +53,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let scratch = tempfile::tempdir()?;
     let (work, folder, one) = (scratch.path().join("work"), scratch.path().join("certificate"), events.select([0]));
-    let prover = timed("commit", count, || Prover::new(&model, &early_exit))?;
+    let prover = timed("commit", count, || Prover::public(&model, &early_exit))?;
     // Of two shards of one event, the first is the registration and the second the batch.
     let (first, second) = (Shard::new(1, 2)?, Shard::new(2, 2)?);
     timed("register", count, || prover.prove(&Job::new(&one, &work), first, |_| ()))?;

@@ -1,12 +1,9 @@
-//! The public part of a model: everything but the committed layers' weights and biases.
+//! What a public certificate states of a model: everything but the committed layers' weights and biases.
 
-use phaze_net::{
-    Chain, EarlyExit, Feature, Layer, MAX_FAN_IN, Model, Range, Rounding,
-    graph::{Op, Value},
-};
+use phaze_net::{Chain, EarlyExit, Layer, MAX_FAN_IN, Model, Range, Rounding};
 use serde::{Deserialize, Serialize};
 
-use crate::{Checked, ensure, limits, stark::MAX_CELLS};
+use crate::{Checked, ensure, frame::Frame, limits};
 
 /// Above this, a commitment can be long enough for a table of two-byte limbs to pay.
 const MANY_WEIGHTS: usize = 1 << 20;
@@ -82,56 +79,30 @@ impl Outline {
 
 #[derive(Clone)]
 pub struct Architecture {
-    pub features: Vec<Feature>,
-    pub logit_step: f64,
-    pub early_exit: EarlyExit,
-    /// The layers that the early exit shares with the model, if there are any.
-    pub trunk: Option<Chain>,
-    /// The model's layers after that trunk.
+    pub frame: Frame,
+    /// The model's layers after the trunk.
     pub layers: Vec<Outline>,
 }
 
 impl Architecture {
     /// `chain` holds the layers of `model`.
     pub fn of(model: &Model, chain: &Chain, early_exit: &EarlyExit) -> Checked<Self> {
-        model.check().map_err(|error| error.to_string())?;
-        let trunk = early_exit.trunk_layers().map_err(|error| error.to_string())?;
-        let layers = chain.layers().strip_prefix(trunk.as_ref().map_or(&[][..], Chain::layers));
-        let foreign = || format!("the early exit's trunk is not the model's first {} layers", early_exit.trunk);
-        let pairs = chain.graph().size().macs > MANY_WEIGHTS;
-        Ok(Self {
-            features: model.features.clone(),
-            logit_step: model.logit_step,
-            early_exit: early_exit.clone(),
-            layers: layers.ok_or_else(foreign)?.iter().map(|layer| Outline::of(layer, pairs)).collect(),
-            trunk,
-        })
+        let frame = Frame::of(model, early_exit)?;
+        let layers = chain.layers().strip_prefix(frame.trunk.as_ref().map_or(&[][..], Chain::layers));
+        let (layers, pairs) = (layers.ok_or_else(|| frame.foreign_trunk())?, chain.graph().size().macs > MANY_WEIGHTS);
+        Ok(Self { layers: layers.iter().map(|layer| Outline::of(layer, pairs)).collect(), frame })
     }
 
-    /// Checks the rules of the integer layer, which a stored architecture need not keep.
+    /// Checks the limits and the rules of the integer layer, which a stored architecture need not keep.
     pub fn check(&self) -> Checked<()> {
-        ensure!(self.logit_step > 0.0 && self.logit_step.is_finite(), "the logits' step is not positive");
-        self.early_exit.check(&self.features).map_err(|error| format!("the early exit: {error}"))?;
-        self.check_size()?;
+        self.frame.check(self.logits())?;
+        limits::LAYERS.check(self.layers.len())?;
+        limits::NEURONS.check(self.neurons())?;
         for (index, (layer, fan_in)) in self.layers.iter().zip(self.widths()).enumerate() {
             let checked = layer.check(fan_in, index + 1 == self.layers.len());
-            checked.map_err(|flaw| format!("layer {}: {flaw}", self.early_exit.trunk + index))?;
+            checked.map_err(|flaw| format!("layer {}: {flaw}", self.frame.early_exit.trunk + index))?;
         }
         Ok(())
-    }
-
-    /// Bounds what the verifier must hold, and what it must compute for each event.
-    fn check_size(&self) -> Checked<()> {
-        let (exit, code) = (self.early_exit.graph.size(), self.early_exit.graph.outputs());
-        limits::LAYERS.check(self.layers.len().max(self.exit_layers().count()))?;
-        limits::NEURONS.check(self.neurons())?;
-        limits::LOGITS.check(self.logits())?;
-        limits::CODE.check(code.len())?;
-        limits::EXIT_NEURONS.check(self.exit_neurons())?;
-        limits::EXIT_WEIGHTS.check(exit.weights)?;
-        limits::EXIT_PRODUCTS.check(self.exit_products())?;
-        let codes = Range::combinations(code).filter(|&codes| codes <= limits::SWEPT_CODES);
-        limits::SWEPT_VALUES.check(codes.unwrap_or(0) as usize * code.len())
     }
 
     /// The neurons of the committed layers.
@@ -139,56 +110,16 @@ impl Architecture {
         self.widths().skip(1).sum()
     }
 
-    /// The weights of each dense layer of the early exit, its neurons, and the positions that it is applied at.
-    fn exit_layers(&self) -> impl Iterator<Item = (&[i16], usize, usize)> {
-        let graph = &self.early_exit.graph;
-        graph.nodes().iter().enumerate().filter_map(|(index, node)| match &node.op {
-            Op::Linear { weights, biases, .. } => {
-                Some((&weights[..], biases.len(), graph.tensor(Value(index)).size() / biases.len()))
-            }
-            _ => None,
-        })
-    }
-
-    /// A neuron has two values, its sum and its output, so any other value counts as half of one.
-    fn exit_neurons(&self) -> usize {
-        let graph = &self.early_exit.graph;
-        let dense: usize = self.exit_layers().map(|(_, neurons, positions)| neurons * positions).sum();
-        dense.max((graph.size().values - graph.inputs().len()) / 2).max(1)
-    }
-
-    fn exit_products(&self) -> usize {
-        let zeros =
-            |(weights, _, positions): (&[i16], _, usize)| positions * weights.iter().filter(|&&w| w == 0).count();
-        let size = self.early_exit.graph.size();
-        size.macs + size.tree_nodes - self.exit_layers().map(zeros).sum::<usize>()
-    }
-
-    /// The most events of a batch whose public values the verifier will hold and compute.
     pub fn largest_batch(&self) -> usize {
-        let values = self.features.len() + self.inputs().len() + self.logits() + self.early_exit.graph.outputs().len();
-        (MAX_CELLS / values).min(limits::BATCH_WORK / (self.exit_products() + self.exit_neurons()))
-    }
-
-    /// The ranges of the first committed layer's inputs.
-    pub fn inputs(&self) -> &[Range] {
-        self.trunk.as_ref().map_or(self.early_exit.graph.inputs(), |trunk| trunk.graph().outputs())
-    }
-
-    /// The first committed layer's inputs for `events`, which must lie in their ranges.
-    pub fn trunk_outputs(&self, events: &[i32]) -> Vec<i64> {
-        match &self.trunk {
-            None => events.iter().map(|&value| value.into()).collect(),
-            Some(trunk) => trunk.graph().evaluator().evaluate(events),
-        }
+        self.frame.largest_batch(self.logits())
     }
 
     /// The fan-in of each committed layer, then the number of logits.
     pub fn widths(&self) -> impl Iterator<Item = usize> {
-        [self.inputs().len()].into_iter().chain(self.layers.iter().map(|layer| layer.neurons.len()))
+        [self.frame.inputs().len()].into_iter().chain(self.layers.iter().map(|layer| layer.neurons.len()))
     }
 
     pub fn logits(&self) -> usize {
-        self.layers.last().map_or(self.inputs().len(), |layer| layer.neurons.len())
+        self.layers.last().map_or(self.frame.inputs().len(), |layer| layer.neurons.len())
     }
 }

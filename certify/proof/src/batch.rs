@@ -1,4 +1,4 @@
-//! The proof of one batch of events.
+//! The proof of one batch of events, in a public certificate.
 //!
 //! 1. The events, their logits and the root of the activation trace are hashed, giving `r`.
 //! 2. The prover sends the link: each slot's sums over the batch, event `b` weighing `r^b`.
@@ -15,19 +15,12 @@ use crate::{
     circuit::Circuit,
     ensure,
     field::{Q, sum},
-    stark::{self, Claim, Committed, Security, challenge},
+    scheme::Receipt,
+    segment::Place,
+    stark::{self, Claim, Committed, challenge},
     weights,
     witness::Witness,
 };
-
-/// Which batch of which certificate a proof is for.
-#[derive(Clone, Copy, Serialize)]
-pub struct Place {
-    /// The segment's digest, which covers the commitment and every earlier segment.
-    pub segment: Digest,
-    pub index: usize,
-    pub events: usize,
-}
 
 /// What the prover fixes before the first challenge.
 #[derive(Serialize, Deserialize)]
@@ -47,12 +40,6 @@ pub struct Batch {
     pub activation_proof: Vec<u8>,
     #[serde(with = "serde_bytes")]
     pub weight_proof: Vec<u8>,
-}
-
-/// What a valid batch cost, and how far it can be trusted.
-pub struct Receipt {
-    pub security: Security,
-    pub trace_cells: usize,
 }
 
 /// The protocol's state after the first challenge.
@@ -120,12 +107,9 @@ impl Batch {
     /// Checks that the model whose registered weights have this `root` gives these logits.
     pub fn verify(&self, circuit: &Circuit, root: Digest, place: Place) -> Checked<Receipt> {
         let (Opening { events, logits, .. }, architecture) = (&self.opening, &circuit.architecture);
-        let width = architecture.features.len();
-        let whole = |values: usize, each: usize| Some(values) == place.events.checked_mul(each);
-        ensure!(whole(events.len(), width), "it does not hold {} events", place.events);
-        ensure!(whole(logits.len(), architecture.logits()), "it does not hold the logits of {} events", place.events);
-        let inputs = Events::new(width, events.clone()).check(architecture.early_exit.graph.inputs());
-        inputs.map_err(|error| error.to_string())?;
+        architecture.frame.events(events, place.events)?;
+        let whole = Some(logits.len()) == place.events.checked_mul(architecture.logits());
+        ensure!(whole, "it does not hold the logits of {} events", place.events);
 
         let transcript = Transcript::new(circuit, place, &self.opening)?;
         let mut reader = SliceReader::new(&self.link);

@@ -1,8 +1,9 @@
 //! What each file of a certificate may hold. A value can take many times its stored bytes in memory,
 //! so a file's lists are counted, without being kept, before it is decoded.
 
+use phaze_hiding::MAX_PROOF_BYTES;
 use phaze_map::{LEVELS, MAX_BINS, MAX_DECISION_BITS, MAX_KNOTS};
-use phaze_net::{Feature, Neuron, Range, Rounding};
+use phaze_net::{Digest, Feature, Neuron, Range, Rounding};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
 
 pub const DAMAGED: &str = "it is damaged or cut short";
 
-/// The widest and longest trace has a proof of under 3 MB.
+/// In a public certificate, the widest and longest trace has a proof of under 3 MB.
 const PROOF_BYTES: usize = 4 << 20;
 /// A statement at every limit takes under 120 MB, besides its features' names.
 const STATEMENT_BYTES: usize = 128 << 20;
@@ -28,6 +29,7 @@ const BIT_BYTES: usize = size_of::<f64>() * (MAX_KNOTS + 2 * MAX_BINS + LEVELS);
 pub enum Version {
     One = 1,
     Two = 2,
+    Three = 3,
 }
 
 impl Version {
@@ -44,7 +46,7 @@ impl Version {
     pub fn split(bytes: &[u8]) -> Checked<(Self, &[u8])> {
         let body = |version: Self| Some((version, bytes.strip_prefix(version.header().as_bytes())?));
         let unknown = "it does not start as a certificate's files do; it is damaged or from a later version";
-        Ok([Self::One, Self::Two].into_iter().find_map(body).ok_or(unknown)?)
+        Ok([Self::One, Self::Two, Self::Three].into_iter().find_map(body).ok_or(unknown)?)
     }
 }
 
@@ -61,6 +63,14 @@ pub enum Bounds<'a> {
         architecture: &'a Architecture,
         events: usize,
     },
+    HidingRegistration,
+    /// It has so many feature values.
+    HidingBatch {
+        values: usize,
+    },
+    Votes {
+        sums: usize,
+    },
 }
 
 impl Bounds<'_> {
@@ -72,9 +82,12 @@ impl Bounds<'_> {
             Self::Map { logits } => SLACK_BYTES + MAX_DECISION_BITS * (2 * 3 * logits + BIT_BYTES),
             Self::Batch { architecture, events } => {
                 let link = architecture.neurons() * (PARTS + 1) * size_of::<crate::field::Q>();
-                let event = 5 * architecture.features.len() + 10 * architecture.logits();
+                let event = 5 * architecture.frame.features.len() + 10 * architecture.logits();
                 SLACK_BYTES + events * event + link + 2 * PROOF_BYTES
             }
+            Self::HidingRegistration => SLACK_BYTES + MAX_PROOF_BYTES,
+            Self::HidingBatch { values } => SLACK_BYTES + 5 * values + MAX_PROOF_BYTES,
+            Self::Votes { sums } => SLACK_BYTES + 10 * sums + MAX_PROOF_BYTES,
         };
         Limit(most, "bytes in the file")
     }
@@ -84,10 +97,12 @@ impl Bounds<'_> {
         let mut reader = Reader(body);
         match self {
             Self::Statement => reader.statement(version),
-            // One is plain bytes, and the other is short.
-            Self::Registration | Self::Map { .. } => Ok(()),
+            // A registration is plain bytes, and the map's file is short.
+            Self::Registration | Self::HidingRegistration | Self::Map { .. } => Ok(()),
+            Self::HidingBatch { values } => reader.length(Limit(values, "feature values"), &mut 0).map(drop),
+            Self::Votes { sums } => reader.length(Limit(sums, "sums of votes"), &mut 0).map(drop),
             Self::Batch { architecture, events } => {
-                reader.skip::<i32>(Limit(events * architecture.features.len(), "feature values"), &mut 0)?;
+                reader.skip::<i32>(Limit(events * architecture.frame.features.len(), "feature values"), &mut 0)?;
                 reader.length(Limit(events * architecture.logits(), "logits"), &mut 0).map(drop)
             }
         }
@@ -134,14 +149,25 @@ impl Reader<'_> {
         let _logit_step: f64 = self.take()?;
         match version {
             Version::One => self.chain()?,
-            Version::Two => self.skip::<u8>(limits::EXIT_BYTES, &mut 0)?,
+            Version::Two | Version::Three => self.skip::<u8>(limits::EXIT_BYTES, &mut 0)?,
         }
-        let mut neurons = 0;
-        for _ in 0..self.length(limits::LAYERS, &mut 0)? {
-            let _widths_and_rounding: (u32, u32, Rounding) = self.take()?;
-            self.skip::<Activation>(limits::NEURONS, &mut neurons)?;
+        match version {
+            Version::One | Version::Two => self.layers()?,
+            Version::Three => {
+                self.skip::<u8>(limits::MODEL_BYTES, &mut 0)?;
+                let _key_tag: Digest = self.take()?;
+            }
         }
-        let _root: phaze_net::Digest = self.take()?;
+        let _root: Digest = self.take()?;
         self.skip::<Segment>(limits::SEGMENTS, &mut 0)
+    }
+
+    /// Follows the committed layers of a public certificate.
+    fn layers(&mut self) -> Checked<()> {
+        let mut neurons = 0;
+        (0..self.length(limits::LAYERS, &mut 0)?).try_for_each(|_| {
+            let _widths_and_rounding: (u32, u32, Rounding) = self.take()?;
+            self.skip::<Activation>(limits::NEURONS, &mut neurons)
+        })
     }
 }

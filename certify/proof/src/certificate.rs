@@ -5,13 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use phaze_hiding::Key;
 use phaze_net::{Digest, EarlyExit, Events, Feature};
 
 use crate::{
-    Error, Segment,
-    batch::{Batch, Place},
+    Error, Scheme, Segment,
     bounds::Bounds,
-    statement::Statement,
+    public,
+    segment::Place,
+    statement::{Statement, Subject},
     store,
 };
 
@@ -46,6 +48,19 @@ impl Certificate {
         &self.folder
     }
 
+    /// What its proofs give away.
+    pub fn scheme(&self) -> Scheme {
+        match self.statement.subject {
+            Subject::Public { .. } => Scheme::Public,
+            Subject::Hiding(_) => Scheme::Hiding,
+        }
+    }
+
+    /// Whether it hides its model under `key`.
+    pub fn is_under(&self, key: &Key) -> bool {
+        matches!(&self.statement.subject, Subject::Hiding(hidden) if hidden.is_under(key))
+    }
+
     /// Identifies the model: its weights, its architecture, its input formats and its early exit.
     pub fn commitment(&self) -> Digest {
         self.segments()[0].commitment
@@ -68,22 +83,22 @@ impl Certificate {
 
     /// The model's inputs.
     pub fn features(&self) -> &[Feature] {
-        &self.statement.architecture.features
+        &self.statement.subject.frame().features
     }
 
     /// The early exit.
     pub fn early_exit(&self) -> &EarlyExit {
-        &self.statement.architecture.early_exit
+        &self.statement.subject.frame().early_exit
     }
 
     /// The number of logits.
     pub fn logits(&self) -> usize {
-        self.statement.architecture.logits()
+        self.statement.subject.logits()
     }
 
     /// The value of one unit of a logit.
     pub fn logit_step(&self) -> f64 {
-        self.statement.architecture.logit_step
+        self.statement.subject.frame().logit_step
     }
 
     /// The stored events of each segment, checked against its digest.
@@ -91,16 +106,19 @@ impl Certificate {
         let read = |(index, segment): (usize, &Segment)| {
             let mut values = Vec::new();
             for place in segment.places() {
-                values.extend(self.batch(index, place)?.opening.events);
+                values.extend(self.batch_events(index, place)?);
             }
             self.segment_events(index, values)
         };
         self.segments().iter().enumerate().map(read).collect()
     }
 
-    pub(crate) fn batch(&self, segment: usize, place: Place) -> Result<Batch, Error> {
-        let bounds = Bounds::Batch { architecture: &self.statement.architecture, events: place.events };
-        store::read(&self.batch_path(segment, place.index), bounds)
+    pub(crate) fn batch_events(&self, segment: usize, place: Place) -> Result<Vec<i32>, Error> {
+        let path = self.batch_path(segment, place.index);
+        Ok(match &self.statement.subject {
+            Subject::Public { architecture, .. } => public::read_batch(architecture, &path, place)?.opening.events,
+            Subject::Hiding(hidden) => hidden.read_batch(&path, place)?.events,
+        })
     }
 
     pub(crate) fn batch_path(&self, segment: usize, batch: usize) -> PathBuf {

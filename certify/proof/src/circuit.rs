@@ -34,8 +34,8 @@ impl Circuit {
     pub fn new(architecture: Architecture) -> Checked<Self> {
         architecture.check()?;
         let weights = weights::shape(&architecture)?;
-        let (mut slots, mut inputs) = (Vec::new(), architecture.inputs().to_vec());
-        for (index, layer) in (architecture.early_exit.trunk..).zip(&architecture.layers) {
+        let (mut slots, mut inputs) = (Vec::new(), architecture.frame.inputs().to_vec());
+        for (index, layer) in (architecture.frame.early_exit.trunk..).zip(&architecture.layers) {
             let bound = layer.sum_bound(&inputs);
             for (position, neuron) in layer.neurons.iter().enumerate() {
                 let locate = |flaw| format!("layer {index}, neuron {position}: {flaw}");
@@ -82,7 +82,7 @@ impl Circuit {
         logits: &[i64],
     ) -> Checked<Vec<Product>> {
         let (ones, logits) = (sum(event_weights), fold(event_weights, logits));
-        let mut inputs = fold(event_weights, &self.architecture.trunk_outputs(events));
+        let mut inputs = fold(event_weights, &self.architecture.frame.trunk_outputs(events));
         let mut slots = self.slots.iter().zip(grid.unpack(link));
         let mut products = Vec::new();
         for layer in &self.architecture.layers {

@@ -7,15 +7,17 @@ use winter_math::{FieldElement, StarkField};
 use crate::{
     Checked, Job, Prover,
     architecture::Architecture,
-    batch::{Batch, Opening, Place, Transcript, encode},
+    batch::{Batch, Opening, Transcript, encode},
     circuit::Circuit,
     field::{F, Q},
+    frame::Frame,
+    segment::Place,
     slot::{
         Part::{self, *},
         Parts,
     },
     stark::{self, Committed},
-    statement::Statement,
+    statement::{Statement, Subject},
     store, verify, weighted_sums, weights,
     witness::Witness,
 };
@@ -301,22 +303,26 @@ fn an_excess_that_wraps_around_the_prime() {
 fn a_statement_that_is_changed_after_the_proofs() {
     let (scene, scratch) = (Scene::deep(|_| ()), tempfile::tempdir().unwrap());
     let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
-    let prover = Prover::new(&scene.model, &scene.circuit.architecture.early_exit).unwrap();
+    let prover = Prover::public(&scene.model, &scene.circuit.architecture.frame.early_exit).unwrap();
     let (layout, rule) = (Layout::new(2, 16, 1).unwrap(), Rule::highest_logit(2));
     let verified = prover.certify(&Job::new(&scene.events, &work), layout, &rule, &folder, |_| ()).unwrap();
     let with = |edit: &dyn Fn(&mut Statement)| {
         let mut statement = verified.certificate.statement.clone();
         edit(&mut statement);
-        statement.segments[0].commitment = statement.architecture.commitment(statement.root);
+        statement.segments[0].commitment = statement.subject.commitment();
         store::write(&folder.join(store::STATEMENT), Default::default(), &statement).unwrap();
         verify(&folder).map_err(|error| error.to_string())
     };
+    fn frame(statement: &mut Statement) -> &mut Frame {
+        let Subject::Public { architecture, .. } = &mut statement.subject else { panic!("the certificate hides") };
+        &mut architecture.frame
+    }
     // Another early exit would give the events other fingerprints.
     let network = random::chain(&mut random::seeded(2), &scene.model.features, &[2], 4, false);
-    fails(with(&|s| s.architecture.early_exit.graph = network.clone().into()), "the weights' ranges fails");
-    fails(with(&|s| s.architecture.features[0].format.step *= 2.0), "the weights' ranges fails");
-    fails(with(&|s| s.architecture.logit_step = 2.0), "the weights' ranges fails");
-    fails(with(&|s| s.segments[0].parent = Some(s.root)), "extends another certificate");
+    fails(with(&|s| frame(s).early_exit.graph = network.clone().into()), "the weights' ranges fails");
+    fails(with(&|s| frame(s).features[0].format.step *= 2.0), "the weights' ranges fails");
+    fails(with(&|s| frame(s).logit_step = 2.0), "the weights' ranges fails");
+    fails(with(&|s| s.segments[0].parent = Some(s.segments[0].events)), "extends another certificate");
     assert!(with(&|_| ()).is_ok());
 
     let huge = |s: &mut Statement| (s.segments[0].count, s.segments[0].batch_size) = (usize::MAX, usize::MAX);

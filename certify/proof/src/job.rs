@@ -18,7 +18,7 @@ pub struct Job<'a> {
     /// The folder of finished parts. Its files are named by what they prove, so jobs can share it, and
     /// the folders of several shards can be copied into one.
     pub work: &'a Path,
-    /// Supplies the weighted sums in place of running the model. Wrong sums give an invalid certificate.
+    /// Supplies a public proof's weighted sums in place of running the model. Wrong sums give an invalid certificate.
     pub sums: Option<&'a Sums<'a>>,
 }
 

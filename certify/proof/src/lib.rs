@@ -1,13 +1,14 @@
-//! Batched STARK certificates of a decision map.
+//! Certificates of a decision map.
 //!
-//! A [`Prover`] commits to a model, and proves the logits of a [`Job`]'s events, thousands to a proof.
+//! A [`Prover`] commits to a model, and proves the votes of a [`Job`]'s events, thousands to a proof.
 //! From the certificate alone, [`verify`] checks every proof, recomputes every fingerprint and rebuilds
-//! the map. The proofs are not zero-knowledge. `docs/proofs.md` gives the protocol and its argument.
+//! the map. Under one [`Scheme`] the proofs hide the model, and under the other they publish it. `docs/proofs.md` says
+//! what each shows.
 //!
 //! ```
 //! use phaze_map::{Layout, Rule};
 //! use phaze_net::{EarlyExit, Model, random};
-//! use phaze_proof::{Job, Prover, verify};
+//! use phaze_proof::{Job, Key, Prover, verify};
 //!
 //! let rng = &mut random::seeded(1);
 //! let features = random::features(rng, 4);
@@ -17,7 +18,7 @@
 //!
 //! let scratch = tempfile::tempdir()?;
 //! let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
-//! let prover = Prover::new(&model, &early_exit)?;
+//! let prover = Prover::hiding(&model, &early_exit, &Key::generate()?)?;
 //! prover.certify(&Job::new(&events, &work), Layout::new(3, 256, 2)?, &Rule::highest_logit(3), &folder, |_| ())?;
 //!
 //! let verified = verify(&folder)?;
@@ -28,22 +29,30 @@
 
 mod activations;
 mod architecture;
+mod ballot;
 mod batch;
 mod bounds;
 mod certificate;
 mod circuit;
 #[cfg(test)]
 mod dishonest;
+mod engine;
 mod field;
+mod frame;
 mod goldilocks;
+mod hiding;
 mod job;
 mod limits;
 mod prover;
+mod public;
+mod runs;
+mod scheme;
 mod segment;
 mod slot;
 mod stark;
 mod statement;
 mod store;
+mod trunk;
 mod verify;
 mod weights;
 mod witness;
@@ -54,8 +63,11 @@ use std::{
 };
 
 pub use certificate::Certificate;
+pub use hiding::check_provable;
 pub use job::{Job, Progress, Shard};
+pub use phaze_hiding::Key;
 pub use prover::Prover;
+pub use scheme::Scheme;
 pub use segment::Segment;
 pub use stark::Security;
 pub use verify::{Verified, set_map, verify};

@@ -18,6 +18,7 @@ pub const FEATURES: Limit = Limit(phaze_net::MAX_FAN_IN, "features");
 pub const LOGITS: Limit = Limit(1 << 15, "logits");
 pub const LAYERS: Limit = Limit(1 << 12, "layers in one network");
 pub const NEURONS: Limit = Limit(1 << 21, "neurons in the committed layers");
+pub const MODEL_BYTES: Limit = Limit(16 << 20, "bytes in the model's graph, without its weights");
 pub const SEGMENTS: Limit = Limit(1 << 16, "segments");
 
 pub const CODE: Limit = Limit(1 << 12, "values in the early exit's code");
@@ -27,6 +28,8 @@ pub const EXIT_WEIGHTS: Limit = Limit(1 << 25, "weights in the early exit, zeros
 pub const EXIT_BYTES: Limit = Limit(8 << 20, "bytes in the early exit's graph");
 pub const EXIT_PRODUCTS: Limit = Limit(1 << 18, "non-zero weights in the early exit");
 
+/// The features, trunk outputs, code values and logits of a batch.
+pub const BATCH_VALUES: usize = 1 << 25;
 /// The early exit's products and neurons, over all the events of a batch. Its trunk runs before the
 /// batch's proofs can be checked.
 pub const BATCH_WORK: usize = 1 << 33;

@@ -3,28 +3,24 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{LazyLock, Mutex},
+    sync::Mutex,
 };
 
 use phaze_files::Readers;
+use phaze_hiding::Key;
 use phaze_map::{Layout, Rule};
-use phaze_net::{Chain, Digest, EarlyExit, Events, Model};
+use phaze_net::{Digest, EarlyExit, Events, Model};
 use rayon::prelude::*;
-use serde_bytes::ByteBuf;
 
 use crate::{
-    Certificate, Error, Job, Progress, Segment, Shard, Sums, Verified,
-    architecture::Architecture,
-    batch::{Batch, Place},
-    bounds::Bounds,
-    circuit::Circuit,
-    set_map,
-    stark::{self, Committed},
-    statement::Statement,
+    Certificate, Error, Job, Progress, Segment, Shard, Verified,
+    engine::Engine,
+    hiding::HidingProver,
+    public::PublicProver,
+    segment::Place,
+    statement::{Statement, Subject},
     store,
-    verify::check_registration,
-    weighted_sums, weights,
-    witness::Witness,
+    verify::mend_map,
 };
 
 /// The memory for the batches that are proved at once. Further threads help within those batches.
@@ -34,9 +30,8 @@ const BYTES_PER_CELL: usize = 64;
 
 /// A committed model, ready to prove any number of jobs.
 pub struct Prover {
-    chain: Chain,
-    circuit: Circuit,
-    weights: Committed,
+    engine: Engine,
+    subject: Subject,
     commitment: Digest,
     readers: Readers,
 }
@@ -52,23 +47,26 @@ struct Part<'a> {
 }
 
 impl Prover {
-    /// Commits to `model` and its `early_exit`, unless some event of theirs could not be proved.
+    /// Seals `model` under `key`, and commits to it and its `early_exit`. Its certificates hide the weights.
+    pub fn hiding(model: &Model, early_exit: &EarlyExit, key: &Key) -> Result<Self, Error> {
+        Ok(Self::new(Engine::Hiding(HidingProver::new(model, early_exit, key).map_err(Error::Unprovable)?.into())))
+    }
+
+    /// Commits to `model` and its `early_exit`, unless some event of theirs could not be proved. Its certificates give
+    /// the weights away.
     ///
     /// The verifier knows only how many bytes a layer's weights have, so it must rule out overflow for
     /// all such weights. That can refuse a huge multiplier or shift which the actual weights would allow.
-    pub fn new(model: &Model, early_exit: &EarlyExit) -> Result<Self, Error> {
-        let chain = Chain::of(&model.graph).map_err(|error| {
-            Error::Unprovable(format!("the proofs cover only a dense chain of layers, and {error}"))
-        })?;
-        let circuit = Architecture::of(model, &chain, early_exit).and_then(Circuit::new).map_err(Error::Unprovable)?;
-        circuit.architecture.check_stored().map_err(Error::Unprovable)?;
-        let layers = &chain.layers()[early_exit.trunk..];
-        let weights = weights::trace(&circuit.weights, &circuit.architecture.layers, layers).commit();
-        let commitment = circuit.architecture.commitment(weights.root());
-        Ok(Self { chain, circuit, weights, commitment, readers: Readers::ANYONE })
+    pub fn public(model: &Model, early_exit: &EarlyExit) -> Result<Self, Error> {
+        Ok(Self::new(Engine::Public(PublicProver::new(model, early_exit).map_err(Error::Unprovable)?.into())))
     }
 
-    /// Closes the proofs, which reveal weights, to all but `readers`.
+    fn new(engine: Engine) -> Self {
+        let subject = engine.subject();
+        Self { commitment: subject.commitment(), engine, subject, readers: Readers::ANYONE }
+    }
+
+    /// Closes the proofs to all but `readers`.
     pub fn readable_by(self, readers: Readers) -> Self {
         Self { readers, ..self }
     }
@@ -80,7 +78,12 @@ impl Prover {
 
     /// A batch size that is near the fastest. It depends on the architecture alone.
     pub fn default_batch_size(&self) -> usize {
-        self.circuit.default_batch_size()
+        self.engine.default_batch_size()
+    }
+
+    /// Checks that votes under `rule` can be certified, so that no batch is proved in vain.
+    pub fn check_rule(&self, rule: &Rule) -> Result<(), Error> {
+        self.engine.check_rule(rule)
     }
 
     /// Proves the whole `job`, and writes the certificate to `folder`.
@@ -92,7 +95,7 @@ impl Prover {
         folder: &Path,
         progress: impl FnMut(Progress) + Send,
     ) -> Result<Verified, Error> {
-        rule.check(self.circuit.architecture.logits())?;
+        self.check_rule(rule)?;
         store::check_replaceable(folder)?;
         self.prove(job, Shard::ALL, progress)?;
         self.finish(job, layout, rule, folder)
@@ -104,12 +107,10 @@ impl Prover {
         let parts = shard.select(self.plan(job)?.1);
         fs::create_dir_all(job.work).map_err(Error::io(job.work))?;
         let largest = parts.iter().filter_map(|part| Some(part.batch?.0.events)).max().unwrap_or(1);
-        let cells = self.circuit.worst_cells(largest).map_err(Error::Refused)?.max(self.circuit.weights.cells());
-        let room = MEMORY.saturating_sub(self.circuit.weights.cells() * BYTES_PER_CELL / 2);
+        let cells = self.engine.batch_cells(largest).map_err(Error::Refused)?.max(self.engine.weight_cells());
+        let room = MEMORY.saturating_sub(self.engine.weight_cells() * BYTES_PER_CELL / 2);
         let workers = (room / (cells * BYTES_PER_CELL)).clamp(1, rayon::current_num_threads());
 
-        let model = LazyLock::new(|| weighted_sums(&self.chain));
-        let run = |events: &Events| model(events);
         let start = Progress { parts: parts.len(), ..Progress::default() };
         progress(start);
         let (queue, report) = (Mutex::new(parts.iter()), Mutex::new((start, progress)));
@@ -119,7 +120,7 @@ impl Prover {
             std::iter::from_fn(|| queue().next()).try_for_each(|part| {
                 let reused = self.holds(part);
                 if !reused {
-                    self.prove_part(job.sums.unwrap_or(&run), part).inspect_err(|_| *queue() = [].iter())?;
+                    self.prove_part(job, part).inspect_err(|_| *queue() = [].iter())?;
                 }
                 let (state, progress) = &mut *report.lock().expect("a panic ends the run");
                 state.done += 1;
@@ -132,7 +133,7 @@ impl Prover {
         Ok(report.into_inner().expect("a panic ends the run").0)
     }
 
-    /// Joins the parts of `job` into a certificate, verifies it, and only then moves it to `folder`,
+    /// Joins the parts of `job` into a certificate, proves any sealed votes, verifies it, and only then moves it to `folder`,
     /// in place of any certificate there. The work folder stays as it is.
     pub fn finish(&self, job: &Job, layout: Layout, rule: &Rule, folder: &Path) -> Result<Verified, Error> {
         let (statement, parts) = self.plan(job)?;
@@ -148,12 +149,14 @@ impl Prover {
             // The parent is unverified, so its count of batches is trusted only as far as they exist.
             let names = [store::REGISTRATION.into()].into_iter().chain(names);
             files.extend(names.map(|name| (parent.folder().join(&name), name)).take_while(|(path, _)| path.is_file()));
+            let votes = store::list(parent.folder())?.into_iter().filter(|path| store::is_votes(path));
+            files.extend(votes.filter_map(|path| Some((path.clone(), path.file_name()?.to_str()?.to_owned()))));
         }
         let verified = store::publish(folder, self.readers, |stage| {
             files.iter().try_for_each(|(path, name)| store::copy(path, &stage.join(name)))?;
             store::write(&stage.join(store::STATEMENT), self.readers, &statement)?;
             // A flaw is blamed on the file's source, since the stage will be gone.
-            set_map(stage, layout, rule).map_err(|error| match error {
+            self.set_map(stage, layout, rule).map_err(|error| match error {
                 Error::Invalid { path, flaw } => {
                     let source = files.iter().find(|(_, name)| path.ends_with(name)).map(|(source, _)| source.clone());
                     let inherited = job.parent.zip(path.file_name()).map(|(parent, name)| parent.folder().join(name));
@@ -163,6 +166,22 @@ impl Prover {
             })
         })?;
         Ok(Verified { certificate: Certificate { folder: folder.into(), statement }, ..verified })
+    }
+
+    /// Verifies this model's certificate in `folder`, and gives it a new `layout` and `rule`. Sealed votes that do not
+    /// hold under that rule are proved again, in place, so a failure can leave the folder invalid.
+    pub fn set_map(&self, folder: &Path, layout: Layout, rule: &Rule) -> Result<Verified, Error> {
+        let certificate = Certificate::open(folder)?;
+        self.check_own(&certificate)?;
+        mend_map(certificate, layout, rule, self.engine.hiding().map(|prover| (prover, self.readers)))
+    }
+
+    fn check_own(&self, certificate: &Certificate) -> Result<(), Error> {
+        if certificate.commitment() != self.commitment {
+            let folder = certificate.folder().display();
+            return Err(Error::Refused(format!("{folder} certifies another model; prove all its events again")));
+        }
+        Ok(())
     }
 
     /// Deletes the batches of `job` from its work folder. The registration stays, for later jobs.
@@ -175,11 +194,7 @@ impl Prover {
     fn plan<'j>(&self, job: &Job<'j>) -> Result<(Statement, Vec<Part<'j>>), Error> {
         let (mut segments, mut parts) = (Vec::new(), Vec::new());
         match job.parent {
-            Some(parent) if parent.commitment() != self.commitment => {
-                let folder = parent.folder().display();
-                return Err(Error::Refused(format!("{folder} certifies another model; prove all its events again")));
-            }
-            Some(parent) => segments.extend(parent.segments()),
+            Some(parent) => self.check_own(parent).map(|()| segments.extend(parent.segments()))?,
             None => {
                 let path = job.work.join(format!("registration-{:.32}.bin", self.commitment));
                 parts.push(Part { name: store::REGISTRATION.into(), path, batch: None });
@@ -187,12 +202,14 @@ impl Prover {
         }
         let batch_size = job.batch_size.unwrap_or_else(|| self.default_batch_size());
         for events in job.segments {
-            events.check(self.chain.graph().inputs()).map_err(|error| Error::Refused(error.to_string()))?;
+            events
+                .check(self.subject.frame().early_exit.graph.inputs())
+                .map_err(|error| Error::Refused(error.to_string()))?;
             if events.is_empty() || batch_size == 0 {
                 return Err(Error::Refused("a segment and a batch each need at least one event".into()));
             }
             let (parent, batch_size) = (segments.last().map(Segment::digest), batch_size.min(events.len()));
-            let fits = self.circuit.worst_cells(batch_size);
+            let fits = self.engine.batch_cells(batch_size);
             fits.map_err(|flaw| Error::Refused(format!("{flaw}; the default is {}", self.default_batch_size())))?;
             let segment = Segment {
                 commitment: self.commitment,
@@ -208,32 +225,28 @@ impl Prover {
             }));
             segments.push(segment);
         }
-        let statement =
-            Statement { architecture: self.circuit.architecture.clone(), root: self.weights.root(), segments };
+        let statement = Statement { subject: self.subject.clone(), segments };
         statement.check().map_err(Error::Refused)?;
         Ok((statement, parts))
     }
 
     /// Whether the work folder already holds a valid `part`.
     fn holds(&self, part: &Part) -> bool {
-        let root = self.weights.root();
-        let Some((place, events, first)) = part.batch else {
-            return part.path.exists() && check_registration(&part.path, &self.circuit, root).is_ok();
-        };
-        let expected = &events.values()[first * events.width()..][..place.events * events.width()];
-        let valid = |batch: Batch| batch.opening.events == expected && batch.verify(&self.circuit, root, place).is_ok();
-        let bounds = Bounds::Batch { architecture: &self.circuit.architecture, events: place.events };
-        store::read(&part.path, bounds).is_ok_and(valid)
+        let batch = part.batch.map(|(place, events, first)| {
+            (place, &events.values()[first * events.width()..][..place.events * events.width()])
+        });
+        self.engine.holds(&part.path, batch)
     }
 
-    fn prove_part(&self, sums: &Sums, part: &Part) -> Result<(), Error> {
-        let Some((place, events, first)) = part.batch else {
-            let claim = weights::registration(&self.circuit.weights, self.commitment);
-            return store::write(&part.path, self.readers, &ByteBuf::from(stark::prove(&self.weights, &claim)));
-        };
-        let events = events.select(first..first + place.events);
-        let batch = Witness::new(&self.circuit, self.chain.layers(), &events, sums)
-            .and_then(|witness| Batch::prove(&self.circuit, &self.weights, place, &events, witness));
-        store::write(&part.path, self.readers, &batch.map_err(Error::Refused)?)
+    fn prove_part(&self, job: &Job, part: &Part) -> Result<(), Error> {
+        match part.batch {
+            Some((place, events, first)) => self.engine.prove(
+                &part.path,
+                self.readers,
+                (place, events.select(first..first + place.events)),
+                job.sums,
+            ),
+            None => self.engine.register(&part.path, self.readers),
+        }
     }
 }

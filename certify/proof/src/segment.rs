@@ -3,7 +3,14 @@
 use phaze_net::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::batch::Place;
+/// Which batch of which certificate a proof is for.
+#[derive(Clone, Copy, Serialize)]
+pub struct Place {
+    /// The segment's digest, which covers the commitment and every earlier segment.
+    pub segment: Digest,
+    pub index: usize,
+    pub events: usize,
+}
 
 /// Events that were added together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

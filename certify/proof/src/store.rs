@@ -47,6 +47,10 @@ pub fn batch_name(segment: usize, batch: usize) -> String {
     format!("batch-{segment:04}-{batch:06}.bin")
 }
 
+pub fn votes_name(segment: usize, run: usize) -> String {
+    format!("votes-{segment:04}-{run:06}.bin")
+}
+
 fn decode<T: File>(bytes: &[u8], bounds: Bounds) -> Checked<T> {
     let (version, body) = Version::split(bytes)?;
     bounds.count(version, body)?;
@@ -87,10 +91,21 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(paths)
 }
 
+fn is_numbered(path: &Path, start: &str) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(start) && name.ends_with(".bin")
+}
+
+/// Whether `path` has the name of a proof of votes.
+pub fn is_votes(path: &Path) -> bool {
+    is_numbered(path, "votes-")
+}
+
 /// Whether `path` has a name that a certificate's files have.
 pub fn is_part(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    [STATEMENT, REGISTRATION, MAP].contains(&&*name) || name.starts_with("batch-") && name.ends_with(".bin")
+    [STATEMENT, REGISTRATION, MAP].iter().any(|name| path.ends_with(name))
+        || is_numbered(path, "batch-")
+        || is_votes(path)
 }
 
 /// Whether `path` is hidden, as what a file browser or an interrupted write leaves behind is.

@@ -1,24 +1,28 @@
 //! Checks every proof of a certificate, and rebuilds its map from the proven votes.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
 
-use phaze_map::{Fingerprinter, Format1, Layout, Rule, Table, Votes, Voting};
-use phaze_net::{Digest, Evaluator, Range, packing};
+use phaze_files::Readers;
+use phaze_map::{Format1, Layout, Rule, Table, Votes, Voting};
+use phaze_net::{Digest, Range, packing};
 use rayon::prelude::*;
-use serde_bytes::ByteBuf;
 
 use crate::{
     Certificate, Checked, Error, Security,
-    batch::{Opening, Place},
+    ballot::Ballot,
     bounds::{Bounds, Version},
     circuit::Circuit,
-    limits, stark,
+    public::Exposed,
+    runs::{self, Mender, Runs},
+    scheme::{Proven, Receipt, Verifier},
+    segment::Place,
+    statement::Subject,
     store::{self, File, parse},
-    weights,
 };
-
-/// Events whose codes are in memory together.
-const CODES_AT_ONCE: usize = 2048;
 
 /// A certificate whose every proof holds, with the map that follows from it.
 #[derive(Clone, Debug)]
@@ -35,7 +39,7 @@ pub struct Verified {
     pub map_digest: Digest,
     /// The security of the weakest proof.
     pub security: Security,
-    /// The data cells of the activation and weight traces, summed over the batches.
+    /// The data cells of the traces, summed over the batches.
     pub trace_cells: u64,
 }
 
@@ -61,7 +65,7 @@ impl File for WorkingPoint {
                 let (stored, map): (Format1, _) = parse(body)?;
                 (stored.migrate().map_err(|error| error.to_string())?, map)
             }
-            Version::Two => parse(body)?,
+            Version::Two | Version::Three => parse(body)?,
         };
         Ok(Self { layout, rule, map })
     }
@@ -74,7 +78,7 @@ impl File for WorkingPoint {
 pub fn verify(folder: &Path) -> Result<Verified, Error> {
     let (certificate, path) = (Certificate::open(folder)?, folder.join(store::MAP));
     let WorkingPoint { layout, rule, map } = store::read(&path, Bounds::Map { logits: certificate.logits() })?;
-    match rebuild(certificate, layout, rule) {
+    match rebuild(certificate, layout, rule, None) {
         Ok(verified) if verified.map_digest == map => Ok(verified),
         Ok(_) => Err(Error::invalid(&path)("the proven votes give another map than it names".into())),
         Err(Error::Map(error)) => Err(Error::invalid(&path)(error.to_string())),
@@ -83,59 +87,79 @@ pub fn verify(folder: &Path) -> Result<Verified, Error> {
 }
 
 /// Verifies the proofs in `folder`, and gives the certificate a new `layout` and `rule`. Its digest stays.
+///
+/// In a hiding certificate the events must vote as before. [`Prover::set_map`](crate::Prover::set_map) takes any rule.
 pub fn set_map(folder: &Path, layout: Layout, rule: &Rule) -> Result<Verified, Error> {
-    let verified = rebuild(Certificate::open(folder)?, layout, rule.clone())?;
+    mend_map(Certificate::open(folder)?, layout, rule, None)
+}
+
+/// [`set_map`], with any votes that do not hold proved again by the `mender`.
+pub fn mend_map(certificate: Certificate, layout: Layout, rule: &Rule, mender: Mender) -> Result<Verified, Error> {
+    let verified = rebuild(certificate, layout, rule.clone(), mender)?;
     let point = WorkingPoint { layout, rule: rule.clone(), map: verified.map_digest };
     let fits = Bounds::Map { logits: verified.certificate.logits() }.bytes().check(point.encode().len());
     fits.map_err(|flaw| Error::Refused(format!("{}: {flaw}; shorten the trigger bits' names", store::MAP)))?;
-    store::write(&folder.join(store::MAP), phaze_files::Readers::ANYONE, &point)?;
+    store::write(&verified.certificate.folder().join(store::MAP), Readers::ANYONE, &point)?;
     Ok(verified)
 }
 
-fn rebuild(certificate: Certificate, layout: Layout, rule: Rule) -> Result<Verified, Error> {
-    let (folder, statement) = (certificate.folder(), &certificate.statement);
-    let circuit =
-        Circuit::new(statement.architecture.clone()).map_err(Error::invalid(&folder.join(store::STATEMENT)))?;
+fn rebuild(certificate: Certificate, layout: Layout, rule: Rule, mender: Mender) -> Result<Verified, Error> {
     rule.check(certificate.logits())?;
     layout.check(packing::width(certificate.early_exit().graph.outputs()))?;
-    check_listing(&certificate)?;
-    let mut security = check_registration(&folder.join(store::REGISTRATION), &circuit, statement.root)?;
-
-    let mut counter = Counter {
-        certificate: &certificate,
-        early_exit: certificate.early_exit().graph.evaluator(),
-        fingerprinter: Fingerprinter::new(certificate.early_exit(), layout.scheme()),
-        voting: Voting::new(&rule, &vec![Range::ALL; certificate.logits()], certificate.logit_step())?,
-        votes: Votes::new(&rule),
-        stored: 0,
+    let (others, mut ballot) = (other_files(&certificate)?, Ballot::new(&certificate, layout, &rule));
+    let Receipt { security, trace_cells } = match &certificate.statement.subject {
+        Subject::Public { architecture, root } => {
+            let statement = certificate.folder().join(store::STATEMENT);
+            let circuit = Circuit::new(architecture.clone()).map_err(Error::invalid(&statement))?;
+            let voting = Voting::new(&rule, &vec![Range::ALL; certificate.logits()], certificate.logit_step())?;
+            refuse_strays(others)?;
+            check_proofs(&certificate, &Exposed { circuit, root: *root }, |segment, place, batch| {
+                ballot.count(&certificate.batch_path(segment, place.index), &voting, &batch.events, &batch.outputs)
+            })?
+        }
+        Subject::Hiding(hidden) => {
+            let mut runs = Runs::new(&certificate, runs::tally(hidden, &rule)?, mender);
+            // Under another rule, the batches may have been cut into more runs.
+            let others = &others - &runs.paths().collect();
+            let (stale, strays): (BTreeSet<_>, _) =
+                others.into_iter().partition(|path| mender.is_some() && store::is_votes(path));
+            refuse_strays(strays)?;
+            stale.iter().try_for_each(|path| fs::remove_file(path).map_err(Error::io(path)))?;
+            check_proofs(&certificate, hidden, |segment, place, batch| runs.add(&mut ballot, segment, place, batch))?
+        }
     };
-    let mut trace_cells = 0;
+    let ((votes, table), trace_cells) = (ballot.close(layout, &rule)?, trace_cells as u64);
+    Ok(Verified { map_digest: table.digest(&rule), certificate, rule, votes, table, security, trace_cells })
+}
+
+/// Checks the registration and every batch. Each valid batch goes to `count`, in order, with its segment's index.
+fn check_proofs<V: Verifier>(
+    certificate: &Certificate,
+    verifier: &V,
+    mut count: impl FnMut(usize, Place, &Proven<V::Outputs>) -> Result<(), Error>,
+) -> Result<Receipt, Error> {
+    let security = verifier.registration(&certificate.folder().join(store::REGISTRATION))?;
+    let mut total = Receipt { security, trace_cells: 0 };
     for (index, segment) in certificate.segments().iter().enumerate() {
-        let check = |&place: &Place| {
-            let (path, batch) = (certificate.batch_path(index, place.index), certificate.batch(index, place)?);
-            let receipt = batch.verify(&circuit, statement.root, place).map_err(Error::invalid(&path))?;
-            Ok::<_, Error>((path, batch.opening, receipt))
-        };
+        let check = |&place: &Place| (place, verifier.batch(&certificate.batch_path(index, place.index), place));
         let mut events = Vec::new();
         // A few batches at a time bound the memory, and the first flaw in order is the one reported.
         for places in segment.places().collect::<Vec<_>>().chunks(4 * rayon::current_num_threads()) {
-            for checked in places.par_iter().map(check).collect::<Vec<_>>() {
-                let (path, opening, receipt) = checked?;
-                counter.count(&path, &opening)?;
-                security = security.weakest(receipt.security);
-                trace_cells += receipt.trace_cells as u64;
-                events.extend(opening.events);
+            for (place, checked) in places.par_iter().map(check).collect::<Vec<_>>() {
+                let batch = checked?;
+                count(index, place, &batch)?;
+                total.security = total.security.weakest(batch.receipt.security);
+                total.trace_cells += batch.receipt.trace_cells;
+                events.extend(batch.events);
             }
         }
         certificate.segment_events(index, events)?;
     }
-    let Counter { fingerprinter, votes, .. } = counter;
-    let table = votes.table(&rule, layout, &fingerprinter)?;
-    Ok(Verified { map_digest: table.digest(&rule), certificate, rule, votes, table, security, trace_cells })
+    Ok(total)
 }
 
-/// Checks that the folder holds every batch and nothing else.
-fn check_listing(certificate: &Certificate) -> Result<(), Error> {
+/// Checks that the folder holds every batch. Gives what it holds besides those and the files of every certificate.
+fn other_files(certificate: &Certificate) -> Result<BTreeSet<PathBuf>, Error> {
     let mut present: BTreeSet<_> = store::list(certificate.folder())?.into_iter().collect();
     for (index, segment) in certificate.segments().iter().enumerate() {
         let mut paths = (0..segment.batches()).map(|batch| certificate.batch_path(index, batch));
@@ -144,45 +168,10 @@ fn check_listing(certificate: &Certificate) -> Result<(), Error> {
         }
     }
     let fixed = [store::STATEMENT, store::REGISTRATION, store::MAP];
-    match present.iter().find(|path| !store::is_hidden(path) && !fixed.iter().any(|name| path.ends_with(name))) {
-        Some(path) => Err(Error::invalid(path)("it is no part of this certificate".into())),
-        None => Ok(()),
-    }
+    present.retain(|path| !store::is_hidden(path) && !fixed.iter().any(|name| path.ends_with(name)));
+    Ok(present)
 }
 
-/// Checks the proof at `path` that the weight trace with this `root` is in range.
-pub(crate) fn check_registration(path: &Path, circuit: &Circuit, root: Digest) -> Result<Security, Error> {
-    let claim = weights::registration(&circuit.weights, circuit.architecture.commitment(root));
-    let checked = stark::verify(&store::read::<ByteBuf>(path, Bounds::Registration)?, &claim, root);
-    checked.map_err(|flaw| Error::invalid(path)(format!("the proof of the weights' ranges fails: {flaw}")))
-}
-
-/// Turns proven events and logits into votes.
-struct Counter<'a> {
-    certificate: &'a Certificate,
-    early_exit: Evaluator,
-    fingerprinter: Fingerprinter,
-    voting: Voting,
-    votes: Votes,
-    /// The feature values and logits so far. Each took a byte or more.
-    stored: usize,
-}
-
-impl Counter<'_> {
-    /// Adds the votes of the valid batch at `path`.
-    fn count(&mut self, path: &Path, Opening { events, logits, .. }: &Opening) -> Result<(), Error> {
-        let Self { certificate, early_exit, fingerprinter, voting, votes, stored } = self;
-        let (features, classes, length) = (certificate.features().len(), certificate.logits(), early_exit.width());
-        *stored += events.len() + logits.len();
-        for (events, logits) in events.chunks(CODES_AT_ONCE * features).zip(logits.chunks(CODES_AT_ONCE * classes)) {
-            let codes = early_exit.evaluate(events);
-            let cast = codes.par_chunks(length).zip(voting.votes(logits));
-            let cast = cast.map(|(code, vote)| (fingerprinter.fingerprint(code), code, vote));
-            for (key, code, vote) in cast.collect::<Vec<_>>() {
-                votes.add(key, code, vote)?;
-            }
-            limits::kept_values(*stored).check(votes.tallies().len() * length).map_err(Error::invalid(path))?;
-        }
-        Ok(())
-    }
+fn refuse_strays(strays: BTreeSet<PathBuf>) -> Result<(), Error> {
+    strays.first().map_or(Ok(()), |path| Err(Error::invalid(path)("it is no part of this certificate".into())))
 }

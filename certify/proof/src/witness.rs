@@ -67,7 +67,7 @@ impl Block {
         let shapes = layers.iter().map(|layer| (layer.neurons.len(), events));
         ensure!(dots.iter().map(Array2::dim).eq(shapes), "the sums need a matrix per layer, of neurons by events");
         let (mut sums, mut excesses) = (vec![0; events * circuit.slots.len()], 0);
-        let committed = layers.iter().zip(dots).skip(circuit.architecture.early_exit.trunk);
+        let committed = layers.iter().zip(dots).skip(circuit.architecture.frame.early_exit.trunk);
         let neurons = committed.flat_map(|(layer, dots)| layer.neurons.iter().zip(dots.outer_iter()));
         let clamped = neurons.filter(|(neuron, _)| neuron.clamp != phaze_net::Range::ALL);
         for (index, ((neuron, dots), slot)) in clamped.zip(&circuit.slots).enumerate() {

@@ -43,10 +43,10 @@ impl Built {
     }
 
     /// Writes the trigger to `folder`. A certificate that covers it, there or in the trigger that it was retuned from,
-    /// is carried over.
+    /// is carried over, with its key. A new trigger gets a new key, unless there is one.
     pub fn save(&self, folder: Folder, progress: &dyn Progress) -> Result<Trigger> {
         let earlier = self.earlier.as_ref();
-        save(&self.trigger, folder, |staged| certify::carry_over(staged, self.report.commitment, earlier, progress))
+        save(&self.trigger, folder, |staged| certify::carry_over(staged, earlier, progress))
     }
 }
 
@@ -160,5 +160,6 @@ pub(super) fn assemble(
     };
     report::examine_model(&mut report, &contents, progress);
     let trigger = firmware.trigger(&contents, report::files(&report, &contents)?)?;
+    let trigger = trigger.with_key(earlier.and_then(|earlier| earlier.key_file.clone()));
     Ok(Built { trigger, report, earlier: earlier.cloned() })
 }

@@ -63,7 +63,8 @@ fn retime(Built { trigger, report, earlier }: Built, slot: Slot, progress: &dyn 
         cycle_paths_ns: pipeline.paths,
         ..report
     };
-    Ok(Built { trigger: firmware.trigger(&contents, report::files(&report, &contents)?)?, report, earlier })
+    let trigger = firmware.trigger(&contents, report::files(&report, &contents)?)?.with_key(trigger.key_file);
+    Ok(Built { trigger, report, earlier })
 }
 
 /// Fills the map again, for the working points that are `wanted`.

@@ -13,10 +13,10 @@ use phaze_proof::Certificate;
 use phaze_trigger::{EventSet, Manifest};
 
 pub use crate::commitment::ModelCheck;
-pub(crate) use carry::carry_over;
+pub(crate) use carry::{carry_key, carry_over};
 pub use hardware::{Check, Checked, HardwareVerdict, Part, Simulation, check_hardware, require_hardware};
 pub(crate) use prove::prove_segments;
-pub use prove::{Proved, Task, prove};
+pub use prove::{Proved, Proving, Task, prove};
 pub use rule::describe_rule;
 pub(crate) use verify::verify_own;
 pub use verify::{Expectations, Verdict, trigger_to_verify, verify};

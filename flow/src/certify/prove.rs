@@ -2,11 +2,11 @@
 
 use std::{path::Path, time::Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use phaze_events::Source;
 use phaze_files::{Lock, Readers};
 use phaze_net::{Digest, Events, Model};
-use phaze_proof::{Certificate, Job, Prover, Shard};
+use phaze_proof::{Certificate, Job, Prover, Scheme, Shard};
 use phaze_trigger::{Trigger, files::CERTIFICATE};
 use serde::Serialize;
 
@@ -15,7 +15,12 @@ use super::{
     verify::{judge, verify_own_map},
     voters,
 };
-use crate::{commitment, events::read_events, ghost::audit_model, progress::Progress};
+use crate::{
+    commitment,
+    events::read_events,
+    ghost::{Audit, audit_own},
+    progress::Progress,
+};
 
 /// The folder, in a trigger's, of the proofs that are finished but not yet merged.
 const WORK: &str = "proving";
@@ -43,6 +48,21 @@ impl Task {
     }
 }
 
+/// What to prove, and how.
+#[derive(Clone, Copy, Debug)]
+pub struct Proving {
+    /// Which part.
+    pub task: Task,
+    /// That of a new certificate. One that the trigger has already keeps its own.
+    pub scheme: Scheme,
+}
+
+impl From<Task> for Proving {
+    fn from(task: Task) -> Self {
+        Self { task, scheme: Scheme::default() }
+    }
+}
+
 /// What `prove` did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proved {
@@ -50,8 +70,10 @@ pub struct Proved {
     pub events: usize,
     /// The commitment to the model.
     pub commitment: Digest,
-    /// The audit of that model; none for a shard.
-    pub audit: Option<crate::ghost::Audit>,
+    /// Whether the proofs hide that model.
+    pub hiding: bool,
+    /// The audit of that model; none for a shard, or unless the model is a dense chain.
+    pub audit: Option<Audit>,
     /// The batches and registration that this run was responsible for.
     pub parts: usize,
     /// Those that an earlier run had finished.
@@ -71,7 +93,8 @@ impl Proved {
 
 /// Proves the events that voted in `trigger`. `source` holds all of them, or those that its
 /// certificate lacks.
-pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Progress) -> Result<Proved> {
+pub fn prove(trigger: &Trigger, source: &Source, how: impl Into<Proving>, progress: &dyn Progress) -> Result<Proved> {
+    let Proving { task, scheme } = how.into();
     trigger.require_model()?;
     let _lock = lock(&trigger.folder()?.join(WORK), task)?;
     let events = read_events(source, &trigger.manifest.features, progress)?.events;
@@ -86,9 +109,7 @@ pub fn prove(trigger: &Trigger, source: &Source, task: Task, progress: &dyn Prog
     }
     let segments =
         if parts.len() == 1 { vec![events] } else { parts.into_iter().map(|part| events.select(part)).collect() };
-    let committed = Committed::new(trigger, parent, progress)?;
-    own.as_ref().map(|own| commitment::require(trigger, Some(committed.prover.commitment()), own)).transpose()?;
-    committed.prove(trigger, &segments, parent, task, progress)
+    Committed::new(trigger, own.as_ref(), scheme, progress)?.prove(trigger, &segments, parent, task, progress)
 }
 
 /// Shards share the work folder. Whoever writes the certificate has it alone.
@@ -102,15 +123,15 @@ fn lock(work: &Path, task: Task) -> Result<Lock> {
     lock.with_context(|| format!("cannot write {}", work.display()))
 }
 
-/// Proves `segments`, which follow those of `parent`, into the trigger's folder.
+/// Proves `segments`, which follow those of `parent`, into the trigger's folder. Without a parent, `scheme` is theirs.
 pub(crate) fn prove_segments(
     trigger: &Trigger,
     segments: &[Events],
     parent: Option<&Certificate>,
-    task: Task,
+    scheme: Scheme,
     progress: &dyn Progress,
 ) -> Result<Proved> {
-    Committed::new(trigger, parent, progress)?.prove(trigger, segments, parent, task, progress)
+    Committed::new(trigger, parent, scheme, progress)?.prove(trigger, segments, parent, Task::All, progress)
 }
 
 /// A trigger's full model, ready to be proved.
@@ -118,15 +139,32 @@ struct Committed {
     start: Instant,
     model: Model,
     prover: Prover,
+    hiding: bool,
 }
 
 impl Committed {
-    fn new(trigger: &Trigger, parent: Option<&Certificate>, progress: &dyn Progress) -> Result<Self> {
+    /// For the `earlier` certificate, or else for a new one of the scheme that is `wanted`.
+    fn new(trigger: &Trigger, earlier: Option<&Certificate>, wanted: Scheme, progress: &dyn Progress) -> Result<Self> {
         let (start, model) = (Instant::now(), trigger.model()?);
-        let readers = trigger.readers.and(Readers::of(parent.map(Certificate::folder)));
+        let hiding = earlier.map_or(wanted, Certificate::scheme) == Scheme::Hiding;
+        ensure!(
+            !hiding || wanted == Scheme::Hiding,
+            "the trigger's certificate hides the model, and keeps that scheme; leave out --public, or move {CERTIFICATE}/ away"
+        );
         progress.step("Committing to the model");
-        let prover = Prover::new(&model, &trigger.early_exit)?.readable_by(readers);
-        Ok(Self { start, model, prover })
+        let prover = match earlier {
+            Some(certificate) => commitment::certified_prover(trigger, &model, certificate)?,
+            None => commitment::new_prover(trigger, &model, wanted)?,
+        };
+        prover.check_rule(&trigger.manifest.rule).context("these votes can be certified only with --public")?;
+        if !hiding {
+            progress.note(&format!(
+                "this certificate is public, and so publishes the model: its weights can be recovered from the proofs. \
+                 For one that hides them, move {CERTIFICATE}/ away and prove without --public"
+            ));
+        }
+        let readers = trigger.readers.and(Readers::of(earlier.map(Certificate::folder)));
+        Ok(Self { start, model, prover: prover.readable_by(readers), hiding })
     }
 
     fn prove(
@@ -137,11 +175,8 @@ impl Committed {
         task: Task,
         progress: &dyn Progress,
     ) -> Result<Proved> {
-        let (Self { start, model, prover }, work) = (self, trigger.folder()?.join(WORK));
-        // The build has audited this very model, and a large one takes longer than a few proofs.
-        let audited = crate::report::read(trigger).ok().filter(|report| report.commitment == Some(prover.commitment()));
-        let audit =
-            || audited.and_then(|report| report.audit).map_or_else(|| audit_model(&model, &trigger.test_events()?), Ok);
+        let (Self { start, model, prover, hiding }, work) = (self, trigger.folder()?.join(WORK));
+        let audit = || audit(trigger, &model, prover.commitment());
         let done = |verdict: &Verdict| verdict.valid && verdict.commitment == Some(prover.commitment());
         if let Some(verdict) = verify_own_map(trigger).ok().flatten().filter(done) {
             progress.note("the trigger's certificate is complete and valid, so nothing is left to prove");
@@ -150,7 +185,8 @@ impl Committed {
             return Ok(Proved {
                 events,
                 commitment,
-                audit: Some(audit()?),
+                hiding,
+                audit: audit()?,
                 parts: 0,
                 reused_parts: 0,
                 seconds,
@@ -183,11 +219,23 @@ impl Committed {
         Ok(Proved {
             events: certificate.as_ref().map_or(done.events, |verdict| verdict.events as usize),
             commitment: prover.commitment(),
-            audit: certificate.is_some().then(audit).transpose()?,
+            hiding,
+            audit: certificate.is_some().then(audit).transpose()?.flatten(),
             parts: done.parts,
             reused_parts: done.reused,
             seconds: start.elapsed().as_secs_f64(),
             certificate,
         })
     }
+}
+
+/// The audit of the trigger's `model`, which has this `commitment`. A large model's takes longer than a few proofs, so
+/// it comes from the report if that has this very model's public commitment.
+fn audit(trigger: &Trigger, model: &Model, commitment: Digest) -> Result<Option<Audit>> {
+    let is_its = |reported: Digest| {
+        reported == commitment
+            || Prover::public(model, &trigger.early_exit).is_ok_and(|prover| prover.commitment() == reported)
+    };
+    let report = crate::report::read(trigger).ok().filter(|report| report.commitment.is_some_and(is_its));
+    report.and_then(|report| report.audit).map_or_else(|| audit_own(trigger), |audit| Ok(Some(audit)))
 }

@@ -8,7 +8,7 @@ use phaze_events::Source;
 use phaze_files::Pin;
 use phaze_map::{Fingerprint, Fingerprinter, Layout, Rule, Votes};
 use phaze_net::Digest;
-use phaze_proof::{Security, Verified};
+use phaze_proof::{Certificate, Scheme, Security, Verified};
 use phaze_report::counted;
 use phaze_trigger::{
     Trigger,
@@ -41,6 +41,11 @@ pub struct Verdict {
     pub entries: usize,
     /// The commitment to the model.
     pub commitment: Option<Digest>,
+    /// Whether the proofs hide the model. Otherwise they publish it.
+    pub hiding: Option<bool>,
+    /// The certificate, if its proofs hold.
+    #[serde(skip)]
+    pub certificate: Option<Certificate>,
     /// The digest of the certificate.
     pub digest: Option<Digest>,
     /// The digest of the map.
@@ -84,7 +89,7 @@ impl Verdict {
     }
 
     fn check_model(&mut self, trigger: &Trigger) -> Result<()> {
-        if let Some(certified) = self.commitment {
+        if let Some(certified) = &self.certificate {
             let (check, problem) = commitment::compare(trigger, certified)?;
             self.model = Some(check);
             self.add(problem);
@@ -208,6 +213,8 @@ pub(super) fn judge(verified: &Verified, expected: &Expectations) -> Result<Verd
         events: verified.votes.events(),
         entries: verified.votes.tallies().len(),
         commitment: Some(certificate.commitment()),
+        hiding: Some(certificate.scheme() == Scheme::Hiding),
+        certificate: Some(certificate.clone()),
         digest: Some(certificate.digest()),
         map_digest: Some(verified.map_digest),
         rule: Some(verified.rule.clone()),

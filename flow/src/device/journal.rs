@@ -133,8 +133,9 @@ impl Journal {
         for entry in fs::read_dir(&old).into_iter().flatten() {
             let name = entry?.file_name();
             _ = fs::remove_file(&link);
+            let is_proof = ["batch-", "votes-"].iter().any(|start| name.to_string_lossy().starts_with(start));
             // Without hard links, the copies stay.
-            if name.to_string_lossy().starts_with("batch-") && fs::hard_link(old.join(&name), &link).is_ok() {
+            if is_proof && fs::hard_link(old.join(&name), &link).is_ok() {
                 fs::rename(&link, new.join(name))?;
             }
         }

@@ -8,12 +8,12 @@ use phaze_host::{Certified, Checked, Device, Label};
 use phaze_map::{Golden, Table};
 use phaze_net::Digest;
 use phaze_proof::Certificate;
-use phaze_trigger::{Trigger, files::CERTIFICATE};
+use phaze_trigger::Trigger;
 use serde::Serialize;
 
 use super::shard::Which;
 use crate::{
-    certify::{self, HardwareVerdict, Simulation},
+    certify::{self, HardwareVerdict, ModelCheck, Simulation},
     progress::Progress,
     simulate::default_events,
 };
@@ -43,6 +43,8 @@ pub struct Loaded {
     pub label: Label,
     /// The label that the device had.
     pub previous: Option<Label>,
+    /// How the trigger's full model compares with a valid certificate.
+    pub model: Option<ModelCheck>,
     /// The check of the trigger's hardware.
     pub hardware: HardwareVerdict,
     /// The device's test, if this was its first load. One that fails is left with no map.
@@ -77,10 +79,10 @@ pub(super) fn load_recorded(
         failures.map(|problem| format!("{name} failed its build: {problem}; to load it anyway, give --failed")),
     );
     progress.step("Checking the certificate");
-    let (mut certificate, mut votes) = (None, None);
+    let (mut certificate, mut votes, mut model) = (None, None, None);
     match certify::verify_own(trigger)? {
         Some(verdict) if verdict.valid => {
-            (certificate, votes) = (Some(Certificate::open(&trigger.folder()?.join(CERTIFICATE))?), verdict.votes);
+            (certificate, votes, model) = (verdict.certificate, verdict.votes, verdict.model);
         }
         Some(verdict) => problems.extend(verdict.problems),
         None if permission.uncertified => {}
@@ -123,7 +125,7 @@ pub(super) fn load_recorded(
         )
     }));
     let test = tests.iter().find(|test| test.mismatches > 0).or(tests.first()).copied();
-    Ok(Loaded { loaded: problems.is_empty(), problems, label: labels[0], previous, hardware, test })
+    Ok(Loaded { loaded: problems.is_empty(), problems, label: labels[0], previous, model, hardware, test })
 }
 
 /// Loads `table`, and then tests the device unless it has passed before.

@@ -118,7 +118,7 @@ impl Loop<'_> {
             .change
             .added;
         self.journal.share_proofs(old, new)?;
-        let trigger = Trigger::open(&self.journal.path(new))?;
+        let trigger = Trigger::open(&self.journal.path(new))?.with_key(self.trigger.key_file.clone());
         let detail = format!("{} added {}", counted(count, "event"), counted(added, "entry"));
         // Each version takes over the hardware that the first load checked.
         let permission = Permission { replace: false, simulation: Simulation::Skip, ..self.permission };

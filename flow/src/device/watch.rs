@@ -89,7 +89,7 @@ pub fn watch(
     let mut run = Loop {
         maps: fleet.maps()?,
         start: fleet.counts()?,
-        trigger: journal.trigger(journal.log.current())?,
+        trigger: current(&journal, trigger)?,
         permission: settings.permission,
         rounds: Vec::new(),
         gate,
@@ -122,6 +122,7 @@ pub fn watch(
 /// Refuses what no watch can work with.
 fn check(devices: &mut [Device], trigger: &Trigger, settings: &Watch) -> Result<()> {
     trigger.require_model()?;
+    crate::commitment::require_own_key(trigger)?;
     ensure!(settings.admit > 0, "--admit must be at least 1");
     ensure!(settings.jump >= 1.0, "--jump is {}; expected a factor of at least 1", settings.jump);
     ensure!(
@@ -147,6 +148,11 @@ fn check(devices: &mut [Device], trigger: &Trigger, settings: &Watch) -> Result<
     Ok(())
 }
 
+/// The current version of a watch that follows `trigger`.
+fn current(journal: &Journal, trigger: &Trigger) -> Result<Trigger> {
+    Ok(journal.trigger(journal.log.current())?.with_key(trigger.key_file.clone()))
+}
+
 /// Loads the current version, or else `trigger`, which starts the journal unless it is refused.
 fn begin(
     devices: &mut [Device],
@@ -163,7 +169,7 @@ fn begin(
     }
     let (journal, name, other) = (Journal::open(folder)?, folder.display(), trigger.name());
     ensure!(journal.log.has_run(trigger.manifest.map), "{name} follows another trigger than {other}; choose another");
-    let (current, permission) = (journal.trigger(journal.log.current())?, permit(devices, &journal, permission)?);
+    let (current, permission) = (current(&journal, trigger)?, permit(devices, &journal, permission)?);
     let problems = load_recorded(devices, &current, first, permission, progress, |_| Ok(()))?.problems;
     Ok((Some(journal), problems))
 }

@@ -27,6 +27,7 @@ static STORED: [Stored; 4] = [
         parts: &[
             "trigger.json", "early_exit.json", "model.bin", "votes.json", "map.hex", "test_events.npy", "report.json",
             "report.html", "backgrounds.json", "rtl", "shell", "vhdl", "emulator", "synth", "proving", "certificate", "earlier-certificate-*",
+            "proof.key", "earlier-proof-*",
         ],
     },
     Stored { name: "certificate", signs: &["statement.bin", "registration.bin"], parts: &["*"] },

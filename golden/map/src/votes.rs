@@ -23,13 +23,24 @@ impl Votes {
 
     /// Adds one event's vote. Fails if another code has the same fingerprint.
     pub fn add(&mut self, fingerprint: Fingerprint, code: &[i64], vote: impl Into<Vote>) -> Result<(), Error> {
+        self.add_sums(fingerprint, code, 1, vote.into().0.map(u64::from))
+    }
+
+    /// The same for so many `events` of one code, whose grades for each bit have these `sums`.
+    pub fn add_sums(
+        &mut self,
+        fingerprint: Fingerprint,
+        code: &[i64],
+        events: u64,
+        sums: impl IntoIterator<Item = u64>,
+    ) -> Result<(), Error> {
         let empty = || Tally { code: code.to_vec(), events: 0, votes: vec![0; self.bits] };
         let tally = self.tallies.entry(fingerprint).or_insert_with(empty);
         if tally.code != code {
             return Err(Error::Collision(tally.code.clone(), code.to_vec()));
         }
-        tally.events += 1;
-        tally.votes.iter_mut().zip(vote.into().0).for_each(|(votes, grade)| *votes += u64::from(grade));
+        tally.events += events;
+        tally.votes.iter_mut().zip(sums).for_each(|(votes, sum)| *votes += sum);
         Ok(())
     }
 

@@ -126,6 +126,7 @@ impl Contents {
             table,
             clock_mhz,
             readers: self.readers,
+            key_file: None,
             files: Files::Memory(files),
         }
     }

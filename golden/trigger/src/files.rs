@@ -40,6 +40,9 @@ pub const EMULATOR: &str = "emulator";
 /// The folder that `prove` writes.
 pub const CERTIFICATE: &str = "certificate";
 
+/// The secret under which a certificate hides the full model.
+pub const KEY: &str = "proof.key";
+
 /// The largest that a file may be.
 fn limit(name: &Path) -> u64 {
     MIB * match name.to_str() {

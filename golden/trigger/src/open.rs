@@ -60,7 +60,15 @@ impl Trigger {
         let table = files.read(MAP, |content| map(content, manifest.layout))?;
         let shared = (early_exit.trunk > 0).then_some(EARLY_EXIT);
         let readers = Readers::of(["", MODEL].into_iter().chain(shared).map(|name| folder.join(name)));
-        Ok(Self { clock_mhz: manifest.config.options().clock_mhz, manifest, early_exit, table, readers, files })
+        Ok(Self {
+            clock_mhz: manifest.config.options().clock_mhz,
+            manifest,
+            early_exit,
+            table,
+            readers,
+            key_file: None,
+            files,
+        })
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Trigger {
     pub clock_mhz: f64,
     /// Who may read its full model's weights.
     pub readers: Readers,
+    /// The file of its certificate's key, if that is not the one in its folder.
+    pub key_file: Option<PathBuf>,
     pub(crate) files: Files,
 }
 
@@ -38,6 +40,11 @@ impl Trigger {
     /// That folder, for the steps that keep their results in it.
     pub fn folder(&self) -> Result<&Path, Error> {
         self.origin().ok_or_else(|| Error::Unsuitable("the trigger has no folder yet; save it first".into()))
+    }
+
+    /// The same trigger, with another [`Trigger::key_file`].
+    pub fn with_key(self, key_file: Option<PathBuf>) -> Self {
+        Self { key_file, ..self }
     }
 
     /// The same trigger, once its [files](Trigger::unsaved) have been written to `folder`.

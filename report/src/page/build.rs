@@ -230,9 +230,14 @@ fn model(report: &Report, subject: Subject) -> Markup {
                 (percent(model.float_agreement)) " of the float model's decisions on " (model.events) " build events."
             }
         }
-        @match report.commitment {
-            Some(commitment) => p { "Commitment: " code { (commitment) } ". " code { "phaze prove" } " certifies the map under it." },
-            None => p { "This trigger cannot be certified: " (report.uncertifiable.as_deref().unwrap_or("it has no provable full model")) "." },
+        @match report.uncertifiable.as_deref().or(report.model.is_none().then_some("it has no full model")) {
+            Some(reason) => p { "This trigger cannot be certified: " (reason) "." },
+            None => p {
+                code { "phaze prove" } " certifies the map, and hides the model."
+                @if let Some(commitment) = report.commitment {
+                    " With " code { "--public" } " it publishes the model, under the commitment " code { (commitment) } "."
+                }
+            },
         }
         @if let Some(audit) = &report.audit {
             p { "Ghost-weight audit, " (audit) ". " (AUDIT_CAVEAT) }

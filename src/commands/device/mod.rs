@@ -13,7 +13,7 @@ use phaze_flow::{
 };
 
 use crate::{
-    arguments::{Events, OptionalEvents, Simulate},
+    arguments::{Events, KeyFile, OptionalEvents, Simulate},
     terminal::Terminal,
 };
 use watch::WatchArguments;
@@ -26,6 +26,8 @@ pub enum Device {
         target: Target,
         #[command(flatten)]
         allow: Allow,
+        #[command(flatten)]
+        key: KeyFile,
         /// Load only this shard of the map, counted from 0
         #[arg(long, value_name = "I", requires = "shards")]
         shard: Option<usize>,
@@ -174,9 +176,10 @@ impl Allow {
 impl Device {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         match self {
-            Self::Load { target, allow, shard, shards, split } => {
+            Self::Load { target, allow, key, shard, shards, split } => {
                 let shard = shard.zip(shards).map(|(index, count)| Which::new(index, count, split)).transpose()?;
-                let (trigger, mut device) = (target.trigger()?, device::open(&target.at.device, terminal)?);
+                let (trigger, mut device) =
+                    (target.trigger()?.with_key(key.key), device::open(&target.at.device, terminal)?);
                 show::load(
                     &device::load(&mut device, &trigger, shard.as_ref(), allow.permission(), terminal)?,
                     terminal,

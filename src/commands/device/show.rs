@@ -9,7 +9,7 @@ use phaze_flow::{
 };
 
 use crate::{
-    commands::certify::describe_hardware,
+    commands::certify::{describe_hardware, describe_model},
     terminal::{Terminal, facts},
 };
 
@@ -23,7 +23,8 @@ fn describe(label: &Label) -> Vec<(&'static str, String)> {
 
 pub fn load(loaded: &Loaded, terminal: &Terminal) -> Result<bool> {
     let tested = loaded.test.map(|test| ("Test", format!("{} answered rightly", counted(test.events, "event"))));
-    let rows = describe(&loaded.label).into_iter().chain(describe_hardware(&loaded.hardware)).chain(tested);
+    let rows = describe(&loaded.label).into_iter().chain(describe_model(loaded.model.as_ref()));
+    let rows = rows.chain(describe_hardware(&loaded.hardware)).chain(tested);
     terminal.show(loaded, || match (loaded.loaded, loaded.test) {
         (true, _) => format!("The device runs the map.\n{}", facts(rows)),
         (false, Some(_)) => format!("FAILED; every event is a miss.\n{}", loaded.problems.join("\n")),

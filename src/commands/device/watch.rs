@@ -12,7 +12,7 @@ use phaze_flow::{
 
 use super::{Allow, Fleet, trigger};
 use crate::{
-    arguments::OptionalEvents,
+    arguments::{KeyFile, OptionalEvents},
     terminal::{Terminal, columns, facts},
 };
 
@@ -44,6 +44,8 @@ pub struct WatchArguments {
     round_events: usize,
     #[command(flatten)]
     allow: Allow,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl WatchArguments {
@@ -61,7 +63,8 @@ impl WatchArguments {
         if matches!(fleet.device[0], Address::Sim(_)) && settings.traffic.is_none() && rounds.is_none() {
             bail!("a simulated device has no traffic of its own; give --events");
         }
-        let (trigger, mut devices) = (trigger(self.dir.as_deref(), &fleet.device[0])?, fleet.open(terminal)?);
+        let (trigger, mut devices) =
+            (trigger(self.dir.as_deref(), &fleet.device[0])?.with_key(self.key.key.clone()), fleet.open(terminal)?);
         let watched = device::watch(&mut devices, &trigger, &self.out, &settings, terminal)?;
         terminal.show(&watched, || {
             let head =

@@ -36,7 +36,8 @@ fn the_verifier_accepts_an_edited_witness_and_the_audit_objects() {
     let hollowed = Hollowed::new(&model, &Plan { depth: 2, pad: 2, width: 2, ..Plan::default() }).unwrap();
     let (scratch, few) = (tempfile::tempdir().unwrap(), events.select(0..40));
     let (work, folder) = (scratch.path().join("work"), scratch.path().join("certificate"));
-    let (prover, sums) = (Prover::new(&hollowed.outer, &early_exit).unwrap(), |events: &Events| hollowed.sums(events));
+    let (prover, sums) =
+        (Prover::public(&hollowed.outer, &early_exit).unwrap(), |events: &Events| hollowed.sums(events));
     let job = Job { sums: Some(&sums), ..Job::new(&few, &work) };
     prover.certify(&job, Layout::new(3, 256, 2).unwrap(), &Rule::highest_logit(3), &folder, |_| ()).unwrap();
     assert_eq!(verify(&folder).unwrap().certificate.commitment(), prover.commitment());

@@ -33,10 +33,30 @@ fn corrupt(rng: &mut impl Rng, bytes: &mut Vec<u8>) {
 }
 
 #[test]
-fn ten_thousand_corruptions_are_rejected_under_a_memory_cap() {
+fn ten_thousand_corruptions_of_a_public_certificate_are_rejected() {
+    let shares =
+        [("statement.bin", 2000), ("map.bin", 500), ("registration.bin", 2500), ("batch-0000-000000.bin", 5000)];
+    assert_rejected("ten_thousand_corruptions_of_a_public", Case::random(1, &[2, 2, 2], 4, true), &shares);
+}
+
+#[test]
+fn ten_thousand_corruptions_of_a_hiding_certificate_are_rejected() {
+    // A later file is read only after the proofs before it have been checked, which takes far longer.
+    let shares = [
+        ("statement.bin", 8000),
+        ("registration.bin", 1200),
+        ("batch-0000-000000.bin", 400),
+        ("votes-0000-000000.bin", 250),
+        ("map.bin", 150),
+    ];
+    assert_rejected("ten_thousand_corruptions_of_a_hiding", Case::random(1, &[2, 2, 2], 4, true).hidden(), &shares);
+}
+
+/// Damages each file of a certificate so many times. The `test` that calls this runs again under a memory cap.
+fn assert_rejected(test: &str, case: Case, shares: &[(&str, usize)]) {
     if env::var_os(CAPPED).is_none() {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("ulimit -d {CAP_KIB} && exec \"$0\" --nocapture ten_thousand_corruptions")]);
+        shell.args(["-c", &format!("ulimit -d {CAP_KIB} && exec \"$0\" --nocapture {test}")]);
         let output =
             shell.arg(env::current_exe().unwrap()).env(CAPPED, "").env("RAYON_NUM_THREADS", "1").output().unwrap();
         let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -44,14 +64,11 @@ fn ten_thousand_corruptions_are_rejected_under_a_memory_cap() {
         assert!(output.status.success() && report.contains("1 passed") && !report.contains("panicked"), "{report}");
         return;
     }
-    let case = Case::random(1, &[2, 2, 2], 4, true);
     case.certify(&case.job(&case.events(1, 6), 6), "out").unwrap();
     let (folder, rng) = (case.folder("out"), &mut random::seeded(1));
     let originals = files(&folder);
-    let shares =
-        [("statement.bin", 2000), ("map.bin", 500), ("registration.bin", 2500), ("batch-0000-000000.bin", 5000)];
     assert_eq!(originals.len(), shares.len());
-    for (name, count) in shares {
+    for &(name, count) in shares {
         let (path, original) = (folder.join(name), &originals[std::ffi::OsStr::new(name)]);
         let changed = std::iter::repeat_with(|| {
             let mut bytes = original.clone();

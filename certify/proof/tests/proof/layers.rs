@@ -68,7 +68,7 @@ fn zero_weights_on_zero_events() {
 fn a_multiplier_that_only_small_weights_allow_is_refused() {
     let neurons = vec![Neuron { multiplier: 1 << 50, ..Neuron::IDENTITY }];
     let case = Case::new(model(8, vec![Layer { weights: vec![1], neurons, rounding: Rounding::Floor }]));
-    let error = Prover::new(&case.model, &case.early_exit).map(drop);
+    let error = Prover::public(&case.model, &case.early_exit).map(drop);
     assert!(matches!(error, Err(Error::Unprovable(flaw)) if flaw.starts_with("layer 0, neuron 0:")));
 }
 
@@ -85,7 +85,7 @@ fn a_trunk_of_any_depth_is_computed_by_the_verifier() {
         case.assert_provable(case.events(1, 50));
     }
     let foreign = random::chain(&mut random::seeded(9), &case.model.features, &[6, 2], 8, false);
-    let refused = Prover::new(&case.model, &EarlyExit::exact(foreign, 1)).err();
+    let refused = Prover::public(&case.model, &EarlyExit::exact(foreign, 1)).err();
     assert!(matches!(refused, Some(Error::Unprovable(flaw)) if flaw.contains("trunk")));
 }
 
@@ -111,7 +111,7 @@ fn a_model_that_is_no_dense_chain_is_refused() {
     let mut builder = Builder::from(case.model.graph);
     builder.push("twice", Op::Binary(Binary::Add, builder.last(), builder.last())).unwrap();
     case.model.graph = builder.finish().unwrap();
-    let refused = Prover::new(&case.model, &case.early_exit).err();
+    let refused = Prover::public(&case.model, &case.early_exit).err();
     assert!(matches!(refused, Some(Error::Unprovable(flaw)) if flaw.contains("dense chain") && flaw.contains("add")));
 }
 

@@ -47,7 +47,7 @@ fn an_early_exit_past_a_limit_is_refused() {
     ];
     for (layers, expected) in refusals {
         let case = case(layers);
-        let error = Prover::new(&case.model, &case.early_exit).map(drop).unwrap_err();
+        let error = Prover::public(&case.model, &case.early_exit).map(drop).unwrap_err();
         assert!(matches!(error, Error::Unprovable(_)) && error.to_string().contains(expected), "{error}");
     }
 }
@@ -59,7 +59,7 @@ fn a_code_of_constants_cannot_lengthen_the_sweep_of_all_codes() {
         (case.model.graph.inputs().to_vec(), phaze_net::Chain::of(&case.early_exit.graph).unwrap().layers().to_vec());
     layers[0].neurons[1].clamp = Range::new(0, 255);
     case.early_exit.graph = Chain::new(inputs, layers).unwrap().into();
-    let error = Prover::new(&case.model, &case.early_exit).map(drop).unwrap_err();
+    let error = Prover::public(&case.model, &case.early_exit).map(drop).unwrap_err();
     assert!(error.to_string().contains("mostly constants"), "{error}");
 }
 

@@ -2,8 +2,10 @@
 
 mod chain;
 mod corruption;
+mod hiding;
 mod layers;
 mod limits;
+mod recovery;
 mod work;
 
 use std::{
@@ -15,13 +17,15 @@ use std::{
 
 use phaze_map::{Fingerprinter, Layout, Rule, Votes};
 use phaze_net::{EarlyExit, Events, Model, random};
-use phaze_proof::{Error, Job, Prover, Verified, verify};
+use phaze_proof::{Error, Job, Key, Prover, Verified, verify};
 use tempfile::TempDir;
 
 /// A model, its early exit and a scratch folder.
 struct Case {
     model: Model,
     early_exit: EarlyExit,
+    /// Without one, its certificates are public.
+    key: Option<Key>,
     work: PathBuf,
     scratch: TempDir,
 }
@@ -30,7 +34,7 @@ impl Case {
     fn new(model: Model) -> Self {
         let network = random::chain(&mut random::seeded(0), &model.features, &[4], 3, false);
         let scratch = tempfile::tempdir().unwrap();
-        Self { model, early_exit: EarlyExit::exact(network, 0), work: scratch.path().join("work"), scratch }
+        Self { model, early_exit: EarlyExit::exact(network, 0), key: None, work: scratch.path().join("work"), scratch }
     }
 
     fn random(seed: u64, widths: &[usize], bits: u32, logits: bool) -> Self {
@@ -43,12 +47,19 @@ impl Case {
         Self::random(1, &[3, 4, 2], 8, true)
     }
 
+    fn hidden(self) -> Self {
+        Self { key: Some(Key::from_bytes([7; 32])), ..self }
+    }
+
     fn events(&self, seed: u64, count: usize) -> Events {
         random::events(&mut random::seeded(seed), self.model.graph.inputs(), count)
     }
 
     fn prover(&self) -> Prover {
-        Prover::new(&self.model, &self.early_exit).unwrap()
+        match &self.key {
+            Some(key) => Prover::hiding(&self.model, &self.early_exit, key).unwrap(),
+            None => Prover::public(&self.model, &self.early_exit).unwrap(),
+        }
     }
 
     fn rule(&self) -> Rule {
