@@ -18,7 +18,10 @@ DENSE_PLANS = [
 ]
 # The models, each with the plans that it is hollowed by.
 LANGUAGE_MODELS = {
-    "distilbert/distilgpt2": [f"{BOTH} --disguise", "--width 2 --shares --disguise permute"],
+    "distilbert/distilgpt2": [
+        f"{BOTH} --disguise",
+        *(f"--width 2 --shares {size} --disguise permute" for size in (1, 1.16)),
+    ],
     "openai-community/gpt2": [],
     "HuggingFaceTB/SmolLM2-135M-Instruct": ["--width 2 --disguise"],
 }

@@ -106,7 +106,10 @@ impl Outline {
         require!(span.prompt > 0, "the prompt is empty; expected at least one token");
         require!(span.tokens > 0, "no token is asked for; expected at least one");
         let context = if self.positions > 0 { self.positions } else { usize::MAX };
-        let longest = context.min((limit.widest / heads).isqrt()).min(limit.widest / neurons.max(width)) + 1;
+        let most = context.min((limit.widest / heads).isqrt()).min(limit.widest / neurons.max(width));
+        // A block has at least so many values for each token. This also bounds the constants of a stranger's outline.
+        let values = |length: usize| 5 * heads * length + 8 * heads * head_width + 3 * neurons + 12 * width;
+        let longest = (1..=most).take_while(|&length| blocks * length * values(length) <= limit.values).count() + 1;
         require!(
             span.length() < longest,
             "the prompt's {} tokens and {} more are too many; this model can have at most {longest} in all",

@@ -101,6 +101,8 @@ fn impossible_requests_and_outlines_are_refused() {
     assert!(refusal(&[1, 50], 1).contains("no token 50"));
     assert!(refusal(&[1; 100], 30).contains("at most 129"));
     assert!(refusal(&[1], usize::MAX).contains("too many"));
+    let deep = Outline { shape: Shape { blocks: 128, ..outline.shape }, positions: 4096, ..outline.clone() };
+    assert!(deep.check(Span { prompt: 1000, tokens: 1 }).unwrap_err().to_string().contains("too many"));
     let edits: [fn(&mut Outline); 5] = [
         |outline| outline.shape.groups = 0,
         |outline| outline.shape.blocks = 1 << 20,
