@@ -83,7 +83,7 @@ impl Simulate {
 /// Where a trigger's key is.
 #[derive(Args)]
 pub struct KeyFile {
-    /// The key under which the certificate hides the model [default: proof.key in the trigger]
+    /// The key under which the certificate hides the model [default: proof.key in the trigger, or the model's folder]
     #[arg(long, value_name = "FILE")]
     pub key: Option<PathBuf>,
 }

@@ -33,6 +33,7 @@ pub mod ghost;
 mod infer;
 mod inspect;
 mod key;
+pub mod language;
 pub mod output;
 pub mod patterns;
 mod progress;

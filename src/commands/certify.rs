@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use phaze_flow::{
     Digest, Shard, Verdict,
     certify::{self, Expectations, HardwareVerdict, ModelCheck, Proving, Task},
     counted,
+    language::{self, Request},
 };
 
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Prove {
-    /// The trigger
+    /// The trigger, or the Hugging Face folder of a language model, whose prompt is then --events
     dir: PathBuf,
     #[command(flatten)]
     events: Events,
@@ -27,6 +28,12 @@ pub struct Prove {
     /// Check that the shards are complete, and write the certificate from them
     #[arg(long, conflicts_with = "shard")]
     merge: bool,
+    /// For a language model: how many tokens it chooses after the prompt
+    #[arg(long, value_name = "N", requires = "out", conflicts_with_all = ["shard", "merge", "public"])]
+    tokens: Option<usize>,
+    /// For a language model: the certificate folder to write
+    #[arg(long, value_name = "CERTIFICATE", requires = "tokens")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     publish: Publish,
     #[command(flatten)]
@@ -35,6 +42,18 @@ pub struct Prove {
 
 impl Prove {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        let (model, name) = (&self.dir, self.dir.display());
+        match (language::is_model(model), self.tokens.zip(self.out)) {
+            (true, Some((tokens, out))) => {
+                let request = Request { model, prompt: &self.events.source(), tokens, key: self.key.key.as_deref() };
+                return super::language::prove(request, &out, terminal);
+            }
+            (true, None) => bail!("{name} is a language model; say how many --tokens to certify, and where with --out"),
+            (false, Some(_)) => {
+                bail!("{name} has no config.json; --tokens and --out are for a language model's folder")
+            }
+            (false, None) => (),
+        }
         let how = Proving { task: Task::new(self.shard, self.merge)?, scheme: self.publish.scheme() };
         let proved = certify::prove(&self.key.open(&self.dir)?, &self.events.source(), how, terminal)?;
         terminal.show(&proved, || proved_summary(&proved))?;
@@ -78,6 +97,16 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
+        if language::is_certificate(&self.certificate) {
+            let plain = self.map.is_none() && self.trigger.is_none() && self.key.key.is_none();
+            ensure!(plain, "this is the certificate of a language model, which takes no --map, --trigger or --key");
+            return super::language::verify(
+                &self.certificate,
+                self.commitment,
+                self.events.source().as_ref(),
+                terminal,
+            );
+        }
         let (trigger, events) =
             (certify::trigger_to_verify(&self.certificate, self.trigger.as_deref())?, self.events.source());
         let trigger = trigger.map(|trigger| trigger.with_key(self.key.key));

@@ -6,6 +6,7 @@ mod device;
 mod evaluate;
 mod ghost;
 mod inspect;
+mod language;
 mod patterns;
 mod run;
 mod setup;

@@ -9,6 +9,7 @@ mod evaluate;
 mod firmware;
 mod folders;
 mod ghost;
+mod language;
 mod meanings;
 mod outside_data;
 mod patterns;

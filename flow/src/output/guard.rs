@@ -20,7 +20,7 @@ struct Stored {
 }
 
 #[rustfmt::skip]
-static STORED: [Stored; 4] = [
+static STORED: [Stored; 5] = [
     Stored {
         name: "trigger",
         signs: &["trigger.json", "map.hex"],
@@ -36,6 +36,7 @@ static STORED: [Stored; 4] = [
         signs: &["log.json", "version-0000"],
         parts: &["log.json", "waiting*", "set-aside-*", "version-*"],
     },
+    Stored { name: "certificate", signs: &["continuation.bin", "tokens.bin"], parts: &["*"] },
     Stored { name: "split trigger", signs: &["shard-0/trigger.json"], parts: &["shard-*"] },
 ];
 

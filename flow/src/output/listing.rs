@@ -21,6 +21,7 @@ pub enum Kind {
     Evaluation,
     Patterns,
     Transformer,
+    Continuation,
     Watch,
     Split,
     Synth,
