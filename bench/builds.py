@@ -41,7 +41,7 @@ def made(command: list[object], settings: str, given: dict[str, Given]) -> Built
     return Built(folder / "trigger", Run(**json.loads((folder / "run.json").read_text())))
 
 
-def build(settings: str = "", **given: Given) -> Built:
+def build(settings: str = "", /, **given: Given) -> Built:
     """`phaze build`, with `settings` as its phaze.toml, and a flag for each keyword."""
     return made(["build"], settings, given)
 

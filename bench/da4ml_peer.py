@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 import hgq_peer
 from kept import kept
-from tasks import Events
+from teachers import Events
 
 # da4ml counts one unit of delay for each adder, and may not add depth to save adders.
 ADDERS = HWConfig(1, -1, -1)
@@ -39,7 +39,7 @@ class Compiled:
 
     def decisions(self, events: Events) -> NDArray[np.int64]:
         """A bit for each class, by da4ml's exact model. Inputs saturate as they enter their formats, like phaze's."""
-        bits = self.logic.predict(quantize(events.astype(float), *self.formats, "SAT", "TRN"))
+        bits = self.logic.predict(quantize(events.astype(float), *self.formats, "SAT", "TRN").reshape(len(events), -1))
         return bits.astype(np.int64) @ (1 << np.arange(bits.shape[1]))
 
 
@@ -53,27 +53,27 @@ def winners(logits: list[Any]) -> list[FixedVariable]:
     return [reduce(operator.and_, each) for each in wins]
 
 
-def write(student: Path, events: Events, folder: Path) -> None:
+def write(student: Path, events: Events, cut: float, folder: Path) -> None:
     model = hgq_peer.load(student)
     sign, whole, fraction = formats = np.array(model.layers[0].iq.quantizer.kif, np.int64)[:, 0]
     # An input that training has pruned needs a bit all the same, which nothing reads.
     inputs = FixedVariableArray.from_kif(sign, whole, np.maximum(fraction, -whole), ADDERS, solver_options=FASTEST)
     outputs = trace_model(model, ADDERS, FASTEST, inputs=inputs)[1]
-    # A single logit is set against zero.
-    zeros = int(len(outputs) == 1)
-    bits = winners([0] * zeros + [outputs[index] for index in range(len(outputs))])
+    # A single logit is set against the cut.
+    cuts = int(len(outputs) == 1)
+    bits = winners([cut] * cuts + [outputs[index] for index in range(len(outputs))])
     logic = comb_trace(inputs, FixedVariableArray(np.array(bits)))
     logic.save(folder / "logic.json")
     np.save(folder / "formats.npy", formats)
     RTLModel(to_pipeline(logic, max(logic.latency) + 1, retiming=False), "top", folder).write()
 
-    logits = np.pad(model(events), ((0, 0), (zeros, 0)))
+    logits = np.pad(model(events), ((0, 0), (cuts, 0)), constant_values=cut)
     untied = (logits == logits.max(1, keepdims=True)).sum(1) == 1
     same = Compiled.read(folder).decisions(events) == 1 << logits.argmax(1)
     assert same[untied].all(), f"da4ml's logic is not the network of {student}"
 
 
-def compiled(student: Path, events: Events) -> Compiled:
-    """`student` as logic, which is checked against Keras on `events`."""
-    inputs = [student.read_bytes(), ADDERS, FASTEST, version("da4ml")]
-    return Compiled.read(kept("logic", inputs, lambda folder: write(student, events, folder)))
+def compiled(student: Path, events: Events, cut: float) -> Compiled:
+    """`student` as logic, which is checked against Keras on `events`. A single logit fires from `cut` up."""
+    inputs = [student.read_bytes(), cut, ADDERS, FASTEST, version("da4ml")]
+    return Compiled.read(kept("logic", inputs, lambda folder: write(student, events, cut, folder)))

@@ -10,15 +10,18 @@ os.environ["KERAS_BACKEND"] = "jax"
 import keras
 import numpy as np
 from hgq.config import LayerConfigScope, QuantizerConfig, QuantizerConfigScope
-from hgq.layers import QDense
+from hgq.layers import QDense, QSum
 from hgq.utils import trace_minmax
 from hgq.utils.sugar import BetaScheduler
 
 from kept import kept
-from tasks import Events, Task
+from tasks import Task
+from teachers import Events
 
 HELD_OUT_SHARE = 0.1
 BATCH, BATCHES_PER_EPOCH = 512, 1000
+# A sum over objects is shifted, which costs nothing, so that it starts out as large as other values.
+POOLING_SCALE = 1 / 16
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,19 @@ class Recipe:
     temperature: float = 0.3
     # An event is drawn in proportion to the teacher's doubt about it, plus this.
     least_weight: float = 0.05
+    # Layers that are applied to each object. Their outputs are added over the objects, before `hidden`.
+    each_object: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return "-".join(map(str, [*self.each_object, *(["sum"] if self.each_object else []), *self.hidden]))
 
 
-def split(task: Task) -> list[Events]:
-    """The build events that are held out to choose among students, and those that they are trained on."""
-    return np.split(np.random.default_rng(0).permutation(task.build), [int(HELD_OUT_SHARE * len(task.build))])
+def training_events(task: Task) -> Events:
+    """The build events without those that a user would hold out to choose among students. phaze holds out more."""
+    return np.random.default_rng(0).permutation(task.build)[int(HELD_OUT_SHARE * len(task.build)) :]
 
 
-def standardised(task: Task, events: Events) -> Events:
-    return (events - task.build.mean(0)) / task.build.std(0)
-
-
-def network(inputs: int, hidden: tuple[int, ...], classes: int) -> keras.Model:
+def network(shape: tuple[int, ...], recipe: Recipe, classes: int) -> keras.Model:
     """Values are truncated, since rounding would cost an adder in each layer. Two classes share one logit."""
     with (
         QuantizerConfigScope(place=("weight", "bias"), default_q_type="kbi", b0=7, i0=2, overflow_mode="SAT_SYM"),
@@ -52,21 +56,24 @@ def network(inputs: int, hidden: tuple[int, ...], classes: int) -> keras.Model:
         LayerConfigScope(enable_ebops=True, beta0=0),
     ):
         saturating = QuantizerConfig("kif", "datalane", i0=3, overflow_mode="SAT")
-        layers = [QDense(hidden[0], "relu", iq_conf=saturating), *(QDense(width, "relu") for width in hidden[1:])]
-        return keras.Sequential([keras.Input((inputs,)), *layers, QDense(classes if classes > 2 else 1)])
+        first, *others = *recipe.each_object, *recipe.hidden
+        layers = [QDense(first, "relu", iq_conf=saturating), *(QDense(width, "relu") for width in others)]
+        if recipe.each_object:
+            layers.insert(len(recipe.each_object), QSum(axes=1, scale=POOLING_SCALE))
+        return keras.Sequential([keras.Input(shape), *layers, QDense(classes if classes > 2 else 1)])
 
 
 def train(task: Task, recipe: Recipe, folder: Path) -> None:
     keras.utils.set_random_seed(0)
-    events = split(task)[1]
+    events = task.lessons(training_events(task))
     targets = task.probabilities(events) ** (1 / recipe.temperature)
     targets = (targets / targets.sum(1, keepdims=True)).astype(np.float32)
     weights = recipe.least_weight + 1 - targets.max(1).astype(float)
-    events, classes = standardised(task, events), targets.shape[1]
+    events, classes = task.standardised(events), targets.shape[1]
     loss = keras.losses.CategoricalCrossentropy if classes > 2 else keras.losses.BinaryCrossentropy
     targets = targets if classes > 2 else targets[:, 1:]
 
-    model, rng = network(events.shape[1], recipe.hidden, classes), np.random.default_rng(0)
+    model, rng = network(events.shape[1:], recipe, classes), np.random.default_rng(0)
     rounds = np.array([recipe.first_round] + [1] * (len(recipe.betas) - 1)) * recipe.epochs_per_round
     model.compile(keras.optimizers.Adam(), loss(from_logits=True), steps_per_execution=50)
     for index, (beta, epochs) in enumerate(zip(recipe.betas, rounds, strict=True)):
@@ -76,7 +83,7 @@ def train(task: Task, recipe: Recipe, folder: Path) -> None:
             price = BetaScheduler(lambda _, beta=beta: beta)
             model.fit(events[drawn], targets[drawn], BATCH, shuffle=False, verbose=0, callbacks=[price])
         # Hidden values wrap, so they get the integer bits that the training events need.
-        trace_minmax(model, events, batch_size=len(events))
+        trace_minmax(model, events, batch_size=16 * BATCH)
         model.save(folder / f"{index}.keras")
 
 
@@ -89,3 +96,11 @@ def students(task: Task, recipe: Recipe) -> list[Path]:
 
 def load(student: Path) -> keras.Model:
     return keras.models.load_model(student, compile=False)
+
+
+def cut(task: Task, student: Path) -> float:
+    """The value of a single logit from which the second class is chosen. A rate is set on the build events."""
+    if task.pass_fraction is None:
+        return 0
+    logits = np.array(load(student)(task.standardised(task.build)))
+    return float(np.quantile(logits, 1 - task.pass_fraction, method="higher"))

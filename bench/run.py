@@ -109,7 +109,7 @@ PARTS: dict[str, Callable[[], object]] = {
     "language-proofs": lambda: language.proofs(WORK),
     "table-2": language.table2,
     "synth": fpga.triggers,
-    "peer": lambda: peer.compare(peer.SWEEPS),
+    "peer": lambda: peer.compare(list(peer.SWEEPS.values()), peer.Flows()),
 }
 
 if __name__ == "__main__":

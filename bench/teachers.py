@@ -37,7 +37,8 @@ def overlap(scores: Floats, passes: Flags) -> Flags:
 
 def write_dense(layers: list[list[Events]], last: str, path: Path) -> None:
     """Writes a model from each layer's weights and biases. ReLUs lie between them, and the operator `last` ends it."""
-    nodes, constants, given = [], [], "events"
+    constants: list[TensorProto] = []
+    nodes, given = [], "events"
     for index, layer in enumerate(layers):
         names = [f"weights{index}", f"biases{index}"]
         constants += map(numpy_helper.from_array, layer, names)
