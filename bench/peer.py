@@ -128,7 +128,7 @@ def report(task: Task, own: Design, peers: list[Design]) -> None:
 def plot(results: dict[str, list[Design]]) -> None:
     """A row for each task, by its title. phaze's design is the first of each."""
     figure, rows = plt.subplots(
-        len(results), 2, figsize=(9, 2.4 * len(results)), sharey="row", squeeze=False, layout="constrained"
+        len(results), 2, figsize=(9, 3.2 * len(results)), sharey="row", squeeze=False, layout="constrained"
     )
     for (task, designs), (latency, size) in zip(results.items(), rows, strict=True):
         for index, design in enumerate(designs):
