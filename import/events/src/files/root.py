@@ -51,7 +51,7 @@ class Tree:
     """A TTree."""
 
     def __init__(self, tree: Any) -> None:
-        self.tree = tree
+        self.tree, self.ordered = tree, True
         self.branches = [branch for branch in tree.itervalues() if not branch.branches]
         self.leaves: list[Leaf] = []
         self.owners: list[Any] = []
@@ -78,6 +78,8 @@ class NTuple:
     def __init__(self, tree: Any) -> None:
         self.tree = tree
         entry = tree.to_akform()[0].type
+        # uproot sorts the fields of a dictionary, so an alphabetical order may not be the author's.
+        self.ordered = len(entry.fields) < 2 or entry.fields != sorted(entry.fields)
         tops = zip(entry.fields, entry.contents, strict=True)
         self.leaves = [leaf for top, kind in tops for leaf in leaves(top, kind, [], False, [])]
 
@@ -164,7 +166,12 @@ def main() -> None:
     kinds: dict[str, type[Tree | NTuple]] = {"TTree": Tree, "TNtuple": Tree, "TNtupleD": Tree, "ROOT::RNTuple": NTuple}
     trees = {path: kinds[kind](file[path]) for path, kind in file.classnames(cycle=False).items() if kind in kinds}
     listing = [
-        {"path": path, "rows": int(tree.tree.num_entries), "leaves": [asdict(leaf) for leaf in tree.leaves]}
+        {
+            "path": path,
+            "rows": int(tree.tree.num_entries),
+            "ordered": tree.ordered,
+            "leaves": [asdict(leaf) for leaf in tree.leaves],
+        }
         for path, tree in trees.items()
     ]
     send({"Ok": listing})

@@ -28,6 +28,7 @@ const USUAL_TREE: &str = "Events";
 struct Tree {
     path: String,
     rows: u64,
+    ordered: bool,
     leaves: Vec<Leaf>,
 }
 
@@ -126,7 +127,11 @@ pub fn open(path: &Path, name: Option<&str>, wanted: &Wanted) -> Result<Table> {
     }
     let description = format!("ROOT, the tree {:?} of {} entries", tree.path, tree.rows);
     let reader = Reader { link, tree: tree.path.clone(), places };
-    let table = Table { path: tree.path, ..Table::new(description, columns, Some(tree.rows as usize), reader) };
+    let table = Table {
+        path: tree.path,
+        ordered: tree.ordered,
+        ..Table::new(description, columns, Some(tree.rows as usize), reader)
+    };
     if chosen.is_empty() { Ok(table) } else { narrow(table, chosen) }
 }
 
