@@ -1,4 +1,4 @@
-# make sim | test | synth | bench | dist. README.md says what each does.
+# make sim | test | test-python | synth | bench | dist | wheel. README.md says what each does.
 CARGO ?= cargo
 # The trigger to simulate or synthesise; without one, the built-in example.
 DIR ?=
@@ -12,7 +12,7 @@ BENCH_VENV = .tools/bench
 PEERS = $(if $(PHAZE_DATA),$(VENV)/installed)
 export PHAZE_PYTHON ?= $(abspath $(VENV)/bin/python)
 
-.PHONY: sim test synth bench dist setup python lint
+.PHONY: sim test test-python synth bench dist wheel setup python lint
 
 sim: setup
 	$(CARGO) build
@@ -21,6 +21,12 @@ sim: setup
 test: setup $(PEERS)
 	@scripts/install tclsh=tcl iverilog $(if $(PHAZE_DATA),ghdl chromium)
 	$(CARGO) test --workspace $(if $(PHAZE_DATA),-- --include-ignored)
+
+# Naming a test gives the extension the dependencies that `test` has built.
+test-python: setup $(VENV)/installed
+	$(CARGO) build --workspace --lib --test cli
+	install $(or $(CARGO_TARGET_DIR),target)/debug/lib_native.so python/phaze/_native.abi3.so
+	PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python -m pytest
 
 synth: setup python
 	$(CARGO) build
@@ -34,13 +40,17 @@ bench: setup $(BENCH_VENV)/installed
 	@test -n "$(PHAZE_DATA)" || { echo 'Set PHAZE_DATA to the folder of models and events' >&2; exit 2; }
 	@test -x /usr/bin/time || scripts/install gnu-time=time
 	rm -rf target/bench/*
-	$(CARGO) build --release --workspace --bins --examples
+	$(CARGO) build --release --workspace --lib --bins --examples
 	$(BENCH_VENV)/bin/python bench/run.py $(PARTS)
 
-# A release archive runs on any x86-64 processor with AVX2.
+# A release archive, or a wheel, runs on any x86-64 processor with AVX2.
 dist:
 	@scripts/install make g++ cmake
 	scripts/dist
+
+wheel: python
+	@scripts/install make g++ cmake
+	scripts/dist wheel
 
 setup:
 	@scripts/install verilator make g++ cmake
@@ -54,7 +64,7 @@ lint: setup $(VENV)/installed
 	$(CARGO) clippy --workspace --all-targets -- --deny warnings
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy reference bench import/events/src
+	$(VENV)/bin/mypy reference bench import/events/src python/phaze python/tests
 
 $(VENV)/installed: reference/requirements.txt
 $(BENCH_VENV)/installed: bench/requirements.txt

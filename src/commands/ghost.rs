@@ -43,10 +43,7 @@ impl Audit {
         let (source, extract) = (self.events.source(), self.extract.as_deref());
         if self.ablate {
             let found = ghost::ablate(&self.model, source.as_ref(), &settings, terminal)?;
-            terminal.show(&found, || {
-                let verdict = [("Ablation", found.to_string()), ("", "most disguises pass this challenge".into())];
-                format!("{}\n{}", table(["Tried", "Reacted"], &found.layers), facts(verdict))
-            })?;
+            terminal.show(&found, || ablation_summary(&found))?;
             return Ok(!found.hollow);
         }
         let found = ghost::audit(&self.model, source.as_ref(), extract, &settings, terminal)?;
@@ -66,6 +63,12 @@ pub fn summary(found: &ghost::Audit) -> String {
         ("Zero weights", percent(found.sparsity)),
     ];
     format!("{table}\n{}", facts(rows.into_iter().chain(describe(Some(found)))))
+}
+
+/// An ablation challenge, layer by layer and then as a whole.
+pub fn ablation_summary(found: &ghost::Ablation) -> String {
+    let verdict = [("Ablation", found.to_string()), ("", "most disguises pass this challenge".into())];
+    format!("{}\n{}", table(["Tried", "Reacted"], &found.layers), facts(verdict))
 }
 
 /// Each layer's finding, with its two counts under these headings.

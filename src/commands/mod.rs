@@ -26,7 +26,7 @@ pub mod text {
         build::summary as build,
         certify::{proved_summary as prove, verdict_summary as verify},
         evaluate::summary as evaluate,
-        ghost::summary as audit,
+        ghost::{ablation_summary as ablate, summary as audit},
         run::summary as run,
         sim::summary as sim,
         synth::summary as synth,

@@ -1,0 +1,63 @@
+"""The steps that take more than triggers."""
+
+from . import _native
+from ._data import Columns, Events, PathLike, Rows, optional_source
+from ._progress import Listener, Progress
+from ._results import Result
+
+
+def verify(
+    certificate: PathLike,
+    *,
+    commitment: str | None = None,
+    map: str | None = None,
+    events: Events | None = None,
+    trigger: PathLike | None = None,
+    key: PathLike | None = None,
+    no_simulation: bool = False,
+    columns: Columns = (),
+    labels: Rows | None = None,
+    weights: Rows | None = None,
+    raw: bool = False,
+    check: bool = True,
+    progress: Progress = True,
+) -> Result:
+    """Checks a certificate, or all of a trigger that has one.
+
+    It must have the digests `commitment` and `map`, and be that of `events` and of `trigger`, if these are given. The
+    trigger's full model is checked under the file `key`, or else under the key in its folder.
+    """
+    source = optional_source(events, columns, labels, weights, raw)
+    with Listener(progress) as listener:
+        shown = _native.verify(listener, certificate, commitment, map, source, trigger, key, no_simulation)
+    return Result(shown)._checked(check)
+
+
+def audit(
+    model: PathLike,
+    events: Events | None = None,
+    *,
+    extract: PathLike | None = None,
+    share: float | None = None,
+    tolerance: float | None = None,
+    seed: int = 0,
+    ablate: bool = False,
+    columns: Columns = (),
+    labels: Rows | None = None,
+    weights: Rows | None = None,
+    raw: bool = False,
+    check: bool = True,
+    progress: Progress = True,
+) -> Result:
+    """Looks for ghost weights in an ONNX file, a Hugging Face folder or a trigger.
+
+    The check fails if less than `share` of the model's declared cost gives its logits within `tolerance`. `extract`
+    receives the smallest model found. With `ablate`, random units are switched off in place of that search.
+    """
+    if ablate and (extract, tolerance) != (None, None):
+        raise TypeError("`ablate` takes neither `extract` nor `tolerance`")
+    source = optional_source(events, columns, labels, weights, raw)
+    with Listener(progress) as listener:
+        if ablate:
+            return Result(_native.ablate(listener, model, source, share, seed))._checked(check)
+        return Result(_native.audit(listener, model, source, extract, share, tolerance, seed))._checked(check)
