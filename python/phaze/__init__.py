@@ -8,7 +8,7 @@ Each step is that of the `phaze` command, and its keywords are named as the comm
 A step that cannot run raises `Error`, and one whose check fails raises `CheckFailed`.
 """
 
-from ._checks import audit, verify
+from ._checks import audit, prove, verify
 from ._native import VERSION as __version__
 from ._native import Error
 from ._report import Curve, Report, Trend
@@ -29,5 +29,6 @@ __all__ = [
     "audit",
     "build",
     "load",
+    "prove",
     "verify",
 ]

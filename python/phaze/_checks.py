@@ -1,9 +1,26 @@
 """The steps that take more than triggers."""
 
 from . import _native
-from ._data import Columns, Events, PathLike, Rows, optional_source
+from ._data import Columns, Events, PathLike, Rows, optional_source, source
 from ._progress import Listener, Progress
 from ._results import Result
+
+
+def prove(
+    model: PathLike,
+    events: Events,
+    *,
+    tokens: int,
+    out: PathLike,
+    key: PathLike | None = None,
+    progress: Progress = True,
+) -> Result:
+    """Certifies into `out` the next `tokens` that the language model in the folder `model` chooses.
+
+    `events` is the prompt, as one row of token numbers. For a trigger, use its own `prove`.
+    """
+    with Listener(progress) as listener:
+        return Result(_native.prove(listener, model, source(events), tokens, out, key))
 
 
 def verify(
@@ -27,9 +44,9 @@ def verify(
     It must have the digests `commitment` and `map`, and be that of `events` and of `trigger`, if these are given. The
     trigger's full model is checked under the file `key`, or else under the key in its folder.
     """
-    source = optional_source(events, columns, labels, weights, raw)
+    given = optional_source(events, columns, labels, weights, raw)
     with Listener(progress) as listener:
-        shown = _native.verify(listener, certificate, commitment, map, source, trigger, key, no_simulation)
+        shown = _native.verify(listener, certificate, commitment, map, given, trigger, key, no_simulation)
     return Result(shown)._checked(check)
 
 
@@ -56,8 +73,8 @@ def audit(
     """
     if ablate and (extract, tolerance) != (None, None):
         raise TypeError("`ablate` takes neither `extract` nor `tolerance`")
-    source = optional_source(events, columns, labels, weights, raw)
+    given = optional_source(events, columns, labels, weights, raw)
     with Listener(progress) as listener:
         if ablate:
-            return Result(_native.ablate(listener, model, source, share, seed))._checked(check)
-        return Result(_native.audit(listener, model, source, extract, share, tolerance, seed))._checked(check)
+            return Result(_native.ablate(listener, model, given, share, seed))._checked(check)
+        return Result(_native.audit(listener, model, given, extract, share, tolerance, seed))._checked(check)

@@ -5,7 +5,7 @@ from ._data import Onnx, PathLike, Quantity, Scorer, Settings, Signal, Source
 from ._progress import Listener
 from ._results import Shown
 
-__all__ = ["VERSION", "Error", "Trigger", "ablate", "audit", "main", "verify"]
+__all__ = ["VERSION", "Error", "Trigger", "ablate", "audit", "main", "prove", "verify"]
 
 VERSION: Final[str]
 
@@ -83,4 +83,7 @@ def audit(
     seed: int,
 ) -> Shown: ...
 def ablate(listener: Listener, model: PathLike, events: Source | None, share: float | None, seed: int) -> Shown: ...
+def prove(
+    listener: Listener, model: PathLike, prompt: Source, tokens: int, out: PathLike, key: PathLike | None
+) -> Shown: ...
 def main(arguments: list[str]) -> int: ...

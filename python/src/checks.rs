@@ -1,11 +1,13 @@
-//! The steps that take more than triggers: `verify` and `audit`.
+//! The steps that take more than triggers.
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use phaze::text;
 use phaze_flow::{
     certify::{self, Expectations, Simulation},
     ghost::{self, Settings},
+    language::{self, Request},
     output,
 };
 use pyo3::prelude::*;
@@ -29,10 +31,17 @@ pub fn verify(
     no_simulation: bool,
 ) -> PyResult<Shown> {
     run(listener, move |caller| {
+        let commitment = commitment.as_deref().map(str::parse).transpose()?;
+        if language::is_certificate(&certificate) {
+            let plain = map.is_none() && trigger.is_none() && key.is_none();
+            ensure!(plain, "this is the certificate of a language model, which takes no --map, --trigger or --key");
+            let verdict = language::verify(&certificate, commitment, events.map(Into::into).as_ref())?;
+            return Shown::new(&verdict, text::verify_tokens(&verdict), verdict.valid);
+        }
         let (trigger, events) = (certify::trigger_to_verify(&certificate, trigger.as_deref())?, events.map(Into::into));
         let trigger = trigger.map(|trigger| trigger.with_key(key));
         let expected = Expectations {
-            commitment: commitment.as_deref().map(str::parse).transpose()?,
+            commitment,
             map: map.as_deref().map(str::parse).transpose()?,
             simulation: simulation(no_simulation),
             events: events.as_ref(),
@@ -76,5 +85,21 @@ pub fn ablate(
         let settings = Settings { share: share.unwrap_or(usual.share), seed, ..usual };
         let found = ghost::ablate(&model, events.map(Into::into).as_ref(), &settings, caller)?;
         Shown::new(&found, text::ablate(&found), !found.hollow)
+    })
+}
+
+#[pyfunction]
+pub fn prove(
+    listener: &Bound<PyAny>,
+    model: PathBuf,
+    prompt: Source,
+    tokens: usize,
+    out: PathBuf,
+    key: Option<PathBuf>,
+) -> PyResult<Shown> {
+    run(listener, move |caller| {
+        let request = Request { model: &model, prompt: &prompt.into(), tokens, key: key.as_deref() };
+        let proved = language::prove(request, &out, caller)?;
+        Shown::new(&proved, text::prove_tokens(&proved, &out), true)
     })
 }

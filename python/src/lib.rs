@@ -18,7 +18,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         caller::Error,
-        checks::{ablate, audit, verify},
+        checks::{ablate, audit, prove, verify},
         trigger::Trigger,
     };
 

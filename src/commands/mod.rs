@@ -27,6 +27,7 @@ pub mod text {
         certify::{proved_summary as prove, verdict_summary as verify},
         evaluate::summary as evaluate,
         ghost::{ablation_summary as ablate, summary as audit},
+        language::{proved_summary as prove_tokens, verdict_summary as verify_tokens},
         run::summary as run,
         sim::summary as sim,
         synth::summary as synth,
