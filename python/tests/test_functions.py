@@ -28,7 +28,8 @@ def test_a_function_labels_real_and_synthetic_events_and_later_ones(tmp_path: Pa
         calls.append((len(batch), threading.current_thread()))
         return np.log(batch.energy) ** 2 + batch.angle**2
 
-    trigger = phaze.build(model=strangeness, events=events, out=tmp_path / "built", bit=HIGH, **QUICK)
+    tables = {"tables": 8, "steps": 1500}
+    trigger = phaze.build(model=strangeness, events=events, out=tmp_path / "built", bit=HIGH, early_exit=tables)
     assert sum(rows for rows, _ in calls) > 2 * len(events)
     assert {thread for _, thread in calls} == {threading.current_thread()}
     assert trigger.evaluate(sample(1)).bits[0].overlap > 0.8
@@ -36,10 +37,10 @@ def test_a_function_labels_real_and_synthetic_events_and_later_ones(tmp_path: Pa
     command_json("run", trigger.folder, "--events", tmp_path / "events.csv", "--out", tmp_path / "run.csv")
     scores = trigger.run(sample(1)).score
     assert len(set(scores)) > 10 and np.array_equal(scores, pd.read_csv(tmp_path / "run.csv").score)
+    calls.clear()
     tuned = trigger.retune(events, bit=[{"name": "low", "pass_fraction": 0.1}], out=tmp_path / "tuned")
-    assert tuned.update(sample(2), out=tmp_path / "updated").run(sample(3)).decision.mean() == pytest.approx(
-        0.1, abs=0.02
-    )
+    updated = tuned.update(sample(2, 700), out=tmp_path / "updated", move_rates=True)
+    assert [rows for rows, _ in calls] == [len(events), 700] and updated.report.events == len(events) + 700
     assert phaze.load(trigger).evaluate(sample(1)).bits[0].overlap is None
 
 
