@@ -14,7 +14,7 @@ MODELS = ("distilbert/distilgpt2", "openai-community/gpt2")
 SEQUENCES, LENGTH = 8, 64
 # The tokens in all, half of which are the prompt.
 TOTALS = (32, 64)
-# The inner model's blocks and width, which are the paper's, and as many tokens as 14 GB can prove of the largest row.
+# The inner model's blocks and width, which are the paper's, and the tokens in all. The largest row needs 10 GB.
 TABLE_2 = (6, 512, 48)
 
 
