@@ -5,7 +5,7 @@
 // prepare_input takes a pointer to 8 values. Floats and doubles are in the user's units, and
 // std::int32_t are the hardware's integers. With ap_fixed.h on the include path it also takes fixed-point
 // values in the user's units: the types in FixedPoint below, and any that -DPHAZE_INPUT_TYPE names.
-// read_result takes a pointer to two std::uint32_t, and writes hit and decision.
+// read_result takes a pointer to 2 + 0 std::uint32_t, and writes hit, decision and each score.
 #include <any>
 
 #include "second.hpp"
@@ -72,6 +72,8 @@ class Adapter final : public hls4mlEmulator::Model {
     auto *words = std::any_cast<std::uint32_t *>(result);
     words[0] = result_.hit;
     words[1] = result_.decision;
+    words += 2;
+    for (const std::uint32_t score : result_.scores) *words++ = score;
   }
 
  private:

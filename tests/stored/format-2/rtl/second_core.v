@@ -2,12 +2,12 @@
 //
 // One event per clock. Results leave registers 4 cycles after the inputs: 25.0 ns at 160.316 MHz.
 // Drive every input from a register. rst is synchronous, and clears only the valid bits.
-// Early exit 2100f23c4ef5f666166ebdd7c4d4d922737f65b774fe28758328e7dac98628bb
+// Early exit 06bb7fa198e52a5a32cadcbef1469565623b86bea6472dd27fb8c0e9fc3dd419
 // Fingerprint engine: rabin. Map: 64 slots, addressed by the code itself. Copies of it: 2.
 //
 // in_valid, in_event, in_tag     an event, and a tag that comes back as out_tag
 // map_enable, map_select         whether the map answers, and from which copy; sampled with each event
-// default_decision               the decision of a miss; sampled with each event
+// default_decision               unless it is zero, it replaces the map's fallback; sampled with each event
 // out_valid, out_hit, out_miss   out_decision is the map's on a hit, and zero without an event
 // out_saturated                  a feature sat at a limit of its format
 // out_corrected                  a word that was read from the map had one flipped bit
@@ -66,6 +66,7 @@ module second_core (
   wire [11:0] in_tag_q4;
   wire map_select_q2;
   wire sideband_live_q2;
+  wire sideband_falls_back_2_q3;
   wire [4:0] sideband_default_q3;
   wire [15:0] x0_pt;
   wire [15:0] x1_mass;
@@ -78,16 +79,16 @@ module second_core (
   wire features_saturated_4_q4;
   wire [14:0] ridges_sum0_ridge0;
   wire [6:0] ridges_sum0_ridge0_q1;
-  wire [13:0] ridges_sum1_ridge1;
+  wire [14:0] ridges_sum1_ridge1;
   wire [5:0] ridges_sum1_ridge1_q1;
   wire [14:0] ridges_sum2_ridge2;
-  wire [7:0] ridges_sum2_ridge2_q1;
-  wire [20:0] table0_word;
+  wire [3:0] ridges_sum2_ridge2_q1;
+  wire [17:0] table0_word;
   wire [20:0] table1_word;
-  wire [19:0] table2_word;
-  wire [4:0] sums_sum0_axis0_from1_q2;
-  wire [3:0] sums_sum1_axis1_from1_q2;
-  wire [3:0] sums_sum2_axis2_from1_q2;
+  wire [17:0] table2_word;
+  wire [6:0] sums_sum0_axis0_from1;
+  wire [7:0] sums_sum1_axis1_from1;
+  wire [4:0] sums_sum2_axis2_from1;
   wire [1:0] axes_out0_axis0;
   wire [1:0] axes_out0_axis0_q4;
   wire [1:0] axes_out1_axis1;
@@ -95,11 +96,10 @@ module second_core (
   wire axes_out2_axis2;
   wire axes_out2_axis2_q4;
   wire [16:0] guard_ridges_sum0_guard_ridge0;
-  wire [8:0] guard_ridges_sum0_guard_ridge0_q1;
-  wire [14:0] guard_ridges_sum1_guard_ridge1;
-  wire [6:0] guard_ridges_sum1_guard_ridge1_q1;
-  wire [20:0] table3_word;
-  wire [17:0] table4_word;
+  wire [15:0] guard_ridges_sum1_guard_ridge1;
+  wire [8:0] guard_ridges_sum1_guard_ridge1_q1;
+  wire [17:0] table3_word;
+  wire [14:0] table4_word;
   wire guard_any0_alarm;
   wire guard_any0_alarm_q4;
   wire parity_damaged_2;
@@ -109,13 +109,14 @@ module second_core (
   wire map_lost_q4;
   wire map_hit_q4;
   wire map_miss_q4;
-  wire [4:0] map_decision_q4;
+  wire [4:0] map_decision_2_q4;
 
   second_sideband u_sideband (
     .clk(clk), .rst(rst), .in_valid(in_valid), .in_tag(in_tag), .map_enable(map_enable), .map_select(map_select),
     .default_decision(default_decision), .in_valid_q2(in_valid_q2), .in_valid_q3(in_valid_q3),
     .in_valid_q4(in_valid_q4), .in_tag_q4(in_tag_q4), .map_select_q2(map_select_q2),
-    .sideband_live_q2(sideband_live_q2), .sideband_default_q3(sideband_default_q3)
+    .sideband_live_q2(sideband_live_q2), .sideband_falls_back_2_q3(sideband_falls_back_2_q3),
+    .sideband_default_q3(sideband_default_q3)
   );
 
   second_features u_features (
@@ -140,22 +141,22 @@ module second_core (
 
   second_exit_sums u_exit_sums (
     .clk(clk), .table0_word(table0_word), .table1_word(table1_word), .table2_word(table2_word),
-    .sums_sum0_axis0_from1_q2(sums_sum0_axis0_from1_q2), .sums_sum1_axis1_from1_q2(sums_sum1_axis1_from1_q2),
-    .sums_sum2_axis2_from1_q2(sums_sum2_axis2_from1_q2)
+    .sums_sum0_axis0_from1(sums_sum0_axis0_from1), .sums_sum1_axis1_from1(sums_sum1_axis1_from1),
+    .sums_sum2_axis2_from1(sums_sum2_axis2_from1)
   );
 
   second_exit_axes u_exit_axes (
-    .clk(clk), .sums_sum0_axis0_from1_q2(sums_sum0_axis0_from1_q2),
-    .sums_sum1_axis1_from1_q2(sums_sum1_axis1_from1_q2), .sums_sum2_axis2_from1_q2(sums_sum2_axis2_from1_q2),
-    .axes_out0_axis0(axes_out0_axis0), .axes_out0_axis0_q4(axes_out0_axis0_q4), .axes_out1_axis1(axes_out1_axis1),
+    .clk(clk), .sums_sum0_axis0_from1(sums_sum0_axis0_from1), .sums_sum1_axis1_from1(sums_sum1_axis1_from1),
+    .sums_sum2_axis2_from1(sums_sum2_axis2_from1), .axes_out0_axis0(axes_out0_axis0),
+    .axes_out0_axis0_q4(axes_out0_axis0_q4), .axes_out1_axis1(axes_out1_axis1),
     .axes_out1_axis1_q4(axes_out1_axis1_q4), .axes_out2_axis2(axes_out2_axis2),
     .axes_out2_axis2_q4(axes_out2_axis2_q4)
   );
 
   second_exit_guard_ridges u_exit_guard_ridges (
     .clk(clk), .x0_pt(x0_pt), .x1_mass(x1_mass), .x3_tau32(x3_tau32), .x4_girth(x4_girth),
-    .x5_multiplicity(x5_multiplicity), .x6_zg(x6_zg), .guard_ridges_sum0_guard_ridge0(guard_ridges_sum0_guard_ridge0),
-    .guard_ridges_sum0_guard_ridge0_q1(guard_ridges_sum0_guard_ridge0_q1),
+    .x5_multiplicity(x5_multiplicity), .x6_zg(x6_zg), .x7_charge_fraction(x7_charge_fraction),
+    .guard_ridges_sum0_guard_ridge0(guard_ridges_sum0_guard_ridge0),
     .guard_ridges_sum1_guard_ridge1(guard_ridges_sum1_guard_ridge1),
     .guard_ridges_sum1_guard_ridge1_q1(guard_ridges_sum1_guard_ridge1_q1)
   );
@@ -168,8 +169,7 @@ module second_core (
 
   second_exit_guard u_exit_guard (
     .clk(clk), .ridges_sum0_ridge0_q1(ridges_sum0_ridge0_q1), .ridges_sum1_ridge1_q1(ridges_sum1_ridge1_q1),
-    .ridges_sum2_ridge2_q1(ridges_sum2_ridge2_q1),
-    .guard_ridges_sum0_guard_ridge0_q1(guard_ridges_sum0_guard_ridge0_q1),
+    .ridges_sum2_ridge2_q1(ridges_sum2_ridge2_q1), .guard_ridges_sum0_guard_ridge0(guard_ridges_sum0_guard_ridge0),
     .guard_ridges_sum1_guard_ridge1_q1(guard_ridges_sum1_guard_ridge1_q1), .table3_word(table3_word),
     .table4_word(table4_word), .guard_any0_alarm(guard_any0_alarm), .guard_any0_alarm_q4(guard_any0_alarm_q4)
   );
@@ -183,18 +183,19 @@ module second_core (
   second_map u_map (
     .clk(clk), .in_valid_q3(in_valid_q3), .map_select_q2(map_select_q2), .map_write(map_write), .map_copy(map_copy),
     .map_index(map_index), .map_write_word(map_write_word), .sideband_live_q2(sideband_live_q2),
-    .sideband_default_q3(sideband_default_q3), .axes_out0_axis0(axes_out0_axis0), .axes_out1_axis1(axes_out1_axis1),
-    .axes_out2_axis2(axes_out2_axis2), .guard_any0_alarm(guard_any0_alarm), .parity_damaged_2(parity_damaged_2),
+    .sideband_falls_back_2_q3(sideband_falls_back_2_q3), .sideband_default_q3(sideband_default_q3),
+    .axes_out0_axis0(axes_out0_axis0), .axes_out1_axis1(axes_out1_axis1), .axes_out2_axis2(axes_out2_axis2),
+    .guard_any0_alarm(guard_any0_alarm), .parity_damaged_2(parity_damaged_2),
     .parity_damaged_2_q3(parity_damaged_2_q3), .bank0_read_word_q2(bank0_read_word_q2),
     .map_one_flip_q4(map_one_flip_q4), .map_lost_q4(map_lost_q4), .map_hit_q4(map_hit_q4), .map_miss_q4(map_miss_q4),
-    .map_decision_q4(map_decision_q4)
+    .map_decision_2_q4(map_decision_2_q4)
   );
 
   assign out_valid = in_valid_q4;
   assign out_tag = in_tag_q4;
   assign out_hit = map_hit_q4;
   assign out_miss = map_miss_q4;
-  assign out_decision = map_decision_q4;
+  assign out_decision = map_decision_2_q4;
   assign out_fingerprint = {58'b0, guard_any0_alarm_q4, axes_out2_axis2_q4, axes_out1_axis1_q4, axes_out0_axis0_q4};
   assign out_saturated = features_saturated_4_q4;
   assign out_corrected = map_one_flip_q4;

@@ -5,21 +5,21 @@
 // Let guard_sum1_residual1 = guard_tables_field1_residual1 + guard_tables_field4_residual1
 // Let guard_sum2_residual2 = guard_tables_field2_residual2 + guard_tables_field5_residual2
 // Let guard_test0_residual0_above = guard_sum0_residual0 >= 128
-// Let guard_test1_residual1_above = guard_sum1_residual1 >= 96
-// Let guard_test2_residual2_above = guard_sum2_residual2 >= 128
-// Let guard_v31_test0_residual0_below = -1 >= guard_sum0_residual0
-// Let guard_v31_test1_residual1_below = -33 >= guard_sum1_residual1
-// Let guard_v31_test2_residual2_below = -1 >= guard_sum2_residual2
-// Let guard_v33_test0_ridge0_above = ridges_v4_out0_position0 >= 448
-// Let guard_v33_test1_ridge1_above = ridges_v4_out1_position1 >= 192
-// Let guard_v33_test2_ridge2_above = ridges_v4_out2_position2 >= 416
-// Let guard_v35_test0_ridge0_below = -65 >= ridges_v4_out0_position0
-// Let guard_v35_test1_ridge1_below = -321 >= ridges_v4_out1_position1
-// Let guard_v35_test2_ridge2_below = -97 >= ridges_v4_out2_position2
-// Let guard_v37_test0_guard_ridge0_above = guard_ridges_v19_out0_position0 >= 64
-// Let guard_v37_test1_guard_ridge1_above = guard_ridges_v19_out1_position1 >= 704
-// Let guard_v39_test0_guard_ridge0_below = -449 >= guard_ridges_v19_out0_position0
-// Let guard_v39_test1_guard_ridge1_below = 191 >= guard_ridges_v19_out1_position1
+// Let guard_test1_residual1_above = guard_sum1_residual1 >= 128
+// Let guard_test2_residual2_above = guard_sum2_residual2 >= 352
+// Let guard_v31_test0_residual0_below = -65 >= guard_sum0_residual0
+// Let guard_v31_test1_residual1_below = -65 >= guard_sum1_residual1
+// Let guard_v31_test2_residual2_below = 159 >= guard_sum2_residual2
+// Let guard_v33_test0_ridge0_above = ridges_v4_out0_position0 >= 192
+// Let guard_v33_test1_ridge1_above = ridges_v4_out1_position1 >= 384
+// Let guard_v33_test2_ridge2_above = ridges_v4_out2_position2 >= 512
+// Let guard_v35_test0_ridge0_below = -321 >= ridges_v4_out0_position0
+// Let guard_v35_test1_ridge1_below = -129 >= ridges_v4_out1_position1
+// Let guard_v35_test2_ridge2_below = -1 >= ridges_v4_out2_position2
+// Let guard_v37_test0_guard_ridge0_above = guard_ridges_v19_out0_position0 >= 288
+// Let guard_v37_test1_guard_ridge1_above = guard_ridges_v19_out1_position1 >= 480
+// Let guard_v39_test0_guard_ridge0_below = -225 >= guard_ridges_v19_out0_position0
+// Let guard_v39_test1_guard_ridge1_below = -33 >= guard_ridges_v19_out1_position1
 // Let guard_any0_alarm = guard_v33_test0_ridge0_above | guard_v33_test1_ridge1_above |
 // | guard_v33_test2_ridge2_above | guard_v35_test0_ridge0_below | guard_v35_test1_ridge1_below |
 // | guard_v35_test2_ridge2_below | guard_v37_test0_guard_ridge0_above | guard_v37_test1_guard_ridge1_above |
@@ -32,85 +32,69 @@ module second_exit_guard (
   input  wire clk,
   input  wire [6:0] ridges_sum0_ridge0_q1,
   input  wire [5:0] ridges_sum1_ridge1_q1,
-  input  wire [7:0] ridges_sum2_ridge2_q1,
-  input  wire [8:0] guard_ridges_sum0_guard_ridge0_q1,
-  input  wire [6:0] guard_ridges_sum1_guard_ridge1_q1,
-  input  wire [20:0] table3_word,
-  input  wire [17:0] table4_word,
+  input  wire [3:0] ridges_sum2_ridge2_q1,
+  input  wire [16:0] guard_ridges_sum0_guard_ridge0,
+  input  wire [8:0] guard_ridges_sum1_guard_ridge1_q1,
+  input  wire [17:0] table3_word,
+  input  wire [14:0] table4_word,
   output wire guard_any0_alarm,
   output reg  guard_any0_alarm_q4
 );
-  wire [7:0] guard_sum0_residual0 = {1'b0, table3_word[6:0]} + {2'b0, table4_word[5:0]};  // 24 to 168
-  reg  guard_sum0_residual0_q2; always @(posedge clk) guard_sum0_residual0_q2 <= guard_sum0_residual0[7];
-  wire [7:0] guard_sum2_residual2 = {1'b0, table3_word[19:13]} + {2'b0, table4_word[16:11]};  // 19 to 156
-  reg  guard_sum2_residual2_q2; always @(posedge clk) guard_sum2_residual2_q2 <= guard_sum2_residual2[7];
+  wire [7:0] guard_sum2_residual2 = {1'b0, table3_word[16:10]} + {1'b0, table4_word[13:7]};  // 21 to 208
+  reg  [2:0] guard_sum2_residual2_q2; always @(posedge clk) guard_sum2_residual2_q2 <= guard_sum2_residual2[7:5];
+  localparam [7:0] ROWS_guard_v31_test2_residual2_below = 8'h1f;
+  wire guard_v31_test2_residual2_below = ROWS_guard_v31_test2_residual2_below[guard_sum2_residual2_q2];
   wire guard_v33_test0_ridge0_above_part = ridges_sum0_ridge0_q1[3] | ridges_sum0_ridge0_q1[4] | ridges_sum0_ridge0_q1[5];
   wire guard_v33_test0_ridge0_above_part_1 = ridges_sum0_ridge0_q1[6] | ~guard_v33_test0_ridge0_above_part;
-  localparam [7:0] ROWS_guard_v33_test0_ridge0_above_part_2 = 8'h7f;
+  localparam [7:0] ROWS_guard_v33_test0_ridge0_above_part_2 = 8'h07;
   wire guard_v33_test0_ridge0_above_part_2 = ROWS_guard_v33_test0_ridge0_above_part_2[ridges_sum0_ridge0_q1[2:0]];
   wire guard_v33_test0_ridge0_above_part_3 = guard_v33_test0_ridge0_above_part_1 & guard_v33_test0_ridge0_above_part_2;
   wire guard_v33_test0_ridge0_above_part_4 = ridges_sum0_ridge0_q1[6] | guard_v33_test0_ridge0_above_part_3;
+  reg  guard_v33_test0_ridge0_above_part_4_q2; always @(posedge clk) guard_v33_test0_ridge0_above_part_4_q2 <= guard_v33_test0_ridge0_above_part_4;
   wire guard_v33_test1_ridge1_above_part = ridges_sum1_ridge1_q1[3] | ridges_sum1_ridge1_q1[4];
   wire guard_v33_test1_ridge1_above_part_1 = ridges_sum1_ridge1_q1[5] | ~guard_v33_test1_ridge1_above_part;
   localparam [7:0] ROWS_guard_v33_test1_ridge1_above_part_2 = 8'h07;
   wire guard_v33_test1_ridge1_above_part_2 = ROWS_guard_v33_test1_ridge1_above_part_2[ridges_sum1_ridge1_q1[2:0]];
   wire guard_v33_test1_ridge1_above_part_3 = guard_v33_test1_ridge1_above_part_1 & guard_v33_test1_ridge1_above_part_2;
   wire guard_v33_test1_ridge1_above_part_4 = ridges_sum1_ridge1_q1[5] | guard_v33_test1_ridge1_above_part_3;
-  wire guard_v33_test2_ridge2_above_part = ridges_sum2_ridge2_q1[4] | ridges_sum2_ridge2_q1[5] | ridges_sum2_ridge2_q1[6];
-  wire guard_v33_test2_ridge2_above_part_1 = ridges_sum2_ridge2_q1[7] | ~guard_v33_test2_ridge2_above_part;
-  localparam [15:0] ROWS_guard_v33_test2_ridge2_above_part_2 = 16'h1fff;
-  wire guard_v33_test2_ridge2_above_part_2 = ROWS_guard_v33_test2_ridge2_above_part_2[ridges_sum2_ridge2_q1[3:0]];
-  wire guard_v33_test2_ridge2_above_part_3 = guard_v33_test2_ridge2_above_part_1 & guard_v33_test2_ridge2_above_part_2;
-  wire guard_v33_test2_ridge2_above_part_4 = ridges_sum2_ridge2_q1[7] | guard_v33_test2_ridge2_above_part_3;
-  wire guard_v35_test0_ridge0_below_part = ridges_sum0_ridge0_q1[0] & ridges_sum0_ridge0_q1[1] & ridges_sum0_ridge0_q1[2];
-  wire guard_v35_test0_ridge0_below_part_1 = ridges_sum0_ridge0_q1[3] & ridges_sum0_ridge0_q1[4] & ridges_sum0_ridge0_q1[5];
-  wire guard_v35_test0_ridge0_below_part_2 = guard_v35_test0_ridge0_below_part & guard_v35_test0_ridge0_below_part_1;
-  wire guard_v35_test0_ridge0_below = ridges_sum0_ridge0_q1[6] & ~guard_v35_test0_ridge0_below_part_2;
-  wire guard_v35_test1_ridge1_below_part = ridges_sum1_ridge1_q1[3] & ridges_sum1_ridge1_q1[4];
-  wire guard_v35_test1_ridge1_below_part_1 = ridges_sum1_ridge1_q1[5] & ~guard_v35_test1_ridge1_below_part;
-  localparam [7:0] ROWS_guard_v35_test1_ridge1_below_part_2 = 8'h07;
-  wire guard_v35_test1_ridge1_below_part_2 = ROWS_guard_v35_test1_ridge1_below_part_2[ridges_sum1_ridge1_q1[2:0]];
-  wire guard_v35_test1_ridge1_below_part_3 = ridges_sum1_ridge1_q1[5] & guard_v35_test1_ridge1_below_part_2;
-  wire guard_v35_test1_ridge1_below = guard_v35_test1_ridge1_below_part_1 | guard_v35_test1_ridge1_below_part_3;
-  wire guard_v35_test2_ridge2_below_part = ridges_sum2_ridge2_q1[4] & ridges_sum2_ridge2_q1[5] & ridges_sum2_ridge2_q1[6];
-  wire guard_v35_test2_ridge2_below_part_1 = ridges_sum2_ridge2_q1[7] & ~guard_v35_test2_ridge2_below_part;
-  localparam [15:0] ROWS_guard_v35_test2_ridge2_below_part_2 = 16'h1fff;
-  wire guard_v35_test2_ridge2_below_part_2 = ROWS_guard_v35_test2_ridge2_below_part_2[ridges_sum2_ridge2_q1[3:0]];
-  wire guard_v35_test2_ridge2_below_part_3 = ridges_sum2_ridge2_q1[7] & guard_v35_test2_ridge2_below_part_2;
-  wire guard_v35_test2_ridge2_below = guard_v35_test2_ridge2_below_part_1 | guard_v35_test2_ridge2_below_part_3;
-  wire guard_v37_test0_guard_ridge0_above_part = guard_ridges_sum0_guard_ridge0_q1[0] | guard_ridges_sum0_guard_ridge0_q1[1] | guard_ridges_sum0_guard_ridge0_q1[2] | guard_ridges_sum0_guard_ridge0_q1[3];
-  wire guard_v37_test0_guard_ridge0_above_part_1 = guard_ridges_sum0_guard_ridge0_q1[4] | guard_ridges_sum0_guard_ridge0_q1[5] | guard_ridges_sum0_guard_ridge0_q1[6] | guard_ridges_sum0_guard_ridge0_q1[7];
-  wire guard_v37_test0_guard_ridge0_above_part_2 = guard_v37_test0_guard_ridge0_above_part | guard_v37_test0_guard_ridge0_above_part_1;
-  wire guard_v37_test0_guard_ridge0_above_part_3 = guard_ridges_sum0_guard_ridge0_q1[8] | ~guard_v37_test0_guard_ridge0_above_part_2;
-  wire guard_v37_test1_guard_ridge1_above_part = guard_ridges_sum1_guard_ridge1_q1[3] | guard_ridges_sum1_guard_ridge1_q1[4] | guard_ridges_sum1_guard_ridge1_q1[5];
-  wire guard_v37_test1_guard_ridge1_above_part_1 = guard_ridges_sum1_guard_ridge1_q1[6] | ~guard_v37_test1_guard_ridge1_above_part;
-  wire guard_v37_test1_guard_ridge1_above_part_2 = guard_ridges_sum1_guard_ridge1_q1[4] | guard_ridges_sum1_guard_ridge1_q1[5];
-  wire guard_v37_test1_guard_ridge1_above_part_3 = guard_ridges_sum1_guard_ridge1_q1[6] | ~guard_v37_test1_guard_ridge1_above_part_2;
-  localparam [7:0] ROWS_guard_v37_test1_guard_ridge1_above_part_4 = 8'h07;
-  wire guard_v37_test1_guard_ridge1_above_part_4 = ROWS_guard_v37_test1_guard_ridge1_above_part_4[guard_ridges_sum1_guard_ridge1_q1[2:0]];
-  wire guard_v37_test1_guard_ridge1_above_part_5 = guard_v37_test1_guard_ridge1_above_part_3 & guard_v37_test1_guard_ridge1_above_part_4;
-  wire guard_v37_test1_guard_ridge1_above_part_6 = guard_v37_test1_guard_ridge1_above_part_1 | guard_v37_test1_guard_ridge1_above_part_5;
-  wire guard_v39_test0_guard_ridge0_below_part = guard_ridges_sum0_guard_ridge0_q1[4] & guard_ridges_sum0_guard_ridge0_q1[5] & guard_ridges_sum0_guard_ridge0_q1[6] & guard_ridges_sum0_guard_ridge0_q1[7];
-  wire guard_v39_test0_guard_ridge0_below_part_1 = guard_ridges_sum0_guard_ridge0_q1[8] & ~guard_v39_test0_guard_ridge0_below_part;
-  localparam [15:0] ROWS_guard_v39_test0_guard_ridge0_below_part_2 = 16'h01ff;
-  wire guard_v39_test0_guard_ridge0_below_part_2 = ROWS_guard_v39_test0_guard_ridge0_below_part_2[guard_ridges_sum0_guard_ridge0_q1[3:0]];
-  wire guard_v39_test0_guard_ridge0_below_part_3 = guard_ridges_sum0_guard_ridge0_q1[8] & guard_v39_test0_guard_ridge0_below_part_2;
-  wire guard_v39_test0_guard_ridge0_below = guard_v39_test0_guard_ridge0_below_part_1 | guard_v39_test0_guard_ridge0_below_part_3;
-  localparam [7:0] ROWS_guard_v39_test1_guard_ridge1_below_part = 8'h07;
-  wire guard_v39_test1_guard_ridge1_below_part = ROWS_guard_v39_test1_guard_ridge1_below_part[guard_ridges_sum1_guard_ridge1_q1[2:0]];
-  wire guard_v39_test1_guard_ridge1_below_part_1 = guard_v37_test1_guard_ridge1_above_part_1 & guard_v39_test1_guard_ridge1_below_part;
-  wire guard_v39_test1_guard_ridge1_below = guard_ridges_sum1_guard_ridge1_q1[6] | guard_v39_test1_guard_ridge1_below_part_1;
-  wire guard_any0_alarm_part = ~guard_v37_test0_guard_ridge0_above_part_3 | guard_v39_test0_guard_ridge0_below | ~guard_v37_test1_guard_ridge1_above_part_6;
-  wire guard_any0_alarm_part_1 = guard_v39_test1_guard_ridge1_below | guard_v35_test0_ridge0_below | guard_v35_test1_ridge1_below | guard_v35_test2_ridge2_below;
-  reg  guard_any0_alarm_part_1_q2; always @(posedge clk) guard_any0_alarm_part_1_q2 <= guard_any0_alarm_part_1;
-  wire guard_any0_alarm_part_2 = guard_any0_alarm_part | ~guard_v33_test0_ridge0_above_part_4 | ~guard_v33_test1_ridge1_above_part_4 | ~guard_v33_test2_ridge2_above_part_4;
+  reg  guard_v33_test1_ridge1_above_part_4_q2; always @(posedge clk) guard_v33_test1_ridge1_above_part_4_q2 <= guard_v33_test1_ridge1_above_part_4;
+  wire guard_v33_test2_ridge2_above_part = ridges_sum2_ridge2_q1[0] | ridges_sum2_ridge2_q1[1] | ridges_sum2_ridge2_q1[2];
+  wire guard_v33_test2_ridge2_above_part_1 = ridges_sum2_ridge2_q1[3] | ~guard_v33_test2_ridge2_above_part;
+  wire guard_v35_test0_ridge0_below_part = ridges_sum0_ridge0_q1[3] & ridges_sum0_ridge0_q1[4] & ridges_sum0_ridge0_q1[5];
+  wire guard_v35_test0_ridge0_below_part_1 = ridges_sum0_ridge0_q1[6] & ~guard_v35_test0_ridge0_below_part;
+  localparam [7:0] ROWS_guard_v35_test0_ridge0_below_part_2 = 8'h07;
+  wire guard_v35_test0_ridge0_below_part_2 = ROWS_guard_v35_test0_ridge0_below_part_2[ridges_sum0_ridge0_q1[2:0]];
+  wire guard_v35_test0_ridge0_below_part_3 = ridges_sum0_ridge0_q1[6] & guard_v35_test0_ridge0_below_part_2;
+  wire guard_v35_test0_ridge0_below = guard_v35_test0_ridge0_below_part_1 | guard_v35_test0_ridge0_below_part_3;
+  wire guard_v35_test1_ridge1_below_part = ridges_sum1_ridge1_q1[0] & ridges_sum1_ridge1_q1[1] & ridges_sum1_ridge1_q1[2];
+  wire guard_v35_test1_ridge1_below_part_1 = ridges_sum1_ridge1_q1[3] & ridges_sum1_ridge1_q1[4];
+  wire guard_v35_test1_ridge1_below_part_2 = guard_v35_test1_ridge1_below_part & guard_v35_test1_ridge1_below_part_1;
+  wire guard_v35_test1_ridge1_below = ridges_sum1_ridge1_q1[5] & ~guard_v35_test1_ridge1_below_part_2;
+  wire [9:0] guard_v37_test0_guard_ridge0_above_part = guard_ridges_sum0_guard_ridge0[16:7] + 10'b1111110111;  // -329 to 310
+  reg  guard_v37_test0_guard_ridge0_above_part_q1; always @(posedge clk) guard_v37_test0_guard_ridge0_above_part_q1 <= guard_v37_test0_guard_ridge0_above_part[9];
+  wire guard_v37_test1_guard_ridge1_above_part = guard_ridges_sum1_guard_ridge1_q1[4] | guard_ridges_sum1_guard_ridge1_q1[5] | guard_ridges_sum1_guard_ridge1_q1[6] | guard_ridges_sum1_guard_ridge1_q1[7];
+  wire guard_v37_test1_guard_ridge1_above_part_1 = guard_ridges_sum1_guard_ridge1_q1[8] | ~guard_v37_test1_guard_ridge1_above_part;
+  localparam [15:0] ROWS_guard_v37_test1_guard_ridge1_above_part_2 = 16'h7fff;
+  wire guard_v37_test1_guard_ridge1_above_part_2 = ROWS_guard_v37_test1_guard_ridge1_above_part_2[guard_ridges_sum1_guard_ridge1_q1[3:0]];
+  wire guard_v37_test1_guard_ridge1_above_part_3 = guard_v37_test1_guard_ridge1_above_part_1 & guard_v37_test1_guard_ridge1_above_part_2;
+  wire guard_v37_test1_guard_ridge1_above_part_4 = guard_ridges_sum1_guard_ridge1_q1[8] | guard_v37_test1_guard_ridge1_above_part_3;
+  wire [9:0] guard_v39_test0_guard_ridge0_below_part = guard_ridges_sum0_guard_ridge0[16:7] + 10'b111;  // -313 to 326
+  reg  guard_v39_test0_guard_ridge0_below_part_q1; always @(posedge clk) guard_v39_test0_guard_ridge0_below_part_q1 <= guard_v39_test0_guard_ridge0_below_part[9];
+  wire guard_v39_test1_guard_ridge1_below_part = guard_ridges_sum1_guard_ridge1_q1[0] & guard_ridges_sum1_guard_ridge1_q1[1] & guard_ridges_sum1_guard_ridge1_q1[2] & guard_ridges_sum1_guard_ridge1_q1[3];
+  wire guard_v39_test1_guard_ridge1_below_part_1 = guard_ridges_sum1_guard_ridge1_q1[4] & guard_ridges_sum1_guard_ridge1_q1[5] & guard_ridges_sum1_guard_ridge1_q1[6] & guard_ridges_sum1_guard_ridge1_q1[7];
+  wire guard_v39_test1_guard_ridge1_below_part_2 = guard_v39_test1_guard_ridge1_below_part & guard_v39_test1_guard_ridge1_below_part_1;
+  wire guard_v39_test1_guard_ridge1_below = guard_ridges_sum1_guard_ridge1_q1[8] & ~guard_v39_test1_guard_ridge1_below_part_2;
+  wire guard_any0_alarm_part = ridges_sum2_ridge2_q1[3] | ~guard_v37_test0_guard_ridge0_above_part_q1;
+  wire guard_any0_alarm_part_1 = guard_v39_test0_guard_ridge0_below_part_q1 | guard_v39_test1_guard_ridge1_below | guard_any0_alarm_part | ~guard_v33_test2_ridge2_above_part_1;
+  wire guard_any0_alarm_part_2 = ~guard_v37_test1_guard_ridge1_above_part_4 | guard_v35_test0_ridge0_below | guard_v35_test1_ridge1_below | guard_any0_alarm_part_1;
   reg  guard_any0_alarm_part_2_q2; always @(posedge clk) guard_any0_alarm_part_2_q2 <= guard_any0_alarm_part_2;
-  assign guard_any0_alarm = guard_any0_alarm_part_1_q2 | guard_any0_alarm_part_2_q2 | guard_sum0_residual0_q2 | guard_sum2_residual2_q2;
+  assign guard_any0_alarm = ~guard_v33_test0_ridge0_above_part_4_q2 | ~guard_v33_test1_ridge1_above_part_4_q2 | guard_any0_alarm_part_2_q2 | guard_v31_test2_residual2_below;
   reg  guard_any0_alarm_q3; always @(posedge clk) guard_any0_alarm_q3 <= guard_any0_alarm;
   always @(posedge clk) guard_any0_alarm_q4 <= guard_any0_alarm_q3;
   wire unused = &{
-    {table3_word[20], table3_word[12:7]}, {table4_word[17], table4_word[10:6]}, guard_sum0_residual0[6:0],
-    guard_sum2_residual2[6:0],
+    guard_ridges_sum0_guard_ridge0[6:0], {table3_word[17], table3_word[9:0]}, {table4_word[14], table4_word[6:0]},
+    guard_sum2_residual2[4:0], guard_v37_test0_guard_ridge0_above_part[8:0],
+    guard_v39_test0_guard_ridge0_below_part[8:0],
     1'b0};
 endmodule
 

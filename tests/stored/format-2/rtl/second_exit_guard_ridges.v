@@ -3,15 +3,16 @@
 // | holds the bits of X from N up. An integer that is only a choice of other wires' bits has no wire of its own.
 // Let guard_ridges_out0_pt_shr3 = floor(x0_pt / 8)
 // Let guard_ridges_out1_mass_shr1 = floor(x1_mass / 2)
-// Let guard_ridges_out2_mass_shr3 = floor(x1_mass / 8)
-// Let guard_ridges_out3_tau32_shr4 = floor(x3_tau32 / 16)
+// Let guard_ridges_out2_mass_shr2 = floor(x1_mass / 4)
+// Let guard_ridges_out3_tau32_shr3 = floor(x3_tau32 / 8)
 // Let guard_ridges_out4_girth_shr1 = floor(x4_girth / 2)
-// Let guard_ridges_out5_multiplicity_shr4 = floor(x5_multiplicity / 16)
+// Let guard_ridges_out5_multiplicity_shr2 = floor(x5_multiplicity / 4)
 // Let guard_ridges_out6_zg_shr3 = floor(x6_zg / 8)
+// Let guard_ridges_out7_charge_fraction_shr3 = floor(x7_charge_fraction / 8)
 // Let guard_ridges_sum0_guard_ridge0 = - guard_ridges_out0_pt_shr3 + guard_ridges_out1_mass_shr1 -
-// | guard_ridges_out4_girth_shr1 - guard_ridges_out5_multiplicity_shr4
-// Let guard_ridges_sum1_guard_ridge1 = guard_ridges_out0_pt_shr3 + guard_ridges_out2_mass_shr3 +
-// | guard_ridges_out3_tau32_shr4 + guard_ridges_out6_zg_shr3
+// | guard_ridges_out4_girth_shr1 + guard_ridges_out7_charge_fraction_shr3
+// Let guard_ridges_sum1_guard_ridge1 = guard_ridges_out2_mass_shr2 + guard_ridges_out3_tau32_shr3 -
+// | guard_ridges_out5_multiplicity_shr2 + guard_ridges_out6_zg_shr3
 // Let guard_ridges_v19_out0_position0 = floor(guard_ridges_sum0_guard_ridge0 / 4)
 // Let guard_ridges_v19_out1_position1 = floor(guard_ridges_sum1_guard_ridge1 / 4)
 // Let guard_ridges_v20_out0_position0 = floor(guard_ridges_v19_out0_position0 / 512)
@@ -30,21 +31,20 @@ module second_exit_guard_ridges (
   input  wire [15:0] x4_girth,
   input  wire [15:0] x5_multiplicity,
   input  wire [15:0] x6_zg,
+  input  wire [15:0] x7_charge_fraction,
   output wire [16:0] guard_ridges_sum0_guard_ridge0,
-  output reg  [8:0] guard_ridges_sum0_guard_ridge0_q1,
-  output wire [14:0] guard_ridges_sum1_guard_ridge1,
-  output reg  [6:0] guard_ridges_sum1_guard_ridge1_q1
+  output wire [15:0] guard_ridges_sum1_guard_ridge1,
+  output reg  [8:0] guard_ridges_sum1_guard_ridge1_q1
 );
-  wire [13:0] guard_ridges_sum0_guard_ridge0_part = {{2{x5_multiplicity[15]}}, x5_multiplicity[15:4]} + {x0_pt[15], x0_pt[15:3]};  // -6144 to 6142
+  wire [13:0] guard_ridges_sum0_guard_ridge0_part = {x7_charge_fraction[15], x7_charge_fraction[15:3]} - {x0_pt[15], x0_pt[15:3]};  // -8191 to 8191
   wire [15:0] guard_ridges_sum0_guard_ridge0_part_1 = {x1_mass[15], x1_mass[15:1]} - {x4_girth[15], x4_girth[15:1]};  // -32767 to 32767
-  assign guard_ridges_sum0_guard_ridge0 = {guard_ridges_sum0_guard_ridge0_part_1[15], guard_ridges_sum0_guard_ridge0_part_1} - {{3{guard_ridges_sum0_guard_ridge0_part[13]}}, guard_ridges_sum0_guard_ridge0_part};  // -38909 to 38911
-  always @(posedge clk) guard_ridges_sum0_guard_ridge0_q1 <= guard_ridges_sum0_guard_ridge0[16:8];
-  wire [13:0] guard_ridges_sum1_guard_ridge1_part = {{2{x3_tau32[15]}}, x3_tau32[15:4]} + {x0_pt[15], x0_pt[15:3]};  // -6144 to 6142
-  wire [13:0] guard_ridges_sum1_guard_ridge1_part_1 = {x1_mass[15], x1_mass[15:3]} + {x6_zg[15], x6_zg[15:3]};  // -8192 to 8190
-  assign guard_ridges_sum1_guard_ridge1 = {guard_ridges_sum1_guard_ridge1_part[13], guard_ridges_sum1_guard_ridge1_part} + {guard_ridges_sum1_guard_ridge1_part_1[13], guard_ridges_sum1_guard_ridge1_part_1};  // -14336 to 14332
-  always @(posedge clk) guard_ridges_sum1_guard_ridge1_q1 <= guard_ridges_sum1_guard_ridge1[14:8];
+  assign guard_ridges_sum0_guard_ridge0 = {{3{guard_ridges_sum0_guard_ridge0_part[13]}}, guard_ridges_sum0_guard_ridge0_part} + {guard_ridges_sum0_guard_ridge0_part_1[15], guard_ridges_sum0_guard_ridge0_part_1};  // -40958 to 40958
+  wire [13:0] guard_ridges_sum1_guard_ridge1_part = {x3_tau32[15], x3_tau32[15:3]} + {x6_zg[15], x6_zg[15:3]};  // -8192 to 8190
+  wire [14:0] guard_ridges_sum1_guard_ridge1_part_1 = {x1_mass[15], x1_mass[15:2]} - {x5_multiplicity[15], x5_multiplicity[15:2]};  // -16383 to 16383
+  assign guard_ridges_sum1_guard_ridge1 = {{2{guard_ridges_sum1_guard_ridge1_part[13]}}, guard_ridges_sum1_guard_ridge1_part} + {guard_ridges_sum1_guard_ridge1_part_1[14], guard_ridges_sum1_guard_ridge1_part_1};  // -24575 to 24573
+  always @(posedge clk) guard_ridges_sum1_guard_ridge1_q1 <= guard_ridges_sum1_guard_ridge1[15:7];
   wire unused = &{
-    x0_pt[2:0], x1_mass[0], x3_tau32[3:0], x4_girth[0], x5_multiplicity[3:0], x6_zg[2:0],
+    x0_pt[2:0], x1_mass[0], x3_tau32[2:0], x4_girth[0], x5_multiplicity[1:0], x6_zg[2:0], x7_charge_fraction[2:0],
     1'b0};
 endmodule
 

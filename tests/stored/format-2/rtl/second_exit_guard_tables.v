@@ -4,21 +4,21 @@
 // Let guard_tables_field0_residual0 = table3[guard_ridges_v24_out0_address0][0]
 // Let guard_tables_field1_residual1 = table3[guard_ridges_v24_out0_address0][1]
 // Let guard_tables_field2_residual2 = table3[guard_ridges_v24_out0_address0][2]
-// u_table3 holds guard_tables_field0_residual0 from bit 0, guard_tables_field1_residual1 from bit 7,
-// | guard_tables_field2_residual2 from bit 13.
+// u_table3 holds guard_tables_field0_residual0 from bit 0, guard_tables_field1_residual1 from bit 5,
+// | guard_tables_field2_residual2 from bit 10.
 // Let guard_tables_field3_residual0 = table4[guard_ridges_v24_out1_address1][0]
 // Let guard_tables_field4_residual1 = table4[guard_ridges_v24_out1_address1][1]
 // Let guard_tables_field5_residual2 = table4[guard_ridges_v24_out1_address1][2]
-// u_table4 holds guard_tables_field3_residual0 from bit 0, guard_tables_field4_residual1 from bit 6,
-// | guard_tables_field5_residual2 from bit 11.
+// u_table4 holds guard_tables_field3_residual0 from bit 0, guard_tables_field4_residual1 from bit 4,
+// | guard_tables_field5_residual2 from bit 7.
 `default_nettype none
 
 module second_exit_guard_tables (
   input  wire clk,
   input  wire [16:0] guard_ridges_sum0_guard_ridge0,
-  input  wire [14:0] guard_ridges_sum1_guard_ridge1,
-  output wire [20:0] table3_word,
-  output wire [17:0] table4_word
+  input  wire [15:0] guard_ridges_sum1_guard_ridge1,
+  output wire [17:0] table3_word,
+  output wire [14:0] table4_word
 );
   second_table3 u_table3 (
     .clk(clk), .address(guard_ridges_sum0_guard_ridge0[10:2]), .word(table3_word)
@@ -30,7 +30,7 @@ module second_exit_guard_tables (
 
   wire unused = &{
     {guard_ridges_sum0_guard_ridge0[16:11], guard_ridges_sum0_guard_ridge0[1:0]},
-    {guard_ridges_sum1_guard_ridge1[14:11], guard_ridges_sum1_guard_ridge1[1:0]},
+    {guard_ridges_sum1_guard_ridge1[15:11], guard_ridges_sum1_guard_ridge1[1:0]},
     1'b0};
 endmodule
 

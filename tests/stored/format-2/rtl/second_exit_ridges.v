@@ -2,33 +2,36 @@
 // A stage of the early exit, which computes the integers below. The wire X_part is on the way to X, and X_fromN
 // | holds the bits of X from N up. An integer that is only a choice of other wires' bits has no wire of its own.
 // Let ridges_out0_pt_shr5 = floor(x0_pt / 32)
-// Let ridges_out1_pt_shr6 = floor(x0_pt / 64)
+// Let ridges_out1_pt_shr7 = floor(x0_pt / 128)
 // Let ridges_out2_pt_shr8 = floor(x0_pt / 256)
 // Let ridges_out3_mass_shr2 = floor(x1_mass / 4)
-// Let ridges_out4_mass_shr4 = floor(x1_mass / 16)
-// Let ridges_out5_tau21_shr4 = floor(x2_tau21 / 16)
-// Let ridges_out6_tau21_shr7 = floor(x2_tau21 / 128)
-// Let ridges_out7_tau21_shr9 = floor(x2_tau21 / 512)
-// Let ridges_out8_tau32_shr4 = floor(x3_tau32 / 16)
-// Let ridges_out9_tau32_shr6 = floor(x3_tau32 / 64)
-// Let ridges_out10_tau32_shr7 = floor(x3_tau32 / 128)
-// Let ridges_out11_tau32_shr9 = floor(x3_tau32 / 512)
-// Let ridges_out12_girth_shr4 = floor(x4_girth / 16)
-// Let ridges_out13_multiplicity_shr3 = floor(x5_multiplicity / 8)
-// Let ridges_out14_multiplicity_shr5 = floor(x5_multiplicity / 32)
-// Let ridges_out15_multiplicity_shr8 = floor(x5_multiplicity / 256)
-// Let ridges_out16_zg_shr5 = floor(x6_zg / 32)
-// Let ridges_out17_zg_shr7 = floor(x6_zg / 128)
-// Let ridges_out18_charge_fraction_shr7 = floor(x7_charge_fraction / 128)
-// Let ridges_sum0_ridge0 = ridges_out1_pt_shr6 + ridges_out3_mass_shr2 + ridges_out4_mass_shr4 +
-// | ridges_out7_tau21_shr9 - ridges_out10_tau32_shr7 - ridges_out11_tau32_shr9 - ridges_out14_multiplicity_shr5 +
-// | ridges_out18_charge_fraction_shr7
-// Let ridges_sum1_ridge1 = ridges_out2_pt_shr8 - ridges_out4_mass_shr4 - ridges_out6_tau21_shr7 +
-// | ridges_out8_tau32_shr4 - ridges_out10_tau32_shr7 - ridges_out12_girth_shr4 + ridges_out15_multiplicity_shr8 -
-// | ridges_out16_zg_shr5
-// Let ridges_sum2_ridge2 = ridges_out0_pt_shr5 + ridges_out5_tau21_shr4 + ridges_out9_tau32_shr6 +
-// | ridges_out12_girth_shr4 + ridges_out13_multiplicity_shr3 - ridges_out14_multiplicity_shr5 - ridges_out16_zg_shr5
-//   - ridges_out17_zg_shr7
+// Let ridges_out4_mass_shr3 = floor(x1_mass / 8)
+// Let ridges_out5_mass_shr5 = floor(x1_mass / 32)
+// Let ridges_out6_tau21_shr4 = floor(x2_tau21 / 16)
+// Let ridges_out7_tau21_shr5 = floor(x2_tau21 / 32)
+// Let ridges_out8_tau21_shr6 = floor(x2_tau21 / 64)
+// Let ridges_out9_tau21_shr8 = floor(x2_tau21 / 256)
+// Let ridges_out10_tau32_shr3 = floor(x3_tau32 / 8)
+// Let ridges_out11_tau32_shr4 = floor(x3_tau32 / 16)
+// Let ridges_out12_tau32_shr6 = floor(x3_tau32 / 64)
+// Let ridges_out13_tau32_shr9 = floor(x3_tau32 / 512)
+// Let ridges_out14_girth_shr3 = floor(x4_girth / 8)
+// Let ridges_out15_multiplicity_shr3 = floor(x5_multiplicity / 8)
+// Let ridges_out16_multiplicity_shr5 = floor(x5_multiplicity / 32)
+// Let ridges_out17_multiplicity_shr6 = floor(x5_multiplicity / 64)
+// Let ridges_out18_zg_shr4 = floor(x6_zg / 16)
+// Let ridges_out19_zg_shr7 = floor(x6_zg / 128)
+// Let ridges_out20_zg_shr8 = floor(x6_zg / 256)
+// Let ridges_out21_charge_fraction_shr8 = floor(x7_charge_fraction / 256)
+// Let ridges_sum0_ridge0 = ridges_out2_pt_shr8 - ridges_out5_mass_shr5 - ridges_out7_tau21_shr5 +
+// | ridges_out10_tau32_shr3 - ridges_out14_girth_shr3 - ridges_out16_multiplicity_shr5 - ridges_out18_zg_shr4 +
+// | ridges_out20_zg_shr8
+// Let ridges_sum1_ridge1 = ridges_out1_pt_shr7 + ridges_out3_mass_shr2 - ridges_out9_tau21_shr8 -
+// | ridges_out12_tau32_shr6 + ridges_out13_tau32_shr9 - ridges_out16_multiplicity_shr5 + ridges_out19_zg_shr7 +
+// | ridges_out21_charge_fraction_shr8
+// Let ridges_sum2_ridge2 = ridges_out0_pt_shr5 + ridges_out4_mass_shr3 + ridges_out6_tau21_shr4 +
+// | ridges_out8_tau21_shr6 + ridges_out11_tau32_shr4 + ridges_out15_multiplicity_shr3 -
+// | ridges_out17_multiplicity_shr6 - ridges_out18_zg_shr4
 // Let ridges_v4_out0_position0 = floor(ridges_sum0_ridge0 / 4)
 // Let ridges_v4_out1_position1 = floor(ridges_sum1_ridge1 / 4)
 // Let ridges_v4_out2_position2 = floor(ridges_sum2_ridge2 / 4)
@@ -55,38 +58,38 @@ module second_exit_ridges (
   input  wire [15:0] x7_charge_fraction,
   output wire [14:0] ridges_sum0_ridge0,
   output reg  [6:0] ridges_sum0_ridge0_q1,
-  output wire [13:0] ridges_sum1_ridge1,
+  output wire [14:0] ridges_sum1_ridge1,
   output reg  [5:0] ridges_sum1_ridge1_q1,
   output wire [14:0] ridges_sum2_ridge2,
-  output reg  [7:0] ridges_sum2_ridge2_q1
+  output reg  [3:0] ridges_sum2_ridge2_q1
 );
-  wire [7:0] ridges_sum0_ridge0_part = {x2_tau21[15], x2_tau21[15:9]} - {x3_tau32[15], x3_tau32[15:9]};  // -127 to 127
-  wire [9:0] ridges_sum0_ridge0_part_1 = {x7_charge_fraction[15], x7_charge_fraction[15:7]} - {x3_tau32[15], x3_tau32[15:7]};  // -511 to 511
-  wire [11:0] ridges_sum0_ridge0_part_2 = {{2{x0_pt[15]}}, x0_pt[15:6]} - {x5_multiplicity[15], x5_multiplicity[15:5]};  // -1535 to 1535
-  wire [14:0] ridges_sum0_ridge0_part_3 = {{3{x1_mass[15]}}, x1_mass[15:4]} + {x1_mass[15], x1_mass[15:2]};  // -10240 to 10238
-  wire [10:0] ridges_sum0_ridge0_part_4 = {{3{ridges_sum0_ridge0_part[7]}}, ridges_sum0_ridge0_part} + {ridges_sum0_ridge0_part_1[9], ridges_sum0_ridge0_part_1};  // -638 to 638
-  wire [14:0] ridges_sum0_ridge0_part_5 = {{3{ridges_sum0_ridge0_part_2[11]}}, ridges_sum0_ridge0_part_2} + ridges_sum0_ridge0_part_3;  // -11775 to 11773
-  assign ridges_sum0_ridge0 = {{4{ridges_sum0_ridge0_part_4[10]}}, ridges_sum0_ridge0_part_4} + ridges_sum0_ridge0_part_5;  // -12413 to 12411
+  wire [8:0] ridges_sum0_ridge0_part = {x0_pt[15], x0_pt[15:8]} + {x6_zg[15], x6_zg[15:8]};  // -256 to 254
+  wire [11:0] ridges_sum0_ridge0_part_1 = {x1_mass[15], x1_mass[15:5]} + {x2_tau21[15], x2_tau21[15:5]};  // -2048 to 2046
+  wire [12:0] ridges_sum0_ridge0_part_2 = {{2{x5_multiplicity[15]}}, x5_multiplicity[15:5]} + {x6_zg[15], x6_zg[15:4]};  // -3072 to 3070
+  wire [13:0] ridges_sum0_ridge0_part_3 = {x3_tau32[15], x3_tau32[15:3]} - {x4_girth[15], x4_girth[15:3]};  // -8191 to 8191
+  wire [12:0] ridges_sum0_ridge0_part_4 = {{4{ridges_sum0_ridge0_part[8]}}, ridges_sum0_ridge0_part} - {ridges_sum0_ridge0_part_1[11], ridges_sum0_ridge0_part_1};  // -2302 to 2302
+  wire [14:0] ridges_sum0_ridge0_part_5 = {ridges_sum0_ridge0_part_3[13], ridges_sum0_ridge0_part_3} - {{2{ridges_sum0_ridge0_part_2[12]}}, ridges_sum0_ridge0_part_2};  // -11261 to 11263
+  assign ridges_sum0_ridge0 = {{2{ridges_sum0_ridge0_part_4[12]}}, ridges_sum0_ridge0_part_4} + ridges_sum0_ridge0_part_5;  // -13563 to 13565
   always @(posedge clk) ridges_sum0_ridge0_q1 <= ridges_sum0_ridge0[14:8];
-  wire [8:0] ridges_sum1_ridge1_part = {x0_pt[15], x0_pt[15:8]} + {x5_multiplicity[15], x5_multiplicity[15:8]};  // -256 to 254
-  wire [9:0] ridges_sum1_ridge1_part_1 = {x2_tau21[15], x2_tau21[15:7]} + {x3_tau32[15], x3_tau32[15:7]};  // -512 to 510
-  wire [12:0] ridges_sum1_ridge1_part_2 = {{2{x6_zg[15]}}, x6_zg[15:5]} + {x1_mass[15], x1_mass[15:4]};  // -3072 to 3070
-  wire [12:0] ridges_sum1_ridge1_part_3 = {x3_tau32[15], x3_tau32[15:4]} - {x4_girth[15], x4_girth[15:4]};  // -4095 to 4095
-  wire [10:0] ridges_sum1_ridge1_part_4 = {{2{ridges_sum1_ridge1_part[8]}}, ridges_sum1_ridge1_part} - {ridges_sum1_ridge1_part_1[9], ridges_sum1_ridge1_part_1};  // -766 to 766
-  wire [13:0] ridges_sum1_ridge1_part_5 = {ridges_sum1_ridge1_part_3[12], ridges_sum1_ridge1_part_3} - {ridges_sum1_ridge1_part_2[12], ridges_sum1_ridge1_part_2};  // -7165 to 7167
-  assign ridges_sum1_ridge1 = {{3{ridges_sum1_ridge1_part_4[10]}}, ridges_sum1_ridge1_part_4} + ridges_sum1_ridge1_part_5;  // -7931 to 7933
-  always @(posedge clk) ridges_sum1_ridge1_q1 <= ridges_sum1_ridge1[13:8];
-  wire [10:0] ridges_sum2_ridge2_part = {x3_tau32[15], x3_tau32[15:6]} - {{2{x6_zg[15]}}, x6_zg[15:7]};  // -767 to 767
-  wire [11:0] ridges_sum2_ridge2_part_1 = {x0_pt[15], x0_pt[15:5]} - {x5_multiplicity[15], x5_multiplicity[15:5]};  // -2047 to 2047
-  wire [12:0] ridges_sum2_ridge2_part_2 = {x2_tau21[15], x2_tau21[15:4]} - {{2{x6_zg[15]}}, x6_zg[15:5]};  // -3071 to 3071
-  wire [13:0] ridges_sum2_ridge2_part_3 = {{2{x4_girth[15]}}, x4_girth[15:4]} + {x5_multiplicity[15], x5_multiplicity[15:3]};  // -6144 to 6142
-  wire [12:0] ridges_sum2_ridge2_part_4 = {{2{ridges_sum2_ridge2_part[10]}}, ridges_sum2_ridge2_part} + {ridges_sum2_ridge2_part_1[11], ridges_sum2_ridge2_part_1};  // -2814 to 2814
-  wire [14:0] ridges_sum2_ridge2_part_5 = {{2{ridges_sum2_ridge2_part_2[12]}}, ridges_sum2_ridge2_part_2} + {ridges_sum2_ridge2_part_3[13], ridges_sum2_ridge2_part_3};  // -9215 to 9213
-  assign ridges_sum2_ridge2 = {{2{ridges_sum2_ridge2_part_4[12]}}, ridges_sum2_ridge2_part_4} + ridges_sum2_ridge2_part_5;  // -12029 to 12027
-  always @(posedge clk) ridges_sum2_ridge2_q1 <= ridges_sum2_ridge2[14:7];
+  wire [8:0] ridges_sum1_ridge1_part = {{2{x3_tau32[15]}}, x3_tau32[15:9]} - {x2_tau21[15], x2_tau21[15:8]};  // -191 to 191
+  wire [9:0] ridges_sum1_ridge1_part_1 = {{2{x7_charge_fraction[15]}}, x7_charge_fraction[15:8]} + {x0_pt[15], x0_pt[15:7]};  // -384 to 382
+  wire [10:0] ridges_sum1_ridge1_part_2 = {{2{x6_zg[15]}}, x6_zg[15:7]} - {x3_tau32[15], x3_tau32[15:6]};  // -767 to 767
+  wire [14:0] ridges_sum1_ridge1_part_3 = {x1_mass[15], x1_mass[15:2]} - {{4{x5_multiplicity[15]}}, x5_multiplicity[15:5]};  // -9215 to 9215
+  wire [10:0] ridges_sum1_ridge1_part_4 = {{2{ridges_sum1_ridge1_part[8]}}, ridges_sum1_ridge1_part} + {ridges_sum1_ridge1_part_1[9], ridges_sum1_ridge1_part_1};  // -575 to 573
+  wire [14:0] ridges_sum1_ridge1_part_5 = {{4{ridges_sum1_ridge1_part_2[10]}}, ridges_sum1_ridge1_part_2} + ridges_sum1_ridge1_part_3;  // -9982 to 9982
+  assign ridges_sum1_ridge1 = {{4{ridges_sum1_ridge1_part_4[10]}}, ridges_sum1_ridge1_part_4} + ridges_sum1_ridge1_part_5;  // -10557 to 10555
+  always @(posedge clk) ridges_sum1_ridge1_q1 <= ridges_sum1_ridge1[14:9];
+  wire [10:0] ridges_sum2_ridge2_part = {x2_tau21[15], x2_tau21[15:6]} - {x5_multiplicity[15], x5_multiplicity[15:6]};  // -1023 to 1023
+  wire [12:0] ridges_sum2_ridge2_part_1 = {{2{x0_pt[15]}}, x0_pt[15:5]} + {x2_tau21[15], x2_tau21[15:4]};  // -3072 to 3070
+  wire [12:0] ridges_sum2_ridge2_part_2 = {x3_tau32[15], x3_tau32[15:4]} - {x6_zg[15], x6_zg[15:4]};  // -4095 to 4095
+  wire [13:0] ridges_sum2_ridge2_part_3 = {x1_mass[15], x1_mass[15:3]} + {x5_multiplicity[15], x5_multiplicity[15:3]};  // -8192 to 8190
+  wire [12:0] ridges_sum2_ridge2_part_4 = {{2{ridges_sum2_ridge2_part[10]}}, ridges_sum2_ridge2_part} + ridges_sum2_ridge2_part_1;  // -4095 to 4093
+  wire [14:0] ridges_sum2_ridge2_part_5 = {{2{ridges_sum2_ridge2_part_2[12]}}, ridges_sum2_ridge2_part_2} + {ridges_sum2_ridge2_part_3[13], ridges_sum2_ridge2_part_3};  // -12287 to 12285
+  assign ridges_sum2_ridge2 = {{2{ridges_sum2_ridge2_part_4[12]}}, ridges_sum2_ridge2_part_4} + ridges_sum2_ridge2_part_5;  // -16382 to 16378
+  always @(posedge clk) ridges_sum2_ridge2_q1 <= ridges_sum2_ridge2[14:11];
   wire unused = &{
-    x0_pt[4:0], x1_mass[1:0], x2_tau21[3:0], x3_tau32[3:0], x4_girth[3:0], x5_multiplicity[2:0], x6_zg[4:0],
-    x7_charge_fraction[6:0],
+    x0_pt[4:0], x1_mass[1:0], x2_tau21[3:0], x3_tau32[2:0], x4_girth[2:0], x5_multiplicity[2:0], x6_zg[3:0],
+    x7_charge_fraction[7:0],
     1'b0};
 endmodule
 

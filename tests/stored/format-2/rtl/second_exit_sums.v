@@ -8,28 +8,31 @@
 
 module second_exit_sums (
   input  wire clk,
-  input  wire [20:0] table0_word,
+  input  wire [17:0] table0_word,
   input  wire [20:0] table1_word,
-  input  wire [19:0] table2_word,
-  output reg  [4:0] sums_sum0_axis0_from1_q2,
-  output reg  [3:0] sums_sum1_axis1_from1_q2,
-  output reg  [3:0] sums_sum2_axis2_from1_q2
+  input  wire [17:0] table2_word,
+  output wire [6:0] sums_sum0_axis0_from1,
+  output wire [7:0] sums_sum1_axis1_from1,
+  output wire [4:0] sums_sum2_axis2_from1
 );
-  wire [6:0] sums_sum0_axis0_part = table0_word[6:0] ^ table1_word[6:0] ^ table2_word[6:0];
-  wire [6:0] sums_sum0_axis0_part_1 = (table0_word[6:0] & table1_word[6:0]) | (table0_word[6:0] & table2_word[6:0]) | (table1_word[6:0] & table2_word[6:0]);
-  wire [7:0] sums_sum0_axis0_from1 = {2'b0, sums_sum0_axis0_part[6:1]} + {1'b0, sums_sum0_axis0_part_1};  // 16 to 139
-  always @(posedge clk) sums_sum0_axis0_from1_q2 <= sums_sum0_axis0_from1[7:3];
-  wire [6:0] sums_sum1_axis1_part = table0_word[13:7] ^ table1_word[13:7] ^ {1'b0, table2_word[12:7]};
-  wire [6:0] sums_sum1_axis1_part_1 = (table0_word[13:7] & table1_word[13:7]) | (table0_word[13:7] & {1'b0, table2_word[12:7]}) | (table1_word[13:7] & {1'b0, table2_word[12:7]});
-  wire [7:0] sums_sum1_axis1_from1 = {2'b0, sums_sum1_axis1_part[6:1]} + {1'b0, sums_sum1_axis1_part_1};  // 46 to 151
-  always @(posedge clk) sums_sum1_axis1_from1_q2 <= sums_sum1_axis1_from1[7:4];
-  wire [5:0] sums_sum2_axis2_part = table0_word[19:14] ^ table1_word[19:14] ^ table2_word[18:13];
-  wire [5:0] sums_sum2_axis2_part_1 = (table0_word[19:14] & table1_word[19:14]) | (table0_word[19:14] & table2_word[18:13]) | (table1_word[19:14] & table2_word[18:13]);
-  wire [6:0] sums_sum2_axis2_from1 = {2'b0, sums_sum2_axis2_part[5:1]} + {1'b0, sums_sum2_axis2_part_1};  // 13 to 94
-  always @(posedge clk) sums_sum2_axis2_from1_q2 <= sums_sum2_axis2_from1[6:3];
+  wire [6:0] sums_sum0_axis0_part = {1'b0, table0_word[5:0]} ^ table1_word[6:0] ^ {1'b0, table2_word[5:0]};
+  reg  [5:0] sums_sum0_axis0_part_q2; always @(posedge clk) sums_sum0_axis0_part_q2 <= sums_sum0_axis0_part[6:1];
+  wire [6:0] sums_sum0_axis0_part_1 = ({1'b0, table0_word[5:0]} & table1_word[6:0]) | ({1'b0, table0_word[5:0]} & {1'b0, table2_word[5:0]}) | (table1_word[6:0] & {1'b0, table2_word[5:0]});
+  reg  [6:0] sums_sum0_axis0_part_1_q2; always @(posedge clk) sums_sum0_axis0_part_1_q2 <= sums_sum0_axis0_part_1;
+  assign sums_sum0_axis0_from1 = {1'b0, sums_sum0_axis0_part_q2} + sums_sum0_axis0_part_1_q2;  // 11 to 108
+  wire [6:0] sums_sum1_axis1_part = table0_word[12:6] ^ table1_word[13:7] ^ table2_word[12:6];
+  reg  [5:0] sums_sum1_axis1_part_q2; always @(posedge clk) sums_sum1_axis1_part_q2 <= sums_sum1_axis1_part[6:1];
+  wire [6:0] sums_sum1_axis1_part_1 = (table0_word[12:6] & table1_word[13:7]) | (table0_word[12:6] & table2_word[12:6]) | (table1_word[13:7] & table2_word[12:6]);
+  reg  [6:0] sums_sum1_axis1_part_1_q2; always @(posedge clk) sums_sum1_axis1_part_1_q2 <= sums_sum1_axis1_part_1;
+  assign sums_sum1_axis1_from1 = {2'b0, sums_sum1_axis1_part_q2} + {1'b0, sums_sum1_axis1_part_1_q2};  // 17 to 136
+  wire [5:0] sums_sum2_axis2_part = {2'b0, table0_word[16:13]} ^ table1_word[19:14] ^ {2'b0, table2_word[16:13]};
+  reg  [4:0] sums_sum2_axis2_part_q2; always @(posedge clk) sums_sum2_axis2_part_q2 <= sums_sum2_axis2_part[5:1];
+  wire [5:0] sums_sum2_axis2_part_1 = ({2'b0, table0_word[16:13]} & table1_word[19:14]) | ({2'b0, table0_word[16:13]} & {2'b0, table2_word[16:13]}) | (table1_word[19:14] & {2'b0, table2_word[16:13]});
+  reg  [4:0] sums_sum2_axis2_part_1_q2; always @(posedge clk) sums_sum2_axis2_part_1_q2 <= sums_sum2_axis2_part_1[4:0];
+  assign sums_sum2_axis2_from1 = sums_sum2_axis2_part_q2 + sums_sum2_axis2_part_1_q2;  // 1 to 29
   wire unused = &{
-    table0_word[20], table1_word[20], table2_word[19], sums_sum0_axis0_part[0], sums_sum0_axis0_from1[2:0],
-    sums_sum1_axis1_part[0], sums_sum1_axis1_from1[3:0], sums_sum2_axis2_part[0], sums_sum2_axis2_from1[2:0],
+    table0_word[17], table1_word[20], table2_word[17], sums_sum0_axis0_part[0], sums_sum1_axis1_part[0],
+    sums_sum2_axis2_part[0], sums_sum2_axis2_part_1[5],
     1'b0};
 endmodule
 

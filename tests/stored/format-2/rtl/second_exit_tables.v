@@ -4,7 +4,7 @@
 // Let tables_field0_axis0 = table0[ridges_v9_out0_address0][0]
 // Let tables_field1_axis1 = table0[ridges_v9_out0_address0][1]
 // Let tables_field2_axis2 = table0[ridges_v9_out0_address0][2]
-// u_table0 holds tables_field0_axis0 from bit 0, tables_field1_axis1 from bit 7, tables_field2_axis2 from bit 14.
+// u_table0 holds tables_field0_axis0 from bit 0, tables_field1_axis1 from bit 6, tables_field2_axis2 from bit 13.
 // Let tables_field3_axis0 = table1[ridges_v9_out1_address1][0]
 // Let tables_field4_axis1 = table1[ridges_v9_out1_address1][1]
 // Let tables_field5_axis2 = table1[ridges_v9_out1_address1][2]
@@ -12,17 +12,17 @@
 // Let tables_field6_axis0 = table2[ridges_v9_out2_address2][0]
 // Let tables_field7_axis1 = table2[ridges_v9_out2_address2][1]
 // Let tables_field8_axis2 = table2[ridges_v9_out2_address2][2]
-// u_table2 holds tables_field6_axis0 from bit 0, tables_field7_axis1 from bit 7, tables_field8_axis2 from bit 13.
+// u_table2 holds tables_field6_axis0 from bit 0, tables_field7_axis1 from bit 6, tables_field8_axis2 from bit 13.
 `default_nettype none
 
 module second_exit_tables (
   input  wire clk,
   input  wire [14:0] ridges_sum0_ridge0,
-  input  wire [13:0] ridges_sum1_ridge1,
+  input  wire [14:0] ridges_sum1_ridge1,
   input  wire [14:0] ridges_sum2_ridge2,
-  output wire [20:0] table0_word,
+  output wire [17:0] table0_word,
   output wire [20:0] table1_word,
-  output wire [19:0] table2_word
+  output wire [17:0] table2_word
 );
   second_table0 u_table0 (
     .clk(clk), .address(ridges_sum0_ridge0[10:2]), .word(table0_word)
@@ -37,7 +37,7 @@ module second_exit_tables (
   );
 
   wire unused = &{
-    {ridges_sum0_ridge0[14:11], ridges_sum0_ridge0[1:0]}, {ridges_sum1_ridge1[13:11], ridges_sum1_ridge1[1:0]},
+    {ridges_sum0_ridge0[14:11], ridges_sum0_ridge0[1:0]}, {ridges_sum1_ridge1[14:11], ridges_sum1_ridge1[1:0]},
     {ridges_sum2_ridge2[14:11], ridges_sum2_ridge2[1:0]},
     1'b0};
 endmodule

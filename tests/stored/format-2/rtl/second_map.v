@@ -11,6 +11,7 @@ module second_map (
   input  wire [5:0] map_index,
   input  wire [10:0] map_write_word,
   input  wire sideband_live_q2,
+  input  wire sideband_falls_back_2_q3,
   input  wire [4:0] sideband_default_q3,
   input  wire [1:0] axes_out0_axis0,
   input  wire [1:0] axes_out1_axis1,
@@ -23,7 +24,7 @@ module second_map (
   output reg  map_lost_q4,
   output reg  map_hit_q4 = 1'b0,
   output reg  map_miss_q4 = 1'b0,
-  output reg  [4:0] map_decision_q4 = 5'b0
+  output reg  [4:0] map_decision_2_q4 = 5'b0
 );
   wire [10:0] bank0_word;
   second_map_bank u_bank0 (
@@ -60,8 +61,10 @@ module second_map (
   always @(posedge clk) map_hit_q4 <= map_hit;
   wire map_miss = in_valid_q3 & ~map_hit;
   always @(posedge clk) map_miss_q4 <= map_miss;
-  wire [4:0] map_decision = map_hit ? map_data[5:1] : sideband_default_q3;
-  always @(posedge clk) map_decision_q4 <= map_decision;
+  wire map_decision = map_data[0] | sideband_falls_back_2_q3;
+  wire map_decision_1 = map_live_q3 & map_decision & ~map_two_flips;
+  wire [4:0] map_decision_2 = map_decision_1 ? map_data[5:1] : sideband_default_q3;
+  always @(posedge clk) map_decision_2_q4 <= map_decision_2;
 endmodule
 
 `default_nettype wire

@@ -4,36 +4,35 @@
 
 module second_parity (
   input  wire clk,
-  input  wire [20:0] table0_word,
+  input  wire [17:0] table0_word,
   input  wire [20:0] table1_word,
-  input  wire [19:0] table2_word,
-  input  wire [20:0] table3_word,
-  input  wire [17:0] table4_word,
+  input  wire [17:0] table2_word,
+  input  wire [17:0] table3_word,
+  input  wire [14:0] table4_word,
   output wire parity_damaged_2,
   output reg  parity_damaged_2_q3
 );
-  wire [5:0] parity_table0 = table0_word[5:0] ^ table0_word[11:6] ^ table0_word[17:12] ^ {3'b0, table0_word[20:18]};
-  wire [1:0] parity_table0_1 = parity_table0[1:0] ^ parity_table0[3:2] ^ parity_table0[5:4];
+  wire [4:0] parity_table0 = table0_word[4:0] ^ table0_word[9:5] ^ table0_word[14:10] ^ {2'b0, table0_word[17:15]};
+  wire [1:0] parity_table0_1 = parity_table0[1:0] ^ parity_table0[3:2] ^ {1'b0, parity_table0[4]};
   reg  [1:0] parity_table0_1_q2; always @(posedge clk) parity_table0_1_q2 <= parity_table0_1;
   wire parity_table0_2 = parity_table0_1_q2[0] ^ parity_table0_1_q2[1];
   wire [5:0] parity_table1 = table1_word[5:0] ^ table1_word[11:6] ^ table1_word[17:12] ^ {3'b0, table1_word[20:18]};
   wire [1:0] parity_table1_1 = parity_table1[1:0] ^ parity_table1[3:2] ^ parity_table1[5:4];
   reg  [1:0] parity_table1_1_q2; always @(posedge clk) parity_table1_1_q2 <= parity_table1_1;
   wire parity_table1_2 = parity_table1_1_q2[0] ^ parity_table1_1_q2[1];
-  wire [4:0] parity_table2 = table2_word[4:0] ^ table2_word[9:5] ^ table2_word[14:10] ^ table2_word[19:15];
+  wire [4:0] parity_table2 = table2_word[4:0] ^ table2_word[9:5] ^ table2_word[14:10] ^ {2'b0, table2_word[17:15]};
   wire [1:0] parity_table2_1 = parity_table2[1:0] ^ parity_table2[3:2] ^ {1'b0, parity_table2[4]};
   reg  [1:0] parity_table2_1_q2; always @(posedge clk) parity_table2_1_q2 <= parity_table2_1;
   wire parity_table2_2 = parity_table2_1_q2[0] ^ parity_table2_1_q2[1];
-  wire [5:0] parity_table3 = table3_word[5:0] ^ table3_word[11:6] ^ table3_word[17:12] ^ {3'b0, table3_word[20:18]};
-  wire [1:0] parity_table3_1 = parity_table3[1:0] ^ parity_table3[3:2] ^ parity_table3[5:4];
+  wire [4:0] parity_table3 = table3_word[4:0] ^ table3_word[9:5] ^ table3_word[14:10] ^ {2'b0, table3_word[17:15]};
+  wire [1:0] parity_table3_1 = parity_table3[1:0] ^ parity_table3[3:2] ^ {1'b0, parity_table3[4]};
   reg  [1:0] parity_table3_1_q2; always @(posedge clk) parity_table3_1_q2 <= parity_table3_1;
   wire parity_table3_2 = parity_table3_1_q2[0] ^ parity_table3_1_q2[1];
-  wire [4:0] parity_table4 = table4_word[4:0] ^ table4_word[9:5] ^ table4_word[14:10] ^ {2'b0, table4_word[17:15]};
-  wire [1:0] parity_table4_1 = parity_table4[1:0] ^ parity_table4[3:2] ^ {1'b0, parity_table4[4]};
-  reg  [1:0] parity_table4_1_q2; always @(posedge clk) parity_table4_1_q2 <= parity_table4_1;
-  wire parity_table4_2 = parity_table4_1_q2[0] ^ parity_table4_1_q2[1];
+  wire [3:0] parity_table4 = table4_word[3:0] ^ table4_word[7:4] ^ table4_word[11:8] ^ {1'b0, table4_word[14:12]};
+  wire parity_table4_1 = parity_table4[0] ^ parity_table4[1] ^ parity_table4[2] ^ parity_table4[3];
+  reg  parity_table4_1_q2; always @(posedge clk) parity_table4_1_q2 <= parity_table4_1;
   wire parity_damaged = ~parity_table0_2 | ~parity_table1_2 | ~parity_table2_2;
-  wire parity_damaged_1 = ~parity_table3_2 | ~parity_table4_2;
+  wire parity_damaged_1 = ~parity_table3_2 | ~parity_table4_1_q2;
   assign parity_damaged_2 = parity_damaged | parity_damaged_1;
   always @(posedge clk) parity_damaged_2_q3 <= parity_damaged_2;
 endmodule

@@ -16,6 +16,7 @@ module second_sideband (
   output reg  [11:0] in_tag_q4,
   output reg  map_select_q2,
   output reg  sideband_live_q2 = 1'b0,
+  output reg  sideband_falls_back_2_q3,
   output reg  [4:0] sideband_default_q3 = 5'b0
 );
   reg  in_valid_q1 = 1'b0; always @(posedge clk) in_valid_q1 <= rst ? 1'b0 : in_valid;
@@ -31,6 +32,12 @@ module second_sideband (
   wire sideband_live = in_valid & map_enable;
   reg  sideband_live_q1 = 1'b0; always @(posedge clk) sideband_live_q1 <= sideband_live;
   always @(posedge clk) sideband_live_q2 <= sideband_live_q1;
+  wire sideband_falls_back = ~default_decision[0] & ~default_decision[1] & ~default_decision[2];
+  wire sideband_falls_back_1 = ~default_decision[3] & ~default_decision[4];
+  wire sideband_falls_back_2 = sideband_falls_back & sideband_falls_back_1;
+  reg  sideband_falls_back_2_q1; always @(posedge clk) sideband_falls_back_2_q1 <= sideband_falls_back_2;
+  reg  sideband_falls_back_2_q2; always @(posedge clk) sideband_falls_back_2_q2 <= sideband_falls_back_2_q1;
+  always @(posedge clk) sideband_falls_back_2_q3 <= sideband_falls_back_2_q2;
   wire [4:0] sideband_default = {5{in_valid}} & default_decision;
   reg  [4:0] sideband_default_q1 = 5'b0; always @(posedge clk) sideband_default_q1 <= sideband_default;
   reg  [4:0] sideband_default_q2 = 5'b0; always @(posedge clk) sideband_default_q2 <= sideband_default_q1;

@@ -47,7 +47,7 @@
 #define PHAZE_COMMAND_REWIND_MISSES 0x8u /* Moves `MISS_DATA` back to the oldest kept miss. */
 #define PHAZE_COMMAND_RELEASE_MISSES 0x10u /* Frees the misses that were read in full. */
 
-/* The decision given with a miss. */
+/* Unless it is 0, the decision of every miss, in place of the map's fallback. */
 #define PHAZE_DEFAULT_DECISION 0x048u
 
 /* 1 repairs single flips in the running map in the background. */
@@ -86,6 +86,9 @@
 /* 1 in a shard's shell, the only kind that has `SHARD_BITS` and `SHARD_INDEX`. */
 #define PHAZE_IS_SHARD 0x078u
 
+/* How many bits of a code tell the fallback of a miss; 0 if the map has none. */
+#define PHAZE_MAP_FALLBACK_BITS 0x07cu
+
 /* Ends a packet of results after this many. With 0, each result has the `tlast` of its event. */
 #define PHAZE_PACKET_RESULTS 0x080u
 
@@ -100,6 +103,12 @@
 
 /* Which of them this is. The events of the others stay out of its counters and its miss buffer. */
 #define PHAZE_SHARD_INDEX 0x090u
+
+/* The number of scores. */
+#define PHAZE_SCORE_COUNT 0x094u
+
+/* The width of each. */
+#define PHAZE_SCORE_BITS 0x098u
 
 /* The digest of the running map; zero before the first load. */
 #define PHAZE_MAP_DIGEST 0x100u
@@ -173,7 +182,7 @@
 #define PHAZE_MISSES_DROPPED 0x248u
 #define PHAZE_MISSES_DROPPED_WORDS 2u
 
-/* For each decision bit, the answers that set it, default decisions included. */
+/* For each decision bit, the answers that set it, misses included. */
 #define PHAZE_DECISION_COUNTS 0x300u
 #define PHAZE_DECISION_COUNTS_WORDS 64u
 
@@ -181,7 +190,7 @@
 #define PHAZE_RESULT_FINGERPRINT_SHIFT 0u
 #define PHAZE_RESULT_FINGERPRINT_BITS 64u
 
-/* In a result record. The map's decision, or the default for a miss. */
+/* In a result record. The decision in its lowest `DECISION_BITS`. Above them are the bits of the scores beyond 24, if there are any. */
 #define PHAZE_RESULT_DECISION_SHIFT 64u
 #define PHAZE_RESULT_DECISION_BITS 32u
 
@@ -204,5 +213,13 @@
 /* In a result record. A word of the map had two, or a word of a neuron's table had one. The event is a miss. */
 #define PHAZE_RESULT_UNCORRECTABLE_SHIFT 100u
 #define PHAZE_RESULT_UNCORRECTABLE_BITS 1u
+
+/* In a result record. Zero. */
+#define PHAZE_RESULT_RESERVED_SHIFT 101u
+#define PHAZE_RESULT_RESERVED_BITS 3u
+
+/* In a result record. The scores side by side, the first lowest. */
+#define PHAZE_RESULT_SCORES_SHIFT 104u
+#define PHAZE_RESULT_SCORES_BITS 24u
 
 #endif

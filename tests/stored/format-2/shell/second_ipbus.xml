@@ -22,7 +22,7 @@
     <node id="rewind_misses" mask="0x8" permission="rw" description="Moves `MISS_DATA` back to the oldest kept miss."/>
     <node id="release_misses" mask="0x10" permission="rw" description="Frees the misses that were read in full."/>
   </node>
-  <node id="default_decision" address="0x12" permission="rw" description="The decision given with a miss."/>
+  <node id="default_decision" address="0x12" permission="rw" description="Unless it is 0, the decision of every miss, in place of the map's fallback."/>
   <node id="scrub" address="0x13" permission="rw" description="1 repairs single flips in the running map in the background."/>
   <node id="flush" address="0x14" permission="rw" description="1 discards the results and any half-sent event in the DMA streams."/>
   <node id="map_read_running" address="0x15" permission="rw" description="1 makes `MAP_DATA` read the running copy, and 0 the standby copy."/>
@@ -35,11 +35,14 @@
   <node id="revision" address="0x1c" permission="r" description="Reads 1. A shell that reads 0 here has no `BUSY` bit and no register from here to `MAP_DIGEST`."/>
   <node id="map_scheme" address="0x1d" permission="r" description="How a code finds its slot: 0 by Goldilocks and a cuckoo map, 1 by Rabin and a cuckoo map, 2 directly."/>
   <node id="is_shard" address="0x1e" permission="r" description="1 in a shard's shell, the only kind that has `SHARD_BITS` and `SHARD_INDEX`."/>
+  <node id="map_fallback_bits" address="0x1f" permission="r" description="How many bits of a code tell the fallback of a miss; 0 if the map has none."/>
   <node id="packet_results" address="0x20" permission="rw" description="Ends a packet of results after this many. With 0, each result has the `tlast` of its event."/>
   <node id="testing" address="0x21" permission="rw" description="1 keeps answers out of the counters and the miss buffer."/>
   <node id="tested" address="0x22" permission="rw" description="The host sets this when the device has answered the test events rightly."/>
   <node id="shard_bits" address="0x23" permission="rw" description="The map is split between 2 to this power devices."/>
   <node id="shard_index" address="0x24" permission="rw" description="Which of them this is. The events of the others stay out of its counters and its miss buffer."/>
+  <node id="score_count" address="0x25" permission="r" description="The number of scores."/>
+  <node id="score_bits" address="0x26" permission="r" description="The width of each."/>
   <node id="map_digest" address="0x40" mode="block" size="8" permission="r" description="The digest of the running map; zero before the first load."/>
   <node id="commitment" address="0x48" mode="block" size="8" permission="r" description="The commitment to its full model; zero if it is uncertified."/>
   <node id="certificate" address="0x50" mode="block" size="8" permission="r" description="The digest of its certificate; zero if it is uncertified."/>
@@ -58,5 +61,5 @@
   <node id="scrub_repairs" address="0x8e" mode="block" size="2" permission="r" description="Words that the scrubber repaired."/>
   <node id="scrub_failures" address="0x90" mode="block" size="2" permission="r" description="Times that the scrubber passed a word that it could not repair. Load the map again."/>
   <node id="misses_dropped" address="0x92" mode="block" size="2" permission="r" description="Misses that passed the prescale and found the buffer full."/>
-  <node id="decision_counts" address="0xc0" mode="block" size="64" permission="r" description="For each decision bit, the answers that set it, default decisions included."/>
+  <node id="decision_counts" address="0xc0" mode="block" size="64" permission="r" description="For each decision bit, the answers that set it, misses included."/>
 </node>

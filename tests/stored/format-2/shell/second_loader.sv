@@ -37,6 +37,7 @@ module second_loader (
   localparam INDEX_BITS = 6, WORD_BITS = 11, COPIES = 2, LATENCY = 4;
   // A row is what the host moves between two steps of the index: one word, or a pair.
   localparam PAIRED = 2 - 1, ROW_BITS = 16 * PAIRED + WORD_BITS, LAST_PART = (ROW_BITS - 1) / 32;
+  localparam [INDEX_BITS-1:0] LAST_INDEX = 63;
   // So many bits count past the latency.
   localparam DRAIN_BITS = $clog2(LATENCY + 1);
 
@@ -51,7 +52,7 @@ module second_loader (
     advancing <= data_passed && last_part;
     if (index_written) row <= bus_write_data[INDEX_BITS-1:PAIRED];
     else if (advancing) row <= row + 1'b1;
-    at_end <= &row;
+    at_end <= row == LAST_INDEX[INDEX_BITS-1:PAIRED];
   end
 
   wire [INDEX_BITS-1:0] host_index;

@@ -140,11 +140,14 @@ module second_registers #(
       | word_at(8'h04, 2)
       | word_at(8'h1b, 64)
       | word_at(8'h1d, 2)
+      | word_at(8'h1f, 5)
+      | word_at(8'h25, 0)
+      | word_at(8'h26, 0)
       | word_at(8'h1e, 0)
       | word_at(8'h05, 4)
       | word_at(8'h06, 160316)
       | word_at(8'h07, RESULT_DEPTH)
-      | {1792'd0, 256'h86c7adae72f7254deb34189807d6752f709230fc289266231401d212bd4dadd0} << 32 * 8'h08;
+      | {1792'd0, 256'h51082cb525959c6a9e2c4ac8f0cc5c2616e18ddc9a1805a44c8f6a17c9b388a3} << 32 * 8'h08;
 
   // The labels are 32 words apart, and a switch exchanges their addresses.
   reg [7:0] address = 0;

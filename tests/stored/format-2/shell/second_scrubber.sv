@@ -23,6 +23,7 @@ module second_scrubber (
   localparam WORD_BITS = 11, CODEWORDS = 1, CHECK_BITS = 5;
   localparam CODEWORD_BITS = WORD_BITS / CODEWORDS;
   localparam [0:0] MIRRORS = 2 == 2;
+  localparam [6-1:0] LAST_INDEX = 63;
   // For each bit of a codeword, lowest first, the syndrome that its flip gives.
   localparam [CODEWORD_BITS*CHECK_BITS-1:0] COLUMNS = 55'b10000_01000_00100_00010_00001_01011_11100_10011_01110_11001_00111;
 
@@ -66,7 +67,7 @@ module second_scrubber (
   always @(posedge clk) begin
     if (phase[ARRIVE]) found <= read_word;
     mendable <= |flips;
-    at_end <= &index;
+    at_end <= index == LAST_INDEX;
 
     phase <= {phase[NEXT-1:0], 1'b0};
     phase[READ] <= phase[NEXT] || (phase[READ] && !granted);
@@ -77,8 +78,8 @@ module second_scrubber (
 
     // The index goes to the last word, so that the next phase wraps it to the first.
     rewind <= run && begins_mirror;
-    if (rewind) index <= {6{1'b1}};
-    else if (phase[NEXT]) index <= index + 1'b1;
+    if (rewind) index <= LAST_INDEX;
+    else if (phase[NEXT]) index <= !(&LAST_INDEX) && index == LAST_INDEX ? 0 : index + 1'b1;
 
     mirroring <= MIRRORS && run && vacant && !swap && (mirroring || rewind);
     swap <= MIRRORS && write && at_end;

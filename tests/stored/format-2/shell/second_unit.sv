@@ -46,6 +46,8 @@ module second_unit #(
   wire [11-1:0] map_write_word, map_read_word;
   wire hit, miss, saturated, one_flip, two_flips;
   wire [DECISION_BITS-1:0] default_decision, decision;
+  wire [55:0] scores;
+  assign scores[55:0*0] = 0;
   // A direct map's fingerprint is only as wide as its address. Saying so spares the logic for the rest.
   wire [63:0] padded_fingerprint;
   wire [63:0] fingerprint = padded_fingerprint & (~64'd0 >> (64 - 6));
@@ -70,7 +72,7 @@ module second_unit #(
   wire corrected = one_flip && (COPIES == 2 || answering), uncorrectable = two_flips && (COPIES == 2 || answering);
 
   second_result result (
-      .fingerprint(fingerprint), .decision(decision), .hit(hit), .miss(miss),
+      .fingerprint(fingerprint), .decision(decision), .scores(scores), .hit(hit), .miss(miss),
       .saturated(saturated), .corrected(corrected), .uncorrectable(uncorrectable), .record(out_result)
   );
 

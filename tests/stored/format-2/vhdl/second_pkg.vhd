@@ -9,8 +9,11 @@ package second_pkg is
   constant EVENT_BITS : natural := 128;
   constant TAG_BITS : natural := 12;
   constant DECISION_BITS : natural := 5;
+  constant SCORES : natural := 0;
+  constant SCORE_BITS : natural := 0;
   constant CODE_BITS : natural := 6;
   constant MAP_INDEX_BITS : natural := 6;
+  constant MAP_WORDS : natural := 64;
   constant MAP_WORD_BITS : natural := 11;
   constant IPBUS_LATENCY : natural := 5;
   constant RESULT_FINGERPRINT_LOW : natural := 0;
@@ -20,6 +23,8 @@ package second_pkg is
   constant RESULT_SATURATED_LOW : natural := 98;
   constant RESULT_CORRECTED_LOW : natural := 99;
   constant RESULT_UNCORRECTABLE_LOW : natural := 100;
+  constant RESULT_RESERVED_LOW : natural := 101;
+  constant RESULT_SCORES_LOW : natural := 104;
 
   -- A feature is in_event(low + bits - 1 downto low), and stands for offset + step * integer.
   type format_t is record
