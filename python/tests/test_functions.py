@@ -73,7 +73,9 @@ def test_a_step_shows_progress_lets_threads_run_and_stops_on_ctrl_c(toy: Path, t
         time.sleep(0.2)
         signal.raise_signal(signal.SIGINT)
 
-    # This build would take hours, and only a thread that gets the GIL can stop it.
+    # A process in the background ignores the signal unless it asks for it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # This build is long, and only a thread that gets the GIL can stop it.
     threading.Thread(target=interrupt, daemon=True).start()
     inputs: dict[str, Any] = {"model": toy / "model.onnx", "events": toy / "build.csv", "config": toy / "phaze.toml"}
     with pytest.raises(KeyboardInterrupt):
