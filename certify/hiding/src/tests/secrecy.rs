@@ -91,9 +91,12 @@ fn proofs_of_nothing_but_zeros_look_random_and_share_no_mask() {
     assert_eq!(first.iter().filter(|&&word| word < 1 << 24).count(), 3);
     let distinct: HashSet<u64> = first.iter().copied().collect();
     assert_eq!(distinct.len(), first.len());
-    // Only digests under the sealed roots come again, and those are a small part.
-    assert!(second[..200].iter().all(|word| !distinct.contains(word)));
-    assert!(second.iter().filter(|word| distinct.contains(word)).count() < first.len() / 10);
+    // Only digests under the sealed roots come again. They follow the second proof of work, and are a small part.
+    let works: Vec<usize> = (0..second.len()).filter(|&at| second[at] < 1 << 24).collect();
+    let again: Vec<usize> =
+        (0..second.len()).filter(|at| !works.contains(at) && distinct.contains(&second[*at])).collect();
+    assert!(again.iter().all(|at| (works[1]..works[2]).contains(at)), "{again:?} beside {works:?}");
+    assert!(again.len().is_multiple_of(4) && again.len() < first.len() / 10);
 }
 
 #[test]
