@@ -84,7 +84,7 @@ mod tests {
     fn only_a_value_far_from_all_others_is_padding() {
         assert_eq!(without_padding(&[-999.0, -999.0, -2.0, 0.0, 2.5]), [-2.0, 0.0, 2.5]);
         assert_eq!(without_padding(&[-2.0, 2.5, 9999.0]), [-2.0, 2.5]);
-        for plain in [&[0.0, 0.0, 20.0, 300.0][..], &[0.0, 1.0, 1.0], &[3.0]] {
+        for plain in [&[0.0, 0.0, 20.0, 120.0, 300.0][..], &[0.0, 1.0, 1.0], &[3.0]] {
             assert_eq!(without_padding(plain), plain);
         }
     }
