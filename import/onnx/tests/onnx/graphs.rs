@@ -1,7 +1,7 @@
 //! Graphs that are no dense chain, as integers.
 
 use itertools::Itertools;
-use phaze_net::{Feature, Format, Model};
+use phaze_net::{Feature, Format, Model, graph::Op};
 use phaze_onnx::Imported;
 
 use crate::refusals::assert_refused;
@@ -36,6 +36,44 @@ fn a_score_follows_events_far_beyond_those_of_the_build() {
         let imported = read(4, body).unwrap();
         let model = automatic(&imported, &usual).unwrap().model;
         assert!(error(&imported, &model, &anomalies) < 0.01, "{body}: {}", error(&imported, &model, &anomalies));
+    }
+}
+
+/// A certificate shows every clamp and every table of one field. A learned number has no such round digits.
+#[test]
+fn nothing_learned_is_left_in_a_clamp_or_in_a_function_s_table() {
+    let is_round = |end: i64| (end ^ end >> 1).count_ones() <= 6;
+    let normalised =
+        "a = MatMul x 4x4; b = Tanh a; c = Mul b #0.731,-1.93,2.417,0.1137; d = Add c #0.31,-0.177,1.3,0.09";
+    let tails = [
+        "e = Relu d; y = Mul e x",
+        "e = Clip d #0 #6; y = Mul e x",
+        "e = Max d #0.137,-0.71,0.33,0.2; y = Mul e x",
+        "e = Min d #0.137,-0.71,0.33,0.2; y = Mul e x",
+        "e = PRelu d #0.137,-0.71,0.33,0.2; y = Add e x",
+        "e = Relu x; f = Mul e #0.731,-1.93,2.417,0.1137; g = Add f #0.3; y = Mul g d",
+        "e = Gelu d; y = Mul e x",
+        "e = Exp d; y = Div x e",
+        "e = Round d; y = Add e x",
+        "e = ArgMax d axis=1; f = Gather #0.137,-0.71,0.33,0.2 e; y = Mul f x",
+    ];
+    let events = random_values(0, 1200);
+    for tail in tails {
+        let imported = read(4, &format!("{normalised}; {tail}")).unwrap();
+        let model = automatic(&imported, &events).unwrap().model;
+        let stray = events.chunks(4).filter(|event| error(&imported, &model, event) > 0.01).count();
+        assert!(stray <= 3, "{tail}");
+        for node in model.graph.nodes() {
+            let ends = match &node.op {
+                Op::Requantise { scales, .. } => scales.iter().flat_map(|it| [it.clamp.lo, it.clamp.hi]).collect(),
+                &Op::Table { first, entries, fields: 1, .. } => {
+                    assert!(entries > 4, "{tail}");
+                    vec![first, first + entries as i64 - 1]
+                }
+                _ => Vec::new(),
+            };
+            assert!(ends.iter().copied().all(is_round), "{tail}: {ends:?}");
+        }
     }
 }
 

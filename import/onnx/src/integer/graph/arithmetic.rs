@@ -5,7 +5,7 @@ use phaze_net::Range;
 use phaze_net::graph::{Binary, Op, Reduction, Scale, wiring::Axis};
 
 use super::{
-    convert::Offsets,
+    convert::{Conversion, Offsets},
     fixed::{Cell, Fixed},
     grid::{Grid, Share, WIDE_BITS},
     lowering::{Lowering, meeting},
@@ -82,8 +82,25 @@ impl Lowering {
         )
     }
 
-    /// `x` between the bounds of each of its values, which may be infinite.
-    pub fn clip(&mut self, x: &Fixed, bounds: impl Fn(usize) -> (f64, f64)) -> Result<Fixed> {
+    /// `x` between the `lowest` and the `highest` bound of each of its values, which may be infinite.
+    pub fn clip(&mut self, x: &Fixed, lowest: &[f64], highest: &[f64]) -> Result<Fixed> {
+        if lowest.iter().all_equal() && highest.iter().all_equal() {
+            return self.clamp(x, |_| (lowest[0], highest[0]));
+        }
+        // Bounds that differ may be learned, so they become offsets and stay out of the clamps.
+        let raised = self.raise(x, lowest)?.affine(-1.0, 0.0);
+        Ok(self.raise(&raised, &highest.iter().map(|bound| -bound).collect_vec())?.affine(-1.0, 0.0))
+    }
+
+    /// The greater of each value of `x` and its floor.
+    fn raise(&mut self, x: &Fixed, floors: &[f64]) -> Result<Fixed> {
+        let floor = |index: usize| Some(floors[index]).filter(|&floor| floor > x.cells[index].bounds().0);
+        let lowered = x.map(|index, cell| cell.affine(1.0, -floor(index).unwrap_or(0.0)));
+        let rest = self.clamp(&lowered, |index| (floor(index).map_or(f64::NEG_INFINITY, |_| 0.0), f64::INFINITY))?;
+        Ok(rest.map(|index, cell| cell.affine(1.0, floor(index).unwrap_or(0.0))))
+    }
+
+    fn clamp(&mut self, x: &Fixed, bounds: impl Fn(usize) -> (f64, f64)) -> Result<Fixed> {
         let grid = Grid::wide(Share::Column);
         // The step must suit what comes out, which may lie far within what goes in, or beyond it.
         let outside = |index: usize, cell: Cell| {
@@ -93,13 +110,14 @@ impl Lowering {
         let forced = x.map(|index, _| Cell::constant(0f64.max(bounds(index).0).min(bounds(index).1)));
         let marks = (0..x.cells.len()).map(&bounds).dedup().flat_map(|(lo, hi)| [lo, hi]).collect_vec();
         let steps = grid.steps(&[&x.map(outside), &forced], &marks);
-        let clipped = self.convert(x, Offsets::Apply, |index| {
+        let mut clipped = self.convert(x, Conversion::FINE, |index| {
             let ((lo, hi), step) = (bounds(index), steps[index % steps.len()]);
             // A positive bound guards a logarithm or a division, so it stays positive.
             let least = if lo > 0.0 { (lo / step).round().max(1.0) } else { (lo / step).round() };
             let [lo, hi] = [least, (hi / step).round()].map(|bound| grid.clamp().clamp_value(bound as i64));
             (step, Range::new(lo.min(hi), hi))
         })?;
+        clipped.unclamped.take_if(|_| marks.iter().any(|mark| mark.is_normal()));
         Ok(clipped.map(|index, cell| Cell {
             typical: outside(index, cell).typical.max(forced.cells[index].offset.abs()),
             ..cell
@@ -108,7 +126,7 @@ impl Lowering {
 
     /// `x` times the slope of each of its values where it is negative.
     pub fn leaky(&mut self, x: &Fixed, slopes: &[f64]) -> Result<Fixed> {
-        let (above, below) = (self.clip(x, |_| (0.0, f64::INFINITY))?, self.clip(x, |_| (f64::NEG_INFINITY, 0.0))?);
+        let (above, below) = (self.clamp(x, |_| (0.0, f64::INFINITY))?, self.clamp(x, |_| (f64::NEG_INFINITY, 0.0))?);
         self.sum(Binary::Add, &above, &below.map(|index, cell| cell.affine(slopes[index], 0.0)))
     }
 }

@@ -4,7 +4,7 @@ use phaze_net::Range;
 use phaze_net::graph::{Binary, Op, Scale, TreeNode};
 
 use super::{
-    convert::{Offsets, WIDE_HEADROOM},
+    convert::{Conversion, WIDE_HEADROOM, coarse, within},
     fixed::{Cell, Fixed},
     grid::{Grid, Share, WIDE_BITS},
     lowering::{Lowering, meeting},
@@ -77,11 +77,11 @@ impl Lowering {
             let x = x.affine(piece.sign, piece.shift);
             let reach =
                 x.cells.iter().map(|cell| cell.reach(WIDE_HEADROOM)).fold(0.0, f64::max).min(2f64.powi(48)) as i64 + 1;
-            let clamp = Range::of([-reach, reach].map(|end| piece.range.clamp_value(end)));
+            let clamp = within(coarse(Range::new(-reach, reach)), piece.range);
             let shift = (WIDE_BITS.saturating_sub(clamp.bits())).min(FRACTION_BITS);
             let target = (f64::from(1u32 << shift).recip(), Range::new(clamp.lo << shift, clamp.hi << shift));
             let (input, scales) =
-                (self.convert(&x, Offsets::Apply, |_| target)?.value, vec![Scale { multiplier: 1, shift, clamp }]);
+                (self.convert(&x, Conversion::NEAREST, |_| target)?.value, vec![Scale { multiplier: 1, shift, clamp }]);
             let level =
                 self.emit(Op::Requantise { input, scales, rounding: levels.rounding }, |_| (piece.sign, 0.0))?;
             sum = Some(if let Some(sum) = sum { self.sum(Binary::Add, &sum, &level)? } else { level });

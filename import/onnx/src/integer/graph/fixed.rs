@@ -60,7 +60,7 @@ impl Cell {
 #[derive(Clone, Debug)]
 pub struct Fixed {
     pub value: Value,
-    /// The value before its last node, if that only clamps. The next conversion then does both at once.
+    /// The value before its last node, if that only clamps at zero. The next conversion then does both at once.
     pub unclamped: Option<Value>,
     pub shape: Vec<usize>,
     /// In row-major order.

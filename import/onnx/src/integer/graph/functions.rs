@@ -7,7 +7,7 @@ use phaze_net::graph::{Binary, Op, Reduction, Scale, Value, View};
 use phaze_net::{Range, Rounding};
 
 use super::{
-    convert::{Offsets, WIDE_HEADROOM},
+    convert::{Conversion, WIDE_HEADROOM, coarse},
     fixed::{Cell, Fixed},
     grid::{Grid, Lattice, Share, WIDE_BITS, power_of_two},
     lowering::Lowering,
@@ -20,6 +20,8 @@ use crate::integer::units::peak;
 /// The exponentials of a softmax have this many bits, and are zero for a gap as wide as this.
 const EXP_BITS: u32 = 22;
 const WIDEST_GAP: f64 = 16.0;
+/// A table begins and ends on a multiple of about one in so many parts of its length.
+const TABLE_PARTS: f64 = 16.0;
 /// Each stage of a logarithm reads this many further bits of its argument.
 const STAGE_BITS: u32 = 3;
 /// What stands for the logarithm of the integer zero.
@@ -75,9 +77,10 @@ impl Lowering {
         let (lo, hi) = x.cells.iter().flat_map(reached).minmax().into_option().expect("no tensor is empty");
         let step =
             Lattice::of(x.cells.iter().copied(), &[]).step((hi - lo).max(hi.abs() / 1e6) / f64::from(1 << bits), true);
-        let clamp = Range::new((lo / step).floor() as i64, (hi / step).ceil() as i64);
-        let value = self.convert(x, Offsets::Apply, |_| (step, clamp))?.value;
-        let range = self.builder.tensor(value).hull();
+        // The table is public, so its ends are round.
+        let part = power_of_two(((hi - lo) / step / TABLE_PARTS).max(1.0));
+        let range = Range::of([(lo / step / part).floor(), (hi / step / part).ceil()].map(|end| (end * part) as i64));
+        let value = self.convert(x, Conversion::NEAREST, |_| (step, range))?.value;
         let entries =
             (range.lo..=range.hi).map(|address| function((address as f64 * step).clamp(domain.0, domain.1))).collect();
         Ok(Addresses { value, range, entries })
@@ -105,7 +108,7 @@ impl Lowering {
             Range::of_bits(WIDE_BITS, false),
         );
         let step = table_step(peak(&addresses.entries)).max(power_of_two(reach.max(1e-150) / positive.hi as f64));
-        let (bend, ramp) = (self.table(addresses, step)?, self.convert(x, Offsets::Apply, |_| (step, positive))?);
+        let (bend, ramp) = (self.table(addresses, step)?, self.convert(x, Conversion::FINE, |_| (step, positive))?);
         self.emit(Op::Binary(Binary::Add, ramp.value, bend.value), |_| (step, 0.0))
     }
 
@@ -113,7 +116,7 @@ impl Lowering {
     fn sine(&mut self, x: &Fixed) -> Result<Fixed> {
         let bits = self.precision.address_bits;
         let (step, range) = (TAU / f64::from(1 << bits), Range::of_bits(bits, false));
-        let input = self.convert(x, Offsets::Apply, |_| (step, Range::of_bits(WIDE_BITS, true)))?.value;
+        let input = self.convert(x, Conversion::NEAREST, |_| (step, Range::of_bits(WIDE_BITS, true)))?.value;
         let turns = self.push(Op::Requantise {
             input,
             scales: vec![Scale { shift: bits, ..Scale::IDENTITY }],
@@ -128,7 +131,7 @@ impl Lowering {
 
     /// The square of a table, which spans twice the decades that a table can.
     fn exponential(&mut self, x: &Fixed, greatest: f64) -> Result<Fixed> {
-        let (half, top) = (WIDE_BITS / 2, libm::log(WIDE_HEADROOM * greatest.max(1e-30)));
+        let (half, top) = (WIDE_BITS / 2, libm::log(WIDE_HEADROOM * power_of_two(greatest.max(1e-30))));
         let domain = (top - 2.0 * LN_2 * f64::from(half + 2), top);
         let addresses = self.addresses(x, domain, self.precision.address_bits + 2, |x| libm::exp(x / 2.0))?;
         let step = power_of_two(peak(&addresses.entries)) / f64::from(1 << half);
@@ -140,7 +143,7 @@ impl Lowering {
     /// 2^[`STAGE_BITS`], so the relative precision is the same in every decade.
     fn logarithm(&mut self, x: &Fixed) -> Result<Fixed> {
         let ([x], bits) = (self.align([x], Grid::wide(Share::Column))?, self.precision.address_bits);
-        let greatest = x.hull().hi.max(1);
+        let greatest = coarse(x.hull()).hi.max(1);
         let stages = 1 + Range::new(0, greatest).bits().saturating_sub(bits).div_ceil(STAGE_BITS);
         let (range, floor) = (Range::new(0, greatest.min(1 << bits)), 1 << (bits - STAGE_BITS));
         let stage = |stage: u32| Scale {
@@ -161,7 +164,7 @@ impl Lowering {
         let grid = Grid { bits: WIDE_BITS + 2, fill: true, ..Grid::wide(Share::Column) };
         let steps = grid.steps(&[x], &[]);
         let x =
-            self.convert(x, Offsets::Apply, |index| (steps[index % steps.len()], Range::new(0, grid.clamp().hi)))?;
+            self.convert(x, Conversion::FINE, |index| (steps[index % steps.len()], Range::new(0, grid.clamp().hi)))?;
         self.emit(Op::SquareRoot(x.value), |index| (x.cells[index].gain.sqrt(), 0.0))
     }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use phaze_net::Range;
 
 use super::{
-    convert::{Offsets, WIDE_HEADROOM},
+    convert::{Conversion, Offsets, WIDE_HEADROOM},
     fixed::{Cell, Fixed},
     lowering::Lowering,
 };
@@ -12,6 +12,8 @@ use crate::Result;
 
 /// The bits of a sum's operands. Two of them add up to less than 2^53.
 pub const WIDE_BITS: u32 = 50;
+/// A grid of so many bits is fine enough to round down.
+const FINE_BITS: u32 = 22;
 
 /// Which values have the same step.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +81,8 @@ pub struct Lattice {
 impl Lattice {
     pub fn of(cells: impl Iterator<Item = Cell> + Clone, marks: &[f64]) -> Self {
         let gains = cells.clone().map(|cell| cell.gain.abs()).filter(|&gain| gain > 0.0);
+        // A clamp at a mark would show the step, and so the gain.
+        let gains = gains.chain(marks.iter().map(|mark| mark.abs()).filter(|mark| mark.is_normal()));
         let base = gains.dedup().map(|gain| 2.0 * libm::frexp(gain).0).all_equal_value().unwrap_or(1.0);
         let pairs = cells.map(|cell| [cell.gain, cell.offset]).dedup();
         let numbers = pairs.clone().flatten().chain(marks.iter().copied());
@@ -116,7 +120,9 @@ impl Lowering {
     /// `parts` on the same steps.
     pub fn align<const N: usize>(&mut self, parts: [&Fixed; N], grid: Grid) -> Result<[Fixed; N]> {
         let steps = grid.steps(&parts, &[]);
-        let convert = |part| self.convert(part, grid.offsets, |index| (steps[index % steps.len()], grid.clamp()));
+        let usual = if grid.bits >= FINE_BITS { Conversion::FINE } else { Conversion::NEAREST };
+        let how = Conversion { offsets: grid.offsets, ..usual };
+        let convert = |part| self.convert(part, how, |index| (steps[index % steps.len()], grid.clamp()));
         let aligned: Vec<Fixed> = parts.into_iter().map(convert).try_collect()?;
         Ok(aligned.try_into().expect("there is one for each part"))
     }

@@ -143,10 +143,7 @@ impl Step<'_> {
                 lowering.at_least(&x.affine(-1.0, 0.0), &constants.iter().map(|bound| -bound).collect_vec())?
             }
             (Op::Leaky, _) => lowering.leaky(&x, &constants)?,
-            (Op::Clip, _) => {
-                let highest = self.stretched(2);
-                lowering.clip(&x, |index| (constants[index], highest[index]))?
-            }
+            (Op::Clip, _) => lowering.clip(&x, &constants, &self.stretched(2))?,
             _ => return Ok(None),
         }))
     }

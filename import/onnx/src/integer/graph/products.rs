@@ -1,8 +1,9 @@
 //! Products with weights, products of two tensors, and embeddings.
 
 use itertools::{Itertools, izip};
+use ndarray::Axis;
 use phaze_net::Range;
-use phaze_net::graph::{Binary, Op, Scale, Value, Window};
+use phaze_net::graph::{Binary, Op, Scale, Value, View, Window};
 
 use super::{
     convert::Offsets,
@@ -121,6 +122,11 @@ impl Lowering {
     /// For each value of `x`, that row of `table`. One beyond the table takes the nearest row.
     pub fn lookup(&mut self, x: &Fixed, table: &Tensor) -> Result<Fixed> {
         let (rows, fields) = (table.shape()[0] as i64, table.shape()[1]);
+        if fields == 1 {
+            // A table of one field counts as a function, and a certificate shows those.
+            let pairs = self.lookup(x, &table.select(Axis(1), &[0, 0]).into_shared())?;
+            return self.view(&View::Slice { axis: x.shape.len(), indices: vec![0] }, &[&pairs]);
+        }
         let x = self.whole(x, Range::new(-rows, rows - 1))?;
         let Range { lo, hi } = self.builder.tensor(x.value).hull();
         let steps = table.columns().into_iter().map(|column| table_step(peak(column))).collect_vec();
