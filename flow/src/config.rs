@@ -131,6 +131,7 @@ fn retuning(config: Config, stated: &Table, built: &Config) -> Result<Retuning> 
         family: if has("family") { new.family } else { old.family },
     };
     let spelled = |config: Config| serde_json::to_value(Config { exit_depth: Some(config.trunk()), ..config });
+    let earlier_bits = &built.bits;
     let (wanted, built) = (spelled(comparable)?, spelled(built.clone())?);
     let is_fixed = |key: &&String| ![POINT_KEYS, SLOT_KEYS].as_flattened().contains(&key.as_str());
     config.check_effects()?;
@@ -141,9 +142,11 @@ fn retuning(config: Config, stated: &Table, built: &Config) -> Result<Retuning> 
         );
     }
     let colliding_bunches = has("colliding_bunches").then_some(config.colliding_bunches);
-    let only_slot =
-        SLOT_KEYS.into_iter().any(has) && POINT_KEYS.iter().all(|&key| !has(key) || wanted[key] == built[key]);
-    let points = Points { bits: config.bits, classes: config.classes, colliding_bunches };
+    let changes_points = POINT_KEYS.into_iter().any(|key| has(key) && wanted[key] != built[key]);
+    let only_slot = SLOT_KEYS.into_iter().any(has) && !changes_points;
+    // A file without bits asks for the default decision, unless it has something else to change.
+    let bits = if changes_points && !has("bit") { earlier_bits.clone() } else { config.bits };
+    let points = Points { bits, classes: config.classes, colliding_bunches };
     Ok(Retuning { points: (slot == old || !only_slot).then_some(points), slot: (slot != old).then_some(slot) })
 }
 

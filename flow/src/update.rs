@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use phaze_events::{Loaded, Source};
-use phaze_map::Votes;
+use phaze_map::{Grading, Rule, Votes};
 use phaze_net::Events;
 use phaze_points::{Codes, Outputs};
 use phaze_proof::{Certificate, Scheme};
@@ -169,6 +169,10 @@ pub(crate) fn add(
         })?;
         segments.splice(0..0, stored.events()?);
         let full = import(onnx, &contents, &join(trigger, &segments), progress)?;
+        if let Rule::Bits(bits) = &mut contents.rule {
+            // Every vote is cast again, so those of format 1 can become the integer ones that a hiding proof needs.
+            bits.iter_mut().filter(|bit| bit.grading == Grading::Float).for_each(|bit| bit.grading = Grading::Step);
+        }
         (contents.model, report.model, contents.votes) =
             (Some(full.model), Some(full.rounded), Votes::new(&contents.rule));
         contents.readers = contents.readers.and(full.readers);

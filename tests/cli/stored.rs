@@ -50,3 +50,15 @@ fn hardware_that_this_version_would_not_generate_is_kept_with_its_clock_and_its_
     assert!(firmware("tuned") == built && firmware("updated") == built);
     assert_eq!(desk.json("inspect updated")["clock_mhz"], 50.0);
 }
+
+#[test]
+fn a_released_bit_that_pools_classes_is_hidden_once_a_model_votes_again() {
+    let (desk, tests) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
+    copy(&tests.join("stored/first-release"), &desk.path("stored"));
+    // What the first release's `retune` changes there for one bit, of tops against the other two classes.
+    copy(&tests.join("cli/pooled-bit"), &desk.path("stored"));
+    assert_eq!(desk.json("verify stored/certificate")["hiding"], false);
+    let updated = desk.json("update stored --model model.onnx --out retrained");
+    assert_eq!((&updated["certificate"]["valid"], &updated["certificate"]["hiding"]), (&true.into(), &true.into()));
+    assert!(desk.tree("retrained/rtl") == desk.tree("stored/rtl"));
+}

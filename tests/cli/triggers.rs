@@ -161,6 +161,12 @@ fn a_rate_in_hertz_is_met_on_a_separate_background_file() {
     let report = desk.json("retune trigger --config bits.toml --events build.csv --out tuned");
     let interval = &report["bits"][0]["trigger"]["rate_hz_interval"];
     assert!(number(&interval[0]) < 1e5 && 1e5 < number(&interval[1]), "{interval}");
+
+    desk.write("bunches.toml", "colliding_bunches = 50");
+    let bits = &desk.json("retune tuned --config bunches.toml --events build.csv --out fewer")["bits"];
+    assert!(bits.as_array().unwrap().len() == 1 && bits[0]["name"] == "w", "{bits}");
+    let interval = &bits[0]["trigger"]["rate_hz_interval"];
+    assert!(number(&interval[0]) < 1e5 && 1e5 < number(&interval[1]), "{interval}");
 }
 
 #[test]
