@@ -40,7 +40,7 @@ impl BinFigures {
                 problems.extend(part.requested.filter(|&requested| !rate.allows(requested)).map(|requested| {
                     format!(
                         "trigger bit {name:?} passes {rate} of the held-out background for {}, not the {} asked for: the \
-                         code is too coarse there. Build with this bit in phaze.toml, or ask for fewer bins or another rate",
+                         code is too coarse there. Give this bit to `build`, or ask for fewer bins or another rate",
                         part.name,
                         percent(requested)
                     )

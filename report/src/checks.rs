@@ -2,7 +2,7 @@
 
 use phaze_points::HeldOutMap;
 
-use crate::{Bit, Proportion, Unseen, percent};
+use crate::{Bit, Proportion, Unseen, percent, proportion::Count};
 
 /// A trigger that surely misses more often than this is useless.
 const USELESS_MISSES: f64 = 0.1;
@@ -17,10 +17,16 @@ pub fn broken_rates(bits: &[Bit], unseen: &Unseen, shipped: &Unseen) -> Vec<Stri
             [background, bit.passing(&events.main, |event| bit.is_signal(event))].map(|(trigger, _)| trigger.surely())
         });
         if !rate.allows(requested) {
+            let (_, teacher) = bit.passing(unseen.background(bit), |event| bit.is_background(event));
+            let cause = match teacher.map(Count::share).filter(|teacher| !teacher.allows(requested)) {
+                Some(teacher) => format!("the teacher passes {teacher} of it. Give more events, or another seed"),
+                None => {
+                    "the code is too coarse there. Give this bit to `build`, take a larger early exit, or ask for another rate".into()
+                }
+            };
+            let requested = percent(requested);
             return Some(format!(
-                "trigger bit {name:?} passes {rate} of the held-out background, not the {} asked for: the code is too \
-                 coarse there. Build with this bit in phaze.toml, or ask for another rate",
-                percent(requested)
+                "trigger bit {name:?} passes {rate} of the held-out background, not the {requested} asked for: {cause}"
             ));
         }
         // Events that have voted are answered a little better, which is no fault.

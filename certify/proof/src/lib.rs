@@ -99,7 +99,7 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
     /// Some parts of the job are not proved yet.
-    #[error("{missing} of {parts} parts are not proved yet, such as {}; run every shard first", first.display())]
+    #[error("{missing} of {parts} parts are not proved yet, such as {}; run every shard first, in the same scheme", first.display())]
     Incomplete {
         /// How many are missing.
         missing: usize,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use phaze_events::Source;
 use phaze_files::Pin;
@@ -107,7 +107,9 @@ pub fn trigger_to_verify(certificate: &Path, named: Option<&Path>) -> Result<Opt
 /// Checks the certificate in `folder`, or in the trigger that `folder` is. Of an expected trigger it checks
 /// everything: the map, the full model and the hardware's files.
 pub fn verify(folder: &Path, expected: &Expectations, progress: &dyn Progress) -> Result<Verdict> {
-    let folder = if Trigger::is_at(folder) { folder.join(CERTIFICATE) } else { folder.into() };
+    let (is_trigger, own) = (Trigger::is_at(folder), folder.join(CERTIFICATE));
+    ensure!(!is_trigger || own.exists(), "{} has no certificate; `phaze prove` makes one", folder.display());
+    let folder = if is_trigger { own } else { folder.into() };
     let (mut verdict, verified) = check_proofs(&folder, expected)?;
     if let Some(trigger) = expected.trigger {
         // A simulation could only add to what is already wrong.

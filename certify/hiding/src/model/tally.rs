@@ -63,7 +63,7 @@ impl Tally {
         architecture: &Architecture,
         append: impl FnOnce(&mut Builder, Value) -> Result<Value, E>,
     ) -> Result<Self> {
-        let refusal = |error: &dyn Display| Error::Unprovable(format!("the votes have no graph: {error}"));
+        let refusal = |error: &dyn Display| Error::Unprovable(error.to_string());
         let (width, range) = (architecture.outputs(), architecture.output_range());
         // A graph's inputs have 32 bits, so the second node stands for the outputs.
         let reach = range.magnitude().clamp(1, REACH) as i64;
