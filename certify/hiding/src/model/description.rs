@@ -19,8 +19,8 @@ const LEAST_TIED: usize = 1 << 12;
 /// Who knows a graph's constants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Constants {
-    /// They may hold weights. Those of more than one value are sealed. A clamp that nothing can pass is widened,
-    /// since it may have been set by the weights.
+    /// They may hold weights, and are sealed. So are the multipliers of a requantisation, unless they are all powers
+    /// of two. A clamp that nothing can pass is widened, since it may have been set by the weights.
     Sealed,
     /// They are all public.
     Public,
@@ -39,7 +39,7 @@ pub struct Description {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
-    /// Its weights, biases, values and trees' nodes are empty.
+    /// Its weights, biases, values and trees' nodes are empty. Multipliers that are sealed are one.
     pub op: Op,
     /// Where those are instead.
     pub parts: Vec<Part>,
@@ -134,14 +134,27 @@ impl Description {
         let (mut shown, mut embeddings) = (HashMap::new(), Vec::<usize>::new());
         for (index, Node { op: whole, .. }) in graph.nodes().iter().enumerate() {
             let input = graph.tensor(whole.operands().first().copied().unwrap_or(Value::INPUT));
-            let (mut op, parameters) = split(whole, input.hull());
+            let (mut op, mut parameters) = split(whole, input.hull());
+            let hides = constants == Some(&Constants::Sealed);
+            let detail = match (&mut op, whole) {
+                (Op::Requantise { scales, rounding, .. }, _) => {
+                    let saturates = saturation(scales, *rounding, &input.ranges, hides);
+                    if hides && scales.iter().any(|scale| scale.multiplier.count_ones() != 1) {
+                        let multipliers = scales.iter_mut().map(|scale| std::mem::replace(&mut scale.multiplier, 1));
+                        parameters.push(Parameter::list(multipliers.collect()));
+                    }
+                    Detail::Saturates(saturates)
+                }
+                (_, Op::Trees { trees, .. }) => Detail::Depth(trees.iter().map(Tree::depth).max().unwrap_or(0)),
+                _ => Detail::None,
+            };
             let mut place = |parameter: Parameter| {
                 let is_secret = match (whole, constants) {
                     (Op::Constant { .. }, Some(Constants::Advised(advice))) if advice.contains(&Value(index)) => {
                         secrets.advice.insert(index, Arc::new(parameter.values));
                         return Part::Advice;
                     }
-                    (Op::Constant { values, .. }, _) => constants == Some(&Constants::Sealed) && values.len() > 1,
+                    (Op::Constant { .. }, _) => hides,
                     _ => constants.is_some() && !is_function(whole),
                 };
                 if !is_secret {
@@ -165,16 +178,6 @@ impl Description {
                 Part::Sealed(secrets.sealed.len() - 1)
             };
             let parts = parameters.into_iter().map(&mut place).collect();
-            let detail = match (&mut op, whole) {
-                (Op::Requantise { scales, rounding, .. }, _) => Detail::Saturates(saturation(
-                    scales,
-                    *rounding,
-                    &input.ranges,
-                    constants == Some(&Constants::Sealed),
-                )),
-                (_, Op::Trees { trees, .. }) => Detail::Depth(trees.iter().map(Tree::depth).max().unwrap_or(0)),
-                _ => Detail::None,
-            };
             description.steps.push(Step { op, parts, detail });
         }
         (description, secrets)
@@ -187,7 +190,11 @@ impl Description {
             let is_constant = matches!(op, Op::Constant { .. });
             let fits = |(part, parameter): (&Part, &Parameter)| match *part {
                 Part::Advice => parameter.values.is_empty(),
-                Part::Sealed(_) if parameter.values.is_empty() => true,
+                Part::Sealed(index) if parameter.values.is_empty() => match op {
+                    // Otherwise each column could have a table of its own.
+                    Op::Table { entries, fields, .. } => self.sealed[index].shape == [entries, fields],
+                    _ => true,
+                },
                 Part::Sealed(index) => {
                     !is_constant && !is_function(&node.op) && self.sealed[index].shape == parameter.shape
                 }

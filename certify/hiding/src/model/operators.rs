@@ -16,9 +16,12 @@ use crate::{
 const MAX_SHIFT: u32 = 56;
 
 impl Lowering<'_> {
-    /// An operator without parameters, whose result has this `shape` for each event.
-    pub fn plain(&mut self, op: &Op, xs: Vec<Tensor>, shape: &[usize], detail: Detail) -> Result<Tensor> {
-        let whole = [&[xs.iter().map(|x| x.shape[0]).max().unwrap_or(1)], shape].concat();
+    /// An operator without parameters.
+    pub fn plain(&mut self, op: &Op, xs: Vec<Tensor>, detail: Detail) -> Result<Tensor> {
+        let shape = op.shape(&xs.iter().map(|x| &x.shape[1..]).collect::<Vec<_>>());
+        let shape = shape.map_err(|error| Error::Unprovable(error.to_string()))?;
+        Self::check_shape(&shape)?;
+        let whole = [&[xs.iter().map(|x| x.shape[0]).max().unwrap_or(1)], &shape[..]].concat();
         let aligned =
             |x: &Tensor| x.reshaped([&x.shape[..1], &vec![1; whole.len() - x.shape.len()], &x.shape[1..]].concat());
         let stretched = |x: &Tensor| aligned(x).broadcast(&whole);
