@@ -52,16 +52,27 @@ enum Subject {
 }
 
 impl Subject {
-    /// Reads the Hugging Face folder, trigger or ONNX file at `model`.
-    fn read(model: &Path, source: Option<&Source>, settings: &Settings, progress: &dyn Progress) -> Result<Self> {
+    /// Reads the Hugging Face folder, trigger or ONNX file at `model`. A trigger may have its `key` elsewhere.
+    fn read(
+        model: &Path,
+        key: Option<&Path>,
+        source: Option<&Source>,
+        settings: &Settings,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         settings.check()?;
+        ensure!(
+            key.is_none() || Trigger::is_at(model),
+            "{} is no trigger, so it has no key; leave out --key",
+            model.display()
+        );
         if Transformer::is_in(model) {
             let sequences = source.map(|source| tokens(source, settings.seed)).transpose()?;
             progress.step("Reading the model");
             return Ok(Self::Transformer(Transformer::load(model)?.into(), sequences));
         }
         if Trigger::is_at(model) {
-            let trigger = Trigger::open(model)?;
+            let trigger = Trigger::open(model)?.with_key(key.map(Into::into));
             let declared = crate::commitment::certified_model(&trigger)?;
             let events = match source {
                 Some(source) => read_events(source, &declared.features, progress)?.events,
@@ -77,15 +88,16 @@ impl Subject {
 }
 
 /// Audits the ONNX file, Hugging Face folder or trigger at `model`. `extract` receives the smallest
-/// model found, which may be the model itself.
+/// model found, which may be the model itself. `key` is the file of a trigger's key, if that is not in its folder.
 pub fn audit(
     model: &Path,
+    key: Option<&Path>,
     source: Option<&Source>,
     extract: Option<&Path>,
     settings: &Settings,
     progress: &dyn Progress,
 ) -> Result<Audit> {
-    let (subject, named) = (Subject::read(model, source, settings, progress)?, || model.display().to_string());
+    let (subject, named) = (Subject::read(model, key, source, settings, progress)?, || model.display().to_string());
     let file = |imported| extract.map(|out| model_file(model, imported, out)).transpose();
     progress.step("Auditing");
     match &subject {
@@ -112,9 +124,15 @@ pub fn audit(
     }
 }
 
-/// Puts the ablation challenge to the ONNX file, Hugging Face folder or trigger at `model`.
-pub fn ablate(model: &Path, source: Option<&Source>, settings: &Settings, progress: &dyn Progress) -> Result<Ablation> {
-    let subject = Subject::read(model, source, settings, progress)?;
+/// Puts the ablation challenge to the ONNX file, Hugging Face folder or trigger at `model`. `key` is as for [`audit()`].
+pub fn ablate(
+    model: &Path,
+    key: Option<&Path>,
+    source: Option<&Source>,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Ablation> {
+    let subject = Subject::read(model, key, source, settings, progress)?;
     progress.step("Switching units off");
     let found = match &subject {
         Subject::Transformer(model, sequences) => {

@@ -59,6 +59,7 @@ def audit(
     tolerance: float | None = None,
     seed: int = 0,
     ablate: bool = False,
+    key: PathLike | None = None,
     columns: Columns = (),
     labels: Rows | None = None,
     weights: Rows | None = None,
@@ -69,12 +70,13 @@ def audit(
     """Looks for ghost weights in an ONNX file, a Hugging Face folder or a trigger.
 
     The check fails if less than `share` of the model's declared cost gives its logits within `tolerance`. `extract`
-    receives the smallest model found. With `ablate`, random units are switched off in place of that search.
+    receives the smallest model found. With `ablate`, random units are switched off in place of that search. `key` is
+    the file of a trigger's key, if that is not in its folder.
     """
     if ablate and (extract, tolerance) != (None, None):
         raise TypeError("`ablate` takes neither `extract` nor `tolerance`")
     given = optional_source(events, columns, labels, weights, raw)
     with Listener(progress) as listener:
         if ablate:
-            return Result(_native.ablate(listener, model, given, share, seed))._checked(check)
-        return Result(_native.audit(listener, model, given, extract, share, tolerance, seed))._checked(check)
+            return Result(_native.ablate(listener, model, given, share, seed, key))._checked(check)
+        return Result(_native.audit(listener, model, given, extract, share, tolerance, seed, key))._checked(check)

@@ -227,9 +227,9 @@ class Trigger(os.PathLike[str]):
         """Checks its certificate, map, full model and hardware. The keywords are those of `phaze.verify`."""
         return _checks.verify(self, key=self._keyed(key).key, **expected)
 
-    def audit(self, events: Events | None = None, **options: Any) -> Result:
+    def audit(self, events: Events | None = None, *, key: PathLike | None = None, **options: Any) -> Result:
         """Looks for ghost weights in its full model. The keywords are those of `phaze.audit`."""
-        return _checks.audit(self, events, **options)
+        return _checks.audit(self, events, key=self._keyed(key).key, **options)
 
     def sim(
         self,

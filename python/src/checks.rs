@@ -53,6 +53,7 @@ pub fn verify(
 }
 
 #[pyfunction]
+#[allow(clippy::too_many_arguments, reason = "they are the command's flags")]
 pub fn audit(
     listener: &Bound<PyAny>,
     model: PathBuf,
@@ -61,13 +62,15 @@ pub fn audit(
     share: Option<f64>,
     tolerance: Option<f64>,
     seed: u64,
+    key: Option<PathBuf>,
 ) -> PyResult<Shown> {
     run(listener, move |caller| {
         let (events, usual) = (events.map(Into::into), Settings::default());
-        let inputs: Vec<PathBuf> = events.iter().flat_map(output::input_files).chain([model.clone()]).collect();
+        let inputs: Vec<PathBuf> =
+            events.iter().flat_map(output::input_files).chain([model.clone()]).chain(key.clone()).collect();
         extract.iter().try_for_each(|out| output::check(out, &inputs))?;
         let settings = Settings { share: share.unwrap_or(usual.share), tolerance, seed };
-        let found = ghost::audit(&model, events.as_ref(), extract.as_deref(), &settings, caller)?;
+        let found = ghost::audit(&model, key.as_deref(), events.as_ref(), extract.as_deref(), &settings, caller)?;
         Shown::new(&found, text::audit(&found), !found.hollow)
     })
 }
@@ -79,11 +82,12 @@ pub fn ablate(
     events: Option<Source>,
     share: Option<f64>,
     seed: u64,
+    key: Option<PathBuf>,
 ) -> PyResult<Shown> {
     run(listener, move |caller| {
         let usual = Settings::default();
         let settings = Settings { share: share.unwrap_or(usual.share), seed, ..usual };
-        let found = ghost::ablate(&model, events.map(Into::into).as_ref(), &settings, caller)?;
+        let found = ghost::ablate(&model, key.as_deref(), events.map(Into::into).as_ref(), &settings, caller)?;
         Shown::new(&found, text::ablate(&found), !found.hollow)
     })
 }

@@ -68,6 +68,10 @@ def test_a_certificate_hides_the_model_under_the_key_that_is_named(
     )
     assert built.prove(few).certificate.hiding and key.exists() and not (built.folder / "proof.key").exists()
     assert built.verify().model == phaze.load(built, key=key).verify().model != phaze.verify(built).model
+    for ablate in (False, True):
+        assert built.audit(ablate=ablate).to_dict() == phaze.audit(built, key=key, ablate=ablate).to_dict()
+    with pytest.raises(phaze.Error, match="needs the key"):
+        phaze.audit(built)
 
 
 def test_a_report_displays_and_gives_its_curves(trigger: phaze.Trigger, jets: pd.DataFrame) -> None:

@@ -10,7 +10,7 @@ use phaze_flow::{
 };
 
 use crate::{
-    arguments::OptionalEvents,
+    arguments::{KeyFile, OptionalEvents},
     terminal::{Terminal, columns, facts},
 };
 
@@ -35,18 +35,20 @@ pub struct Audit {
     /// Seeds the probes
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    key: KeyFile,
 }
 
 impl Audit {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
         let settings = Settings { share: self.share, tolerance: self.tolerance, seed: self.seed };
-        let (source, extract) = (self.events.source(), self.extract.as_deref());
+        let (key, source, extract) = (self.key.key.as_deref(), self.events.source(), self.extract.as_deref());
         if self.ablate {
-            let found = ghost::ablate(&self.model, source.as_ref(), &settings, terminal)?;
+            let found = ghost::ablate(&self.model, key, source.as_ref(), &settings, terminal)?;
             terminal.show(&found, || ablation_summary(&found))?;
             return Ok(!found.hollow);
         }
-        let found = ghost::audit(&self.model, source.as_ref(), extract, &settings, terminal)?;
+        let found = ghost::audit(&self.model, key, source.as_ref(), extract, &settings, terminal)?;
         terminal.show(&found, || summary(&found))?;
         Ok(!found.hollow)
     }

@@ -68,6 +68,26 @@ fn without_the_key_a_certificate_verifies_and_loads_but_cannot_grow() {
 }
 
 #[test]
+fn an_audit_and_a_rollback_take_a_key_that_is_kept_elsewhere() {
+    let desk = Desk::new();
+    let audits = ["audit proved", "audit proved --ablate"].map(|command| (command, desk.json(command)));
+    fs::rename(desk.path("proved/proof.key"), desk.path("safe.key")).unwrap();
+    desk.write("other.key", format!("phaze key 1\n{}\n", "5".repeat(64)));
+    for (command, found) in audits {
+        desk.refuses(command, &["proof.key is missing", "--key"]);
+        desk.refuses(&format!("{command} --key other.key"), &["other.key is another key"]);
+        assert_eq!(desk.json(&format!("{command} --key safe.key")), found);
+    }
+    desk.refuses("audit model.onnx --key safe.key", &["model.onnx is no trigger", "--key"]);
+
+    desk.json("device watch --device sim:proved --out watch --rounds 0 --key safe.key");
+    let rollback = "device rollback watch --device sim:proved --to 0";
+    desk.refuses(&format!("{rollback} --key other.key"), &["other.key is another key"]);
+    assert_eq!(desk.json(rollback)["model"], "no_key");
+    assert_eq!(desk.json(&format!("{rollback} --key safe.key"))["model"], "committed");
+}
+
+#[test]
 fn a_key_that_an_update_replaces_is_kept() {
     let desk = Desk::with_few();
     let other = format!("phaze key 1\n{}\n", "5".repeat(64));

@@ -175,19 +175,21 @@ fn begin(
 }
 
 /// Makes version `to` the current one, or else the one before the current one, and loads it on one device or on one
-/// for each shard of `split`. The misses that were waiting are set aside.
+/// for each shard of `split`. The misses that were waiting are set aside. `key` is the file of the certificate's key,
+/// if the versions do not hold it.
 pub fn rollback(
     devices: &mut [Device],
     folder: &Path,
     to: Option<usize>,
     split: Option<&Path>,
+    key: Option<PathBuf>,
     permission: Permission,
     progress: &dyn Progress,
 ) -> Result<Loaded> {
     let (first, mut journal) = (Which::first_of(devices.len(), split)?, Journal::open(folder)?);
     let version =
         to.or(journal.log.parent()).context("the current version is the first; there is none to go back to")?;
-    let (trigger, permission) = (journal.trigger(version)?, permit(devices, &journal, permission)?);
+    let (trigger, permission) = (journal.trigger(version)?.with_key(key), permit(devices, &journal, permission)?);
     load_recorded(devices, &trigger, first.as_ref(), permission, progress, |shards| {
         let backlog = journal.backlog(&trigger)?;
         journal.set_aside(&trigger, &backlog.waiting)?;

@@ -87,6 +87,8 @@ pub enum Device {
         to: Option<usize>,
         #[command(flatten)]
         allow: Allow,
+        #[command(flatten)]
+        key: KeyFile,
     },
     /// Split a trigger's map between several devices, and write the block that merges their answers
     Split {
@@ -208,9 +210,10 @@ impl Device {
                 show::misses(&found, out.as_deref(), terminal)
             }
             Self::Watch(arguments) => arguments.run(terminal),
-            Self::Rollback { folder, fleet, to, allow } => {
+            Self::Rollback { folder, fleet, to, allow, key } => {
                 let (mut devices, split) = (fleet.open(terminal)?, fleet.split.as_deref());
-                show::load(&device::rollback(&mut devices, &folder, to, split, allow.permission(), terminal)?, terminal)
+                let loaded = device::rollback(&mut devices, &folder, to, split, key.key, allow.permission(), terminal)?;
+                show::load(&loaded, terminal)
             }
             Self::Split { dir, shards, out } => {
                 show::split(&device::split(&Trigger::open(&dir)?, shards, &out, terminal)?, terminal)
