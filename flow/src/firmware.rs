@@ -64,9 +64,8 @@ impl Firmware {
         let is_slower = |mhz: &f64| config.clock_mhz.is_none() && lhc_clock_mhz(*mhz) < config.options().clock_mhz;
         let (tables, mut slower) = (look_ups(early_exit), SLOWER_MHZ.into_iter().filter(is_slower));
         let is_spread = |most: usize| tables > most && config.family == Family::Ecp5 && config.max_latency.is_none();
-        let first = (0..[SOME_TABLES, NEAR_TABLES].into_iter().filter(|&most| is_spread(most)).count())
-            .map_while(|_| slower.next())
-            .last();
+        let steps_down = [SOME_TABLES, NEAR_TABLES].into_iter().filter(|&most| is_spread(most)).count();
+        let first = slower.by_ref().take(steps_down).last();
         let mut best = at(config.clock_mhz.or(first));
         while let Some(Error::ClockTooFast { .. } | Error::SlotTooShort { .. }) =
             best.as_ref().err().and_then(|error| error.downcast_ref())

@@ -14,8 +14,6 @@ const FLOAT_AGREEMENT: f64 = 0.999;
 /// An imported model, made integer.
 pub(crate) struct FullModel {
     pub model: Model,
-    /// The shape of an event.
-    pub shape: Vec<usize>,
     pub rounded: Rounded,
     pub classes: Option<Vec<String>>,
     /// Who may read all of its files.
@@ -67,17 +65,7 @@ impl FullModel {
             ));
         }
         let rounded = Rounded { bits, widths: imported.widths(), float_agreement, events };
-        let shape = match &imported.inputs[..] {
-            [only] if only.shape.len() > 1 => only.shape.clone(),
-            _ => survey.shape,
-        };
-        Ok(Self {
-            model: quantised.model,
-            shape,
-            rounded,
-            classes: imported.classes,
-            readers: Readers::of(imported.files),
-        })
+        Ok(Self { model: quantised.model, rounded, classes: imported.classes, readers: Readers::of(imported.files) })
     }
 }
 

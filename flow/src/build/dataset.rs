@@ -49,7 +49,7 @@ impl Dataset {
         match teacher {
             Teacher::Model(onnx) => {
                 ensure!(config.scores.is_none(), "`scores` has no effect without --scores; leave it out");
-                let FullModel { model, shape, rounded, classes, readers } =
+                let FullModel { model, rounded, classes, readers } =
                     FullModel::import(onnx, source, None, config, progress)?;
                 let dataset = Self::read(
                     model.features.clone(),
@@ -59,6 +59,11 @@ impl Dataset {
                     config,
                     progress,
                 )?;
+                // A model's one input knows its axes, even where the file is flat.
+                let shape = match &onnx.imported.inputs[..] {
+                    [only] if only.shape.len() > 1 => only.shape.clone(),
+                    _ => dataset.shape,
+                };
                 Ok(Self { shape, rounded: Some(rounded), readers, ..dataset })
             }
             Teacher::Scores(scorer) => {
