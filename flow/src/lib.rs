@@ -7,10 +7,10 @@
 //! not the check passed.
 //!
 //! ```
-//! use phaze_flow::{Engine, Example, Quiet};
+//! use phaze_flow::{Engine, Example, Quiet, Toy};
 //!
 //! let scratch = tempfile::tempdir()?;
-//! let example = Example::write(&scratch.path().join("toy"), &Quiet)?;
+//! let example = Example::write(Toy::Classifier, &scratch.path().join("toy"), &Quiet)?;
 //! let (_, triggers) = example.build(&[Engine::Barycentric], &Quiet)?;
 //! let ran = phaze_flow::run(&triggers[0], &example.test_events(), true, &Quiet)?;
 //! assert!(ran.agreement > Some(0.9));
@@ -53,7 +53,7 @@ pub use certify::Verdict;
 pub use config::{Config, Retuning, Settings, read_config};
 pub use doctor::{Tool, doctor};
 pub use events::read_events;
-pub use example::Example;
+pub use example::{Example, Toy};
 pub use firmware::Firmware;
 pub use infer::{Inferred, infer};
 pub use inspect::inspect;

@@ -70,7 +70,7 @@ pub enum Command {
     Patterns(patterns::Patterns),
     /// Show what is understood of a model, an event file, a trigger or a certificate
     Inspect(inspect::Inspect),
-    /// Write the built-in example's toy model, events and settings
+    /// Write a built-in example's toy model, events and settings
     Example(setup::WriteExample),
     /// Show which outside tools were found
     Doctor,

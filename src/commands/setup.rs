@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory};
-use phaze_flow::Example;
+use phaze_flow::{Example, Toy};
 
 use crate::terminal::{Terminal, columns};
 
 #[derive(Args)]
 pub struct WriteExample {
+    /// Which toy: classifier, anomaly (an autoencoder) or particles (a deep set)
+    #[arg(long, default_value = "classifier")]
+    kind: Toy,
     /// The folder to write
     #[arg(long, value_name = "DIR", default_value = "example")]
     out: PathBuf,
@@ -17,10 +20,11 @@ pub struct WriteExample {
 
 impl WriteExample {
     pub fn run(self, terminal: &Terminal) -> Result<bool> {
-        Example::write(&self.out, terminal)?;
+        Example::write(self.kind, &self.out, terminal)?;
         terminal.show(&serde_json::json!({ "folder": self.out }), || {
+            let labels = self.kind.labels().map(|column| format!(" --labels {column}")).unwrap_or_default();
             let build =
-                "phaze build --model model.onnx --events build.csv --labels class --config phaze.toml --out trigger";
+                format!("phaze build --model model.onnx --events build.csv{labels} --config phaze.toml --out trigger");
             format!("The toy model and events are in {}. There, try:\n  {build}", self.out.display())
         })?;
         Ok(true)

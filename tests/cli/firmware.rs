@@ -1,6 +1,4 @@
-//! The VHDL and the shells that a build writes, two cores in one design, and the tutorial.
-
-use std::path::Path;
+//! The VHDL and the shells that a build writes, and two cores in one design.
 
 use phaze_flow::{
     Contents, Firmware, Quiet, Source, Trigger,
@@ -142,16 +140,4 @@ fn two_cores_in_one_design_each_give_their_own_answers() {
         phaze_sim::compare(&mut Half(&mut pair, core), &golden.golden(), 12, &events, &|_| ()).unwrap().passed()
     };
     assert!(agrees("toy", &toy) && agrees("other", &other) && agrees("toy", &toy) && !agrees("other", &toy));
-}
-
-#[test]
-fn the_tutorial_runs_as_it_is_written() {
-    let blocks = include_str!("../../docs/tutorial.md").split("```sh\n").skip(1);
-    let script: String = blocks.map(|block| block.split_once("```").unwrap().0).collect();
-    let folder = Path::new(env!("CARGO_BIN_EXE_phaze")).parent().unwrap().display();
-    let output = shell(&Desk::empty(), &format!("set -o pipefail\nPATH='{folder}':$PATH\n{script}"));
-    let last: Vec<&str> = output.lines().last().unwrap().split_whitespace().collect();
-    assert!(
-        script.trim_end().lines().last().unwrap().starts_with("phaze patterns compare") && last == ["Mismatches", "0"]
-    );
 }

@@ -10,6 +10,7 @@ mod firmware;
 mod folders;
 mod ghost;
 mod language;
+mod manual;
 mod meanings;
 mod outside_data;
 mod patterns;
