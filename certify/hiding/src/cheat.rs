@@ -4,10 +4,21 @@ use std::{cell::RefCell, rc::Rc, sync::Arc};
 
 use p3_field::PrimeCharacteristicRing;
 
-use crate::{algebra::E, circuit::Values};
+use crate::{
+    algebra::{E, F},
+    circuit::Values,
+};
 
 /// Changes the values of one of the prover's choices.
 pub type Change = Rc<dyn Fn(&mut [i64])>;
+
+/// A column of a masked commitment, as a proof shows it.
+#[derive(Clone)]
+pub struct Column {
+    pub root: [u8; 32],
+    pub position: usize,
+    pub values: Vec<F>,
+}
 
 #[derive(Clone, Default)]
 pub struct Cheat {
@@ -21,6 +32,10 @@ pub struct Cheat {
     pub chooses_challenges: bool,
     /// The last challenge of a sum, once a run has shown it.
     pub zeta: Option<E>,
+    /// After so many messages, the next is read as one more than it is. The challenges stay as they were.
+    pub misread: Option<usize>,
+    /// If it is set, every column that a proof shows is added.
+    pub overheard: Option<Vec<Column>>,
 }
 
 thread_local!(static CHEAT: RefCell<Cheat> = RefCell::default());
@@ -41,13 +56,18 @@ pub fn choose(name: &str, mut values: Vec<i64>) -> Vec<i64> {
     values
 }
 
+/// A choice whose changes are made every time.
+pub fn choose_always(name: &str, mut values: Vec<i64>) -> Vec<i64> {
+    CHEAT.with_borrow(|cheat| {
+        cheat.changes.iter().filter(|(chosen, _)| *chosen == name).for_each(|(_, change)| change(&mut values));
+    });
+    values
+}
+
 /// The sealed tensors are the choices "sealed 0", "sealed 1" and so on. A change of "sealed" is made to each of them.
 pub fn weights(tensors: Vec<Values>) -> Vec<Values> {
-    let changes = CHEAT.with_borrow(|cheat| cheat.changes.clone());
     let changed = |(index, values): (usize, Values)| {
-        let mut values = choose(&format!("sealed {index}"), values.to_vec());
-        changes.iter().filter(|(name, _)| *name == "sealed").for_each(|(_, change)| change(&mut values));
-        Arc::new(values)
+        Arc::new(choose_always("sealed", choose(&format!("sealed {index}"), values.to_vec())))
     };
     tensors.into_iter().enumerate().map(changed).collect()
 }
@@ -74,4 +94,23 @@ pub fn notice(zeta: E) {
 
 pub fn zeta() -> Option<E> {
     CHEAT.with_borrow(|cheat| cheat.zeta)
+}
+
+pub fn read(message: E) -> E {
+    let before = CHEAT.with_borrow_mut(|cheat| {
+        let before = cheat.misread;
+        cheat.misread = before.and_then(|count| count.checked_sub(1));
+        before
+    });
+    message + E::from_bool(before == Some(0))
+}
+
+pub fn overhear(root: [u8; 32], position: usize, values: &[F]) {
+    CHEAT.with_borrow_mut(|cheat| {
+        cheat.overheard.iter_mut().for_each(|all| all.push(Column { root, position, values: values.to_vec() }));
+    });
+}
+
+pub fn overheard() -> Vec<Column> {
+    CHEAT.with_borrow_mut(|cheat| cheat.overheard.take()).expect("the test listens")
 }

@@ -63,6 +63,12 @@ impl Weight {
         merged.unwrap_or_else(|| Rc::new([E::ONE]))
     }
 
+    /// The number of weights that [`Weight::along`] puts together around one axis.
+    pub fn around(&self, length: usize, inner: usize) -> usize {
+        let covering = self.covering(length, inner);
+        self.span(covering.start) / self.span(covering.end)
+    }
+
     /// Lets `change` replace the weights around one axis. It gets them with the axis's place among them.
     pub fn along(&self, length: usize, inner: usize, change: impl FnOnce(&[E], Axis) -> Vec<E>) -> Self {
         let covering = self.covering(length, inner);

@@ -22,6 +22,8 @@ const MAX_MADE: usize = 1 << 29;
 const MAX_KEPT: usize = 1 << 26;
 /// What a weight costs beside its elements.
 const OVERHEAD: usize = 16;
+/// So many products that are added up at once, and not stored, count as one element.
+pub const PRODUCTS: usize = 8;
 
 pub struct Claims<'a> {
     pub channel: Channel<'a>,
@@ -65,8 +67,9 @@ impl<'a> Claims<'a> {
     /// Counts so many elements that are about to be `made`, and to be `kept`.
     pub fn spend(&mut self, made: usize, kept: usize) -> Result<()> {
         (self.made, self.kept) = (self.made + made, self.kept + kept);
-        let fits = self.made <= MAX_MADE && self.kept <= MAX_KEPT;
-        require!(fits, Unprovable, "the proof would take too long to check; prove fewer events at once");
+        const ADVICE: &str = "prove fewer events at once";
+        require!(self.made <= MAX_MADE, Unprovable, "the proof would take too long to check; {ADVICE}");
+        require!(self.kept <= MAX_KEPT, Unprovable, "the proof would take too much memory to check; {ADVICE}");
         Ok(())
     }
 
@@ -80,7 +83,7 @@ impl<'a> Claims<'a> {
         self.spend(weight.held() + OVERHEAD, 0)?;
         match expr {
             Expr::Public(values) => {
-                self.spend(values.len() / 8, 0)?;
+                self.spend(values.len() / PRODUCTS, 0)?;
                 self.total.constant -= weight.dot(values);
             }
             Expr::Indices => self.total.constant -= weight.dot_indices(),
@@ -98,12 +101,16 @@ impl<'a> Claims<'a> {
             }
             Expr::Sum(terms, offsets) => {
                 if offsets != &[0] {
+                    self.spend(weight.around(offsets.len(), 1).saturating_sub(weight.held()), 0)?;
                     self.total.constant -= weight.by_column(offsets).sum();
                 }
                 terms.iter().try_for_each(|(gains, term)| self.weigh(term, weight.by_column(gains)))?;
             }
             Expr::Routed { source, route, inner } => {
-                self.spend(route.pairs.len(), 0)?;
+                let block = weight.around(route.outputs, *inner);
+                let elements = block / route.outputs * route.inputs;
+                require!(elements <= MAX_KEPT, Unprovable, "a claim has {elements} elements; the limit is {MAX_KEPT}");
+                self.spend(route.pairs.len().max(block.saturating_sub(weight.held())), 0)?;
                 self.weigh(source, back_along(&weight, route, *inner))?;
             }
             Expr::Transposed { source, shape, order } => self.weigh(source, transposed_back(&weight, shape, order))?,
@@ -177,15 +184,48 @@ fn back_along(weight: &Weight, route: &Route, inner: usize) -> Weight {
 
 /// The same for a transposition that gave this `shape`.
 fn transposed_back(weight: &Weight, shape: &[usize], order: &[usize]) -> Weight {
+    // An axis of length one moves no value.
+    let (shape, order): (Vec<usize>, Vec<usize>) = zip(shape, order).filter(|(length, _)| **length > 1).unzip();
     let mut back: Vec<usize> = (0..order.len()).collect();
     back.sort_by_key(|&axis| order[axis]);
-    if let Some(factors) = weight.by_axis(shape) {
+    let fixed = (0..back.len()).take_while(|&axis| back[axis] == axis).count();
+    if fixed == back.len() {
+        return weight.clone();
+    }
+    if let Some(factors) = weight.by_axis(&shape) {
         return Weight::new(weight.scale, back.iter().map(|&axis| factors[axis].clone()));
     }
-    let fixed = (0..order.len()).take_while(|&axis| order[axis] == axis).count();
     let moved = View::Transpose(back[fixed..].iter().map(|axis| axis - fixed).collect());
     let sources = wiring::view(&moved, &[&shape[fixed..]]);
     weight.along(sources.len(), 1, |block, _| {
         block.chunks(sources.len()).flat_map(|block| sources.iter().map(|&(_, index)| block[index as usize])).collect()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use phaze_net::Digest;
+
+    use super::*;
+    use crate::channel::{Role, Transcript};
+
+    #[test]
+    fn factors_that_must_be_merged_count_as_their_product() {
+        // Rows of 20 values straddle the two factors.
+        let weight = Weight::new(E::ONE, [vec![E::ONE; 102], vec![E::ONE; 110]]);
+        let route = Rc::new(Route { inputs: 1, outputs: 20, pairs: vec![(0, 0)], gains: Vec::new() });
+        let routed = Expr::Routed { source: Rc::new(Expr::Indices), route, inner: 1 };
+        for expr in [routed, Expr::Sum(Vec::new(), (0..20).collect())] {
+            let mut claims = Claims::new(Channel::new(Transcript::new(Role::Rehearsal, &Digest([0; 32])), None));
+            claims.weigh(&expr, weight.clone()).unwrap();
+            assert!(claims.made >= 102 * 110, "{}", claims.made);
+        }
+    }
+
+    #[test]
+    fn a_convolution_of_one_group_keeps_its_claim_in_factors() {
+        // Events, places, and taps with channels.
+        let weight = Weight::new(E::ONE, [100, 20, 9 * 4].map(|length| vec![E::ONE; length]));
+        assert_eq!(transposed_back(&weight, &[1, 100, 20, 9, 4], &[3, 0, 1, 2, 4]).held(), weight.held());
+    }
 }

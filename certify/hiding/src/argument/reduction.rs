@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use p3_field::PrimeCharacteristicRing;
 
-use super::{claims::Claims, sumcheck::sum_of_products};
+use super::{
+    claims::{Claims, PRODUCTS},
+    sumcheck::sum_of_products,
+};
 use crate::{
     algebra::{E, Es, Vector, Weight, bits_for, dot, eq, eq_run, kronecker, packed},
     channel::Hidden,
@@ -49,10 +52,11 @@ const SEGMENT_BITS: usize = 3;
 /// Takes the weights on `store` out of the `claims`, by a sumcheck over all its `cells`.
 pub fn reduce(claims: &mut Claims, store: Store, layout: &Layout, grid: Grid, cells: Option<&[i64]>) -> Result<Folded> {
     let (row_bits, weights) = (bits_for(grid.rows), claims.take(store));
-    for piece in layout.pieces.iter().filter(|piece| piece.offset == 0) {
-        let weights = weights.get(&piece.tensor).into_iter().flatten();
-        let held = weights.map(|weight| weight.held_in_two(piece.stride)).sum();
-        claims.spend(held, held)?;
+    for piece in &layout.pieces {
+        // Each weight is cut in two once for its tensor, and then visits each row of each piece.
+        let weights = weights.get(&piece.tensor).map_or(&[][..], Vec::as_slice);
+        let held = weights.iter().filter(|_| piece.offset == 0).map(|weight| weight.held_in_two(piece.stride)).sum();
+        claims.spend(held + weights.len() * piece.rows / PRODUCTS, held)?;
         claims.release(held);
     }
     let variables = row_bits + bits_for(grid.width);

@@ -89,7 +89,10 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn element(&mut self, known: Option<E>) -> Result<E> {
-        Ok(self.elements(1, known.map(|value| vec![value]))?[0])
+        let message = self.elements(1, known.map(|value| vec![value]))?[0];
+        #[cfg(test)]
+        let message = crate::cheat::read(message);
+        Ok(message)
     }
 
     /// New challenges.
@@ -104,9 +107,12 @@ impl<'a> Transcript<'a> {
     /// Makes each try at the next challenges cost 2^[`GRINDING_BITS`] hashes.
     pub fn grind(&mut self) -> Result<()> {
         let seed: [u8; 32] = self.draw().bytes(32).as_chunks().0[0];
+        let bits = GRINDING_BITS;
+        #[cfg(test)]
+        let bits = if crate::cheat::omits("work") { 0 } else { bits };
         let works = |nonce: &[u8; 8]| {
             let hash = blake3::keyed_hash(&seed, nonce);
-            u64::from_le_bytes(hash.as_bytes().as_chunks().0[0]).trailing_zeros() >= GRINDING_BITS
+            u64::from_le_bytes(hash.as_bytes().as_chunks().0[0]).trailing_zeros() >= bits
         };
         let found = self.proves().then(|| (0..=u64::MAX).map(u64::to_le_bytes).find(works)).flatten();
         let nonce = self.array(found)?;

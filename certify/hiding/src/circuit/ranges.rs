@@ -82,14 +82,14 @@ impl Circuit {
         if ranges.iter().all(|range| range.covers(x.range)) {
             return x.clone();
         }
-        let narrow = self.bounded(name, &x.shape, x.values.clone(), ranges);
+        let narrow = self.bounded(name, &x.shape, self.choose_like(name, x), ranges);
         self.assert_equal(name, x, &narrow);
         narrow
     }
 
     /// `x`, after asserting that it is not negative and has no more bits than `top`.
     pub fn not_negative(&mut self, name: &str, x: &Tensor, top: i64) -> Tensor {
-        let limbs = self.ranged(name, &x.shape, x.values.clone(), &[all_ones(top)], None);
+        let limbs = self.ranged(name, &x.shape, self.choose_like(name, x), &[all_ones(top)], None);
         self.assert_equal(name, x, &limbs);
         limbs
     }

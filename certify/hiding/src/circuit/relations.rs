@@ -79,6 +79,14 @@ impl Circuit {
         values
     }
 
+    /// The same for new cells that must equal `x`.
+    pub fn choose_like(&self, _name: &str, x: &Tensor) -> Option<Values> {
+        let values = x.values.clone();
+        #[cfg(test)]
+        let values = self.choose(_name, values.map(|values| values.to_vec())).map(Values::new);
+        values
+    }
+
     /// New cells, of which nothing is known yet.
     pub fn store(&mut self, shape: &[usize], values: Option<impl Into<Values>>) -> Tensor {
         let tensor = Tensor::new(shape.to_vec(), Expr::Stored(self.store, self.stored.len()), &[]).holding(values);
@@ -100,7 +108,7 @@ impl Circuit {
 
     /// A copy of `x` in cells of its own.
     pub fn copy(&mut self, x: &Tensor) -> Tensor {
-        let copy = self.store(&x.shape, x.values.clone()).within(x.range);
+        let copy = self.store(&x.shape, self.choose_like("copy", x)).within(x.range);
         self.assert_equal("copy", x, &copy);
         copy
     }

@@ -52,6 +52,8 @@ impl Masked {
             let salts = random.bytes(32 << grid.position_bits()).as_chunks().0.to_vec();
             let mut uniform = |count: usize| random.scalars(count).into_iter().map(centre).collect::<Vec<_>>();
             let (masks, blind) = (uniform(grid.rows * QUERIES), uniform(2 * (grid.width + QUERIES)));
+            #[cfg(test)]
+            let masks = crate::cheat::choose_always("masks", masks);
             let rows = masks.chunks(QUERIES).enumerate().map(|(row, masks)| [grid.row(&cells, row), masks]);
             let blinds = blind.chunks(grid.width + QUERIES).map(|row| row.split_at(grid.width).into());
             let codeword = Codeword::new(grid, &rows.chain(blinds).collect::<Vec<_>>());
@@ -63,6 +65,11 @@ impl Masked {
 
     pub fn cells(&self) -> Option<&[i64]> {
         self.secret.as_ref().map(|secret| &secret.cells[..])
+    }
+
+    #[cfg(test)]
+    pub fn column(&self, position: usize) -> Vec<F> {
+        self.secret.as_ref().expect("it is the prover's").codeword.column(position)
     }
 }
 
@@ -91,6 +98,8 @@ impl Opening {
         for position in BTreeSet::from_iter(positions) {
             let salt = transcript.array(secret.map(|secret| secret.salts[position]))?;
             let column = transcript.scalars(grid.rows + 2, secret.map(|secret| secret.codeword.column(position)))?;
+            #[cfg(test)]
+            crate::cheat::overhear(*root, position, &column);
             let combined: E = weights.iter().zip(&column).map(|(&weight, &value)| weight * value).sum();
             transcript.check(combined == encoded[position], "a combination of rows does not match its columns")?;
             leaves.insert(position, leaf(&salt, column));

@@ -11,7 +11,7 @@ use super::{
     trees::walk,
 };
 use crate::{
-    circuit::{EXACT, Tensor},
+    circuit::{EXACT, Tensor, WIDEST},
     error::{Error, Result, require},
 };
 
@@ -52,6 +52,14 @@ impl Lowering<'_> {
         Ok(biased(&self.circuit.inner_products(x, weights, products.map(Iterator::collect)), biases))
     }
 
+    /// `x` times the sealed `multipliers` of a requantisation, which has so many `scales`.
+    pub fn multiplied(&mut self, x: &Tensor, multipliers: &Tensor, scales: usize) -> Result<Tensor> {
+        let fits = multipliers.shape == [scales] && [1, x.shape[x.shape.len() - 1]].contains(&scales);
+        require!(fits, Unprovable, "its multipliers do not fit its scales and its input");
+        let multipliers = multipliers.reshaped([&vec![1; x.shape.len() - 1][..], &[scales]].concat());
+        Ok(self.circuit.multiply(x, &multipliers, WIDEST - 1))
+    }
+
     /// A product with the input repeated under each tap.
     pub fn convolution(
         &mut self,
@@ -74,6 +82,7 @@ impl Lowering<'_> {
         let shape = [&[events], &lengths[..], &[outputs]].concat();
         Self::check_shape(&shape[1..])?;
         self.charge(size(&[places, taps, channels]))?;
+        self.charge_routes(&[places * taps])?;
 
         let sources = wiring::taps(windows, &x.shape[1..]).into_iter().enumerate();
         let pairs = sources.filter_map(|(tap, source)| Some((tap, source? as usize)));
@@ -102,6 +111,7 @@ impl Lowering<'_> {
         let held = Range::new(first, first + entries as i64 - 1);
         let offsets: Vec<i64> = (0..rows as i64).step_by(entries).map(|start| start - first).collect();
         if let Some(addresses) = x.public().filter(|_| held.covers(x.range)) {
+            self.charge_public(&x.shape)?;
             let rows =
                 addresses.iter().enumerate().map(|(at, address)| (address + offsets[at % offsets.len()]) as usize);
             return Ok(values.slice(0, rows).reshaped(shape));
@@ -136,7 +146,11 @@ impl Lowering<'_> {
             && trees.iter().all(|tree| tree.width <= width && tree.first_output.saturating_add(tree.width) <= outputs);
         fits.then_some(()).ok_or_else(misfit)?;
         self.charge(size(&[trees.len(), width]))?;
-        (0..depth).try_for_each(|_| self.charge(TREE_VALUES * (trees.len() + STEP_VALUES)))?;
+        self.charge_routes(&[trees.len() * width])?;
+        for _ in 0..depth {
+            self.charge(TREE_VALUES * (trees.len() + STEP_VALUES))?;
+            self.charge_routes(&[trees.len() + TREE_VALUES * STEP_VALUES])?;
+        }
 
         let leaves = walk(&mut self.circuit, x, &tables, depth).reshaped(vec![x.shape[0], trees.len() * width]);
         let reach = leaves.range.magnitude().saturating_mul(trees.len() as u64);

@@ -21,6 +21,10 @@ const MAX_VISITS: usize = 64;
 const MAX_AXES: usize = 8;
 /// The most values in all tensors of one event.
 const MAX_VALUES: usize = 1 << 28;
+/// The most positions that the routes along the tensors' axes may list, and the most stored tensors, equations and
+/// lookups. They bound the memory of a circuit, which a description of a few bytes can ask for.
+const MAX_POSITIONS: usize = 1 << 25;
+const MAX_RELATIONS: usize = 1 << 20;
 /// What each operand of a step counts as, beside its values.
 pub const STEP_VALUES: usize = 256;
 /// What a value counts as if the verifier must hold it.
@@ -33,6 +37,7 @@ pub struct Lowering<'a> {
     /// The values of all tensors of one event, and those of the largest.
     pub values: usize,
     pub widest: usize,
+    positions: usize,
     description: &'a Description,
     secrets: Option<&'a Secrets>,
     /// Each sealed tensor, which the first sealed commitment holds.
@@ -55,7 +60,8 @@ impl<'a> Lowering<'a> {
             tensor.holding(values).within(Range::of_bits(declared.bits, true))
         });
         let public = description.public.iter().map(|it| circuit.public(it.shape.clone(), it.values.clone())).collect();
-        Self { circuit, events, values: 0, widest: 0, description, secrets, sealed: sealed.collect(), public }
+        let sealed = sealed.collect();
+        Self { circuit, events, values: 0, widest: 0, positions: 0, description, secrets, sealed, public }
     }
 
     /// Counts a tensor with so many `values` for each event, before anything of that size is made.
@@ -68,6 +74,13 @@ impl<'a> Lowering<'a> {
     /// The same for a tensor of this whole `shape` that the verifier computes.
     pub fn charge_public(&mut self, shape: &[usize]) -> Result<()> {
         (0..PUBLIC_VALUE).try_for_each(|_| self.charge(size(&shape[1..])))
+    }
+
+    /// Counts routes along the longest of these `axes`. All events share them.
+    pub fn charge_routes(&mut self, axes: &[usize]) -> Result<()> {
+        self.positions = self.positions.saturating_add(axes.iter().copied().max().unwrap_or(0));
+        require!(self.positions <= MAX_POSITIONS, Unprovable, "the graph's axes have over {MAX_POSITIONS} positions");
+        Ok(())
     }
 
     /// The output, for each event. The first steps' tensors are `given`. `known` may hold, by the number of its step,
@@ -88,6 +101,9 @@ impl<'a> Lowering<'a> {
             let tensor = given.next().map_or_else(|| self.step(index, step, operands, known.get(index)), Ok);
             let tensor = tensor.map_err(|error| Error::Unprovable(format!("step {index}: {error}")))?;
             self.charge(size(&tensor.shape[1..]))?;
+            self.charge_routes(&tensor.shape[1..])?;
+            let relations = self.circuit.stored.len() + self.circuit.zeros.len() + self.circuit.fractions.len();
+            require!(relations <= MAX_RELATIONS, Unprovable, "the graph has over {MAX_RELATIONS} relations");
             let is_dear = tensor.visits > MAX_VISITS || tensor.has_product && readers[index] > 1;
             tensors.push(if is_dear { self.circuit.copy(&tensor) } else { tensor });
             for operand in step.op.operands() {
@@ -128,9 +144,10 @@ impl<'a> Lowering<'a> {
     fn step(&mut self, index: usize, step: &Step, mut xs: Vec<Tensor>, known: Option<&Vec<i64>>) -> Result<Tensor> {
         require!(step.parts.len() <= 5, Unprovable, "it has too many tensors");
         let parts = step.parts.iter().map(|&part| self.part(index, step, part)).collect::<Result<Vec<_>>>()?;
-        if !matches!(step.op, Op::View(..) | Op::Requantise { .. }) {
+        if !matches!(step.op, Op::View(..) | Op::Requantise { .. }) || !parts.is_empty() {
             for x in &mut xs {
                 self.charge(size(&x.shape[1..]))?;
+                self.charge_routes(&x.shape[1..])?;
                 if x.range.magnitude() > WIDEST_OPERAND {
                     *x = self.circuit.narrow("operand", x, &[Range::new(-EXACT, EXACT - 1)]);
                 }
@@ -152,15 +169,14 @@ impl<'a> Lowering<'a> {
             (Op::Trees { outputs, trees, .. }, _, Detail::Depth(depth)) => {
                 self.trees(&xs[0], *outputs, trees, parts, depth)
             }
+            (Op::Requantise { scales, .. }, [multipliers], detail) => {
+                let product = self.multiplied(&xs[0], multipliers, scales.len())?;
+                self.plain(&step.op, vec![product], detail)
+            }
             (Op::Input(_) | Op::Constant { .. } | Op::Linear { .. } | Op::Convolution { .. }, ..)
             | (Op::Table { .. } | Op::Trees { .. }, ..)
             | (_, [_, ..], _) => Err(Error::Unprovable("it has the wrong parts".into())),
-            (op, [], detail) => {
-                let shape = op.shape(&xs.iter().map(|x| &x.shape[1..]).collect::<Vec<_>>());
-                let shape = shape.map_err(|error| Error::Unprovable(error.to_string()))?;
-                Self::check_shape(&shape)?;
-                self.plain(op, xs, &shape, detail)
-            }
+            (op, [], detail) => self.plain(op, xs, detail),
         }
     }
 }

@@ -12,6 +12,8 @@ mod trees;
 
 pub use architecture::Architecture;
 pub use description::Constants;
+#[cfg(test)]
+pub use description::{Declared, Description, Detail, Part, Step};
 pub use prover::{Outputs, Prover};
 pub use public::Public;
 pub use tally::Tally;

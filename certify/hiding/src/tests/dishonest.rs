@@ -9,10 +9,8 @@ use phaze_net::{
 
 use super::{CONTEXT, key, prover};
 use crate::{
-    Error, Outputs, Result, Tally,
-    argument::{prove, verify},
+    Constants, Error, Outputs, Prover, Result, Tally,
     cheat::{Change, Cheat},
-    circuit::{Circuit, Store},
 };
 
 type Changes = Vec<(&'static str, Change)>;
@@ -22,12 +20,12 @@ fn set(name: &'static str, first: &'static [i64]) -> (&'static str, Change) {
     (name, Rc::new(|values| values[..first.len()].copy_from_slice(first)))
 }
 
-fn bump(name: &'static str, index: usize) -> (&'static str, Change) {
+pub fn bump(name: &'static str, index: usize) -> (&'static str, Change) {
     (name, Rc::new(move |values| values[index] += 1))
 }
 
 /// A graph that hides its three inputs behind sealed weights, and then has these operators on `Value(1)` and on.
-fn graph(ops: impl IntoIterator<Item = Op>) -> Graph {
+pub fn graph(ops: impl IntoIterator<Item = Op>) -> Graph {
     let mut builder = Builder::new(vec![Range::new(-100, 100); 3]).unwrap();
     let identity = Op::Linear { input: Value::INPUT, weights: vec![1, 0, 0, 0, 1, 0, 0, 0, 1], biases: vec![0; 3] };
     for op in [identity].into_iter().chain(ops) {
@@ -44,14 +42,21 @@ fn requantise(shift: u32, (lo, hi): (i64, i64), rounding: Rounding) -> Op {
     }
 }
 
-fn clamp(lo: i64, hi: i64) -> Op {
+pub fn clamp(lo: i64, hi: i64) -> Op {
     requantise(0, (lo, hi), Rounding::Floor)
 }
 
+/// Its declared range passes 2^56, though its values stay below 2^53.
+fn magnify() -> Op {
+    let scales = vec![Scale { multiplier: 1 << 46, ..Scale::IDENTITY }];
+    Op::Requantise { input: Value(1), scales, rounding: Rounding::Floor }
+}
+
 /// Whether a prover that makes these `changes` passes, without the `omitted` relation. If so, whether it lied.
-fn attempt(graph: &Graph, event: [i32; 3], changes: &Changes, omitted: &'static str) -> Result<bool> {
-    let events = Events::new(3, event.to_vec());
-    let honest = Outputs::seal(&key(), &CONTEXT, graph.evaluate(&event), graph.outputs().len())?.root();
+pub fn attempt(graph: &Graph, events: impl Into<Vec<i32>>, changes: &Changes, omitted: &'static str) -> Result<bool> {
+    let events = Events::new(3, events.into());
+    let outputs = graph.evaluator().evaluate(events.values());
+    let honest = Outputs::seal(&key(), &CONTEXT, outputs, graph.outputs().len())?.root();
     Cheat { changes: changes.clone(), omitted, persists: true, ..Cheat::default() }.during(|| {
         let prover = prover(graph);
         let (root, proof) = prover.prove_batch(&CONTEXT, &events).expect("the cheat persists");
@@ -61,7 +66,7 @@ fn attempt(graph: &Graph, event: [i32; 3], changes: &Changes, omitted: &'static 
 
 /// Checks that the `changes` give wrong outputs, and that `relation` alone stands in their way.
 #[track_caller]
-fn only(relation: &'static str, graph: &Graph, event: [i32; 3], changes: Changes) {
+fn only<const N: usize>(relation: &'static str, graph: &Graph, event: [i32; N], changes: Changes) {
     assert!(matches!(attempt(graph, event, &changes, ""), Err(Error::Invalid(_))), "{relation} let it pass");
     assert!(attempt(graph, event, &changes, relation).expect(relation), "{relation} hid no lie");
 }
@@ -90,6 +95,9 @@ fn a_wrong_quotient_or_root_fails() {
     let division = graph([clamp(1, 30), divisor, Op::Binary(Binary::Divide, Value(1), Value(3))]);
     only("remainder", &division, [45, 7, 0], vec![set("quotient", &[7])]);
     only("remainder below divisor", &division, [42, 7, 0], vec![set("quotient", &[5])]);
+    // In the field, twice this is 45.
+    const HALF: i64 = 22 - 0x7fff_ffff_8000_0000;
+    only("quotient", &division, [45, 2, 0], vec![set("quotient", &[HALF]), set("remainder", &[0])]);
     let root = graph([clamp(0, 99), Op::SquareRoot(Value(2))]);
     only("square not above", &root, [24, 0, 0], vec![set("root", &[5])]);
     only("next square above", &root, [25, 0, 0], vec![set("root", &[4])]);
@@ -105,6 +113,19 @@ fn a_wrong_cut_of_a_wide_operand_fails() {
         (graph([first, second, Op::Binary(Binary::Multiply, Value(3), Value(3))]), vec![set("high part", &[2])]);
     assert!(!attempt(&square, [9, 9, 9], &vec![], "").unwrap());
     assert!(attempt(&square, [9, 9, 9], &changes, "").is_err());
+    for part in ["low part", "partial product"] {
+        only(part, &square, [9, 9, 9], vec![bump(part, 0)]);
+    }
+}
+
+#[test]
+fn a_wrong_product_or_a_wrong_copy_of_a_wide_value_fails() {
+    only("copy", &graph([Op::Binary(Binary::Add, Value(1), Value(1))]), [3, 5, 1], vec![bump("copy", 0)]);
+    let max = graph([magnify(), Op::Reduce(Reduction::Max, Value(2), 0)]);
+    only("operand", &max, [3, 5, 1], vec![bump("operand", 1)]);
+    let scales = vec![Scale { multiplier: 1 << 50, shift: 50, clamp: Range::new(0, 10) }];
+    let scaled = graph([Op::Requantise { input: Value(1), scales, rounding: Rounding::Floor }]);
+    only("scaled value", &scaled, [3, 5, 1], vec![bump("scaled value", 0)]);
 }
 
 #[test]
@@ -133,24 +154,31 @@ fn a_wrong_entry_condition_or_feature_fails() {
     let select = graph([mask, Op::Select(Value(2), Value(1), Value(2))]);
     only("condition", &select, [9, 9, 9], vec![set("sealed 2", &[2])]);
 
-    // The first event's split reads the second event.
-    let nodes = vec![TreeNode::Split { feature: 2, threshold: 5, below: 1 }, TreeNode::Leaf(0), TreeNode::Leaf(1)];
-    let trees = vec![Tree { first_output: 0, width: 1, nodes, leaves: vec![-4, 4] }];
-    let (forest, events) =
-        (graph([Op::Trees { input: Value(1), outputs: 1, trees }]), Events::new(3, vec![0, 0, 0, 9, 9, 9]));
-    let cheat = Cheat { changes: vec![set("sealed 3", &[3])], ..Cheat::default() };
-    assert!(cheat.during(|| prover(&forest).prove_batch(&CONTEXT, &events)).is_err());
+    // A doubled weight leads to the next column's table.
+    let tables =
+        graph([Op::Table { input: Value(1), first: -100, entries: 201, fields: 1, values: (0..603).collect() }]);
+    only("address", &tables, [60, 0, 0], vec![set("sealed 0", &[2])]);
+
+    let split = |feature, below| TreeNode::Split { feature, threshold: 5, below };
+    let nodes = vec![split(0, 1), split(2, 3), TreeNode::Leaf(0), TreeNode::Leaf(1), TreeNode::Leaf(2)];
+    let trees = vec![Tree { first_output: 0, width: 1, nodes, leaves: vec![0, -4, 4] }];
+    let forest = graph([Op::Trees { input: Value(1), outputs: 1, trees }]);
+    only("node", &forest, [9, 0, 0], vec![bump("node", 0)]);
+    // The first event's second split reads the second event.
+    only("feature", &forest, [0, 0, 0, 9, 9, 9], vec![set("sealed 3", &[0, 3])]);
 }
 
 #[test]
-fn a_wrong_count_or_a_wrong_step_of_a_seal_fails() {
-    let (relu, event) = (graph([clamp(0, 10)]), [1, 2, 3]);
-    assert!(!attempt(&relu, event, &vec![], "").unwrap());
-    let (salt, column) = (bump("preimage", 0), bump("preimage", 4));
-    assert!(!attempt(&relu, event, &vec![salt.clone()], "digest").unwrap());
-    assert!(attempt(&relu, event, &vec![column.clone()], "digest").is_err(), "the fold must match the column");
-    for change in [bump("count", 0), salt, column, bump("fold", 4000), bump("cube", 70), bump("seventh power", 149)] {
-        assert!(attempt(&relu, event, &vec![change.clone()], "").is_err(), "{}", change.0);
+fn advice_of_more_than_16_bits_fails() {
+    let advice = Op::Constant { shape: vec![2], values: vec![1 << 15, -1] };
+    let advised = graph([advice, Op::Reduce(Reduction::Sum, Value(2), 0)]);
+    for (omitted, passes) in [("", false), ("advice", true)] {
+        Cheat { omitted, persists: true, ..Cheat::default() }.during(|| {
+            let prover = Prover::new(&advised, Constants::Advised(vec![Value(2)]), &key()).unwrap();
+            let events = Events::new(3, vec![0; 3]);
+            let (outputs, proof) = prover.prove_public(&CONTEXT, &events, &[]).unwrap();
+            assert_eq!(prover.public().verify_public(&CONTEXT, &events, &outputs, &proof).is_ok(), passes);
+        });
     }
 }
 
@@ -184,48 +212,17 @@ fn an_oversized_weight_and_a_root_of_two_models_fail() {
 
 #[test]
 fn wrong_sums_of_votes_fail() {
-    let model = prover(&graph([]));
+    let model = prover(&graph([magnify()]));
     let winner = |builder: &mut Builder, outputs| builder.push("winner", Op::Reduce(Reduction::ArgMax, outputs, 0));
     let tally = Tally::new(&model.public().architecture, winner).unwrap();
     let batch = [Outputs::seal(&key(), &CONTEXT, vec![1, 5, 2, 7, 0, 0], 3).unwrap()];
-    for (omitted, passes) in [("", false), ("sums", true)] {
-        Cheat { changes: vec![bump("sums", 0)], omitted, persists: true, ..Cheat::default() }.during(|| {
-            let (sums, proof) = tally.prove(&key(), &CONTEXT, &batch, &[0, 0]).unwrap();
-            assert_eq!(sums, [2]);
-            assert_eq!(tally.verify(&CONTEXT, &[(batch[0].root(), 2)], &[0, 0], &sums, &proof).is_ok(), passes);
-        });
-    }
-}
-
-/// Whether a stored `value` keeps the relations that `constrain` adds.
-fn holds(value: i64, constrain: impl Fn(&mut Circuit, &crate::circuit::Tensor)) -> bool {
-    let circuit = |proves: bool| {
-        let mut circuit = Circuit::new(Store::Trace, proves, 8);
-        let x = circuit.store(&[1], proves.then(|| vec![value]));
-        constrain(&mut circuit, &x);
-        circuit.close()
-    };
-    let proof = Cheat { persists: true, ..Cheat::default() }.during(|| prove(&key(), &CONTEXT, &circuit(true), &[]));
-    verify(&CONTEXT, &circuit(false), &[], &proof.unwrap()).is_ok()
-}
-
-#[test]
-fn a_range_holds_exactly_its_values() {
-    for range in [Range::new(4, 4), Range::new(-3, 70_000), Range::of_bits(41, true)] {
-        for value in [range.lo - 1, range.lo, range.hi, range.hi + 1] {
-            assert_eq!(holds(value, |circuit, x| drop(circuit.narrow("", x, &[range]))), range.contains(value));
+    for change in [bump("sums", 0), set("output", &[1, 5, 9])] {
+        for (omitted, passes) in [("", false), (change.0, true)] {
+            Cheat { changes: vec![change.clone()], omitted, persists: true, ..Cheat::default() }.during(|| {
+                let (sums, proof) = tally.prove(&key(), &CONTEXT, &batch, &[0, 0]).unwrap();
+                assert_eq!(sums, [2]);
+                assert_eq!(tally.verify(&CONTEXT, &[(batch[0].root(), 2)], &[0, 0], &sums, &proof).is_ok(), passes);
+            });
         }
     }
-}
-
-#[test]
-fn a_row_of_another_table_does_not_count() {
-    let look_up = |table: usize| {
-        holds(5, |circuit, x| {
-            circuit.assert_bits("", x, 0, 3);
-            circuit.assert_bits("", x, 4, 2);
-            circuit.fractions[0].table = table;
-        })
-    };
-    assert!(look_up(0) && !look_up(1));
 }

@@ -2,6 +2,9 @@
 
 mod dishonest;
 mod graphs;
+mod limits;
+mod masks;
+mod protocol;
 mod secrecy;
 mod strangers;
 

@@ -28,7 +28,8 @@ fn a_damaged_proof_or_another_statement_fails() {
         }
         assert!(matches!(verify(&damaged), Err(Error::Invalid(_))), "round {round}, byte {place}");
     }
-    assert!(verify(&[&proof[..], &[0]].concat()).is_err() && verify(&vec![0; MAX_PROOF_BYTES + 1]).is_err());
+    assert!(verify(&[&proof[..], &[0]].concat()).unwrap_err().to_string().contains("bytes to spare"));
+    assert!(verify(&vec![0; MAX_PROOF_BYTES + 1]).unwrap_err().to_string().contains("is longer than"));
 
     let other = Digest([9; 32]);
     assert!(public.verify_batch(&other, &events, &root, &proof).is_err());

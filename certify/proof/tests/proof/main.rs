@@ -3,6 +3,7 @@
 mod chain;
 mod corruption;
 mod hiding;
+mod interpolation;
 mod layers;
 mod limits;
 mod recovery;
