@@ -15,7 +15,7 @@ fn interpret(graph: &Graph, events: &Events) -> Vec<i64> {
 }
 
 /// Proves `graph` on `events`, for a verifier that has only the stored public part.
-fn check(graph: &Graph, events: &Events) -> Prover {
+pub fn check(graph: &Graph, events: &Events) -> Prover {
     let prover = prover(graph);
     let (outputs, proof) =
         prover.prove_public(&CONTEXT, events, &[]).unwrap_or_else(|error| panic!("{error}\n{graph}"));

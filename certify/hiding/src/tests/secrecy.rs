@@ -4,12 +4,16 @@ use std::{collections::HashSet, rc::Rc};
 
 use phaze_net::{
     Digest, Events, Graph, Range, Rounding,
-    graph::{Builder, Op, Scale, Value},
+    graph::{Binary, Builder, Op, Scale, Value},
     random::{self, Kind},
 };
 use rand::Rng;
 
-use super::{CONTEXT, graphs::hidden_graph, key, prover};
+use super::{
+    CONTEXT,
+    graphs::{check, hidden_graph},
+    key, prover,
+};
 use crate::{
     Architecture, Constants, Key, Outputs, Prover,
     cheat::{self, Change, Cheat},
@@ -75,6 +79,25 @@ fn the_architecture_and_the_messages_depend_on_shapes_and_widths_alone() {
     assert_eq!(proofs[0].0, proofs[1].0);
     // A proof starts with the number of its pads.
     assert_eq!(proofs[0].1[..4], proofs[1].1[..4]);
+}
+
+#[test]
+fn learned_gains_and_single_constants_do_not_show() {
+    let graph = |gains: [i64; 2], bias: i64| {
+        let mut builder = Builder::new(vec![Range::new(-50, 50); 2]).unwrap();
+        let scales = gains.map(|multiplier| Scale { multiplier, shift: 8, clamp: Range::new(-31, 31) }).into();
+        let op = Op::Requantise { input: Value::INPUT, scales, rounding: Rounding::HalfEven };
+        let scaled = builder.push("", op).unwrap();
+        let bias = builder.push("", Op::Constant { shape: vec![1], values: vec![bias] }).unwrap();
+        builder.push("", Op::Binary(Binary::Add, scaled, bias)).unwrap();
+        builder.finish().unwrap()
+    };
+    let graphs = [graph([300, -411], 5), graph([-257, 999], -7)];
+    let [first, second] = graphs.each_ref().map(|graph| Architecture::of(graph, Constants::Sealed).unwrap());
+    assert_eq!(first, second);
+    for graph in &graphs {
+        check(graph, &random::events(&mut random::seeded(2), graph.inputs(), 40));
+    }
 }
 
 #[test]
