@@ -19,7 +19,6 @@ use crate::{
 const MAX_CELLS: usize = 1 << 27;
 const MAX_VALUES: usize = 1 << 30;
 const MAX_WIDEST: usize = 1 << 26;
-const MAX_EVENTS: usize = 1 << 20;
 /// The most sealed values, and the most of them that are too wide to be looked up whole.
 const MAX_SEALED: usize = 1 << 28;
 const MAX_WIDE_SEALED: usize = 1 << 25;
@@ -69,7 +68,7 @@ impl Measures {
         require!(fits, Unprovable, "one event takes {values} values, and {widest} in one tensor, which is too many");
         let cells = lower(2)?.0.saturating_sub(first).max(1);
         let max_batch = (1 + (MAX_CELLS - first) / cells).min(MAX_VALUES / values).min(MAX_WIDEST / widest);
-        Ok(Self { outputs: output.shape[1], range: output.range, cells, max_batch: max_batch.min(MAX_EVENTS) })
+        Ok(Self { outputs: output.shape[1], range: output.range, cells, max_batch })
     }
 
     /// Starts a circuit for so many `events`.
