@@ -16,11 +16,12 @@ use crate::{Error, Instance};
 
 const SHIM: &str = include_str!("shim.cpp");
 const LIBRARY: &str = "design.so";
-/// Light optimisation: most runs are shorter than their compilation.
+/// Light optimisation: most runs are shorter than their compilation. The split is one that is never reached,
+/// since at 0, which means none, Verilator still gives each table's constant a file, and each file takes a second.
 #[rustfmt::skip]
 const COMPILE_FLAGS: &[&str] = &[
     "--cc", "--exe", "--build", "-j", "0", "--prefix", "Vtop", "-o", LIBRARY, "-Wno-fatal", "-Wno-lint", "-Wno-style",
-    "--x-assign", "0", "--x-initial", "0", "--output-split", "0", "--output-split-cfuncs", "500",
+    "--x-assign", "0", "--x-initial", "0", "--output-split", "1000000000", "--output-split-cfuncs", "500",
     "-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared", "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0",
 ];
 /// Up to this many bytes of Verilog compile faster as one C++ file, since each file reads Verilator's headers.
