@@ -55,7 +55,12 @@ impl Kernel {
             Op::Binary(kind, a, b) => Self::Binary(*kind, [a, b].map(stretched)),
             Op::Select(condition, a, b) => Self::Select([condition, a, b].map(stretched)),
             Op::SquareRoot(_) => Self::SquareRoot,
-            Op::Reduce(kind, input, axis) => Self::Reduce(*kind, Axis::of(shape(input), *axis)),
+            Op::Reduce(kind, input, axis) => {
+                // The OR of single bits is the greatest of them, which needs no conversion to integers.
+                let are_bits = || graph.tensor(*input).ranges.iter().all(|&range| Range::new(0, 1).covers(range));
+                let kind = if *kind == Reduction::Or && are_bits() { Reduction::Max } else { *kind };
+                Self::Reduce(kind, Axis::of(shape(input), *axis))
+            }
             Op::Linear { weights, biases, .. } => Self::Product(Product::linear(weights, &floats(biases))),
             Op::Convolution { input, windows, groups, weights, biases } => {
                 Self::Product(Product::convolution(weights, &floats(biases), windows, *groups, shape(input)))
@@ -90,7 +95,10 @@ impl Kernel {
             Self::View(sources) => {
                 for (index, output) in output.chunks_exact_mut(size).enumerate() {
                     let parts: Vec<&[Lanes]> = (0..operands.len()).map(|operand| tile(operand, index)).collect();
-                    fill(output, sources.iter().map(|&(operand, at)| parts[operand as usize][at as usize]));
+                    // Through `fill`, each value would pass the stack unaligned, which is several times slower.
+                    for (output, &(operand, at)) in output.iter_mut().zip(sources) {
+                        *output = parts[operand as usize][at as usize];
+                    }
                 }
             }
             Self::Binary(kind, [left, right]) => {

@@ -125,3 +125,12 @@ fn a_threshold_on_a_models_own_output_is_taken_back_to_the_graphs() {
     }
     assert_eq!([Link::Sigmoid.invert(1.0), Link::Tanh.invert(-1.5), hard.invert(0.0)], [None; 3]);
 }
+
+#[test]
+fn the_evaluator_ors_single_bits_and_wider_values() {
+    for (most, expected) in [(1, [0, 1, 1, 1]), (2, [0, 1, 2, 3])] {
+        let mut builder = Builder::new(vec![Range::new(0, 1), Range::new(0, most.into())]).unwrap();
+        builder.push("any", Op::Reduce(Reduction::Or, INPUT, 0)).unwrap();
+        assert_eq!(builder.finish().unwrap().evaluator().evaluate(&[0, 0, 1, 0, 0, most, 1, most]), expected);
+    }
+}
