@@ -13,7 +13,7 @@ from open_flow import Part, Routed, place_and_route, tool
 def triggers() -> None:
     """`phaze synth` on the jets, with each engine."""
     estrin = built("estrin", *TAGGER, "--events", JETS / "sim_build.npy", "--fingerprint", "estrin")
-    keys = ("latency_cycles", "clock_mhz", "fmax_mhz", "latency_ns", "luts", "block_rams", "seed")
+    keys = ("latency_cycles", "clock_mhz", "fmax_mhz", "cautious_fmax_mhz", "latency_ns", "luts", "block_rams", "seed")
     table("Routed triggers", "Trigger", *keys, "Netlist", *TIMES)
     for trigger in (jets(), estrin):
         done = phaze("synth", trigger)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ.get("PHAZE_BUILD", ROOT / "target/release"))
+BUILD = Path(os.environ.get("PHAZE_BUILD", ROOT / "target/release")).resolve()
 # The columns that a `Run` prints as.
 TIMES = ("Time", "CPU", "Peak memory")
 Status = int | tuple[int, ...]

@@ -22,7 +22,6 @@ import physics
 import points
 import reading
 import tails
-from binding import binding
 from commands import commands
 from drift import drift
 from emulator import emulator
@@ -100,7 +99,6 @@ PARTS: dict[str, Callable[[], object]] = {
     "shares": shares,
     "reading": formats,
     "root": root_files,
-    "python": binding,
     "driver": lambda: print(f"\n## The driver\n\n{run(BUILD / 'examples/packing').output}"),
     "emulator": emulator,
     "drift": drift,
