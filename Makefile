@@ -22,9 +22,8 @@ test: setup $(PEERS)
 	@scripts/install tclsh=tcl iverilog $(if $(PHAZE_DATA),ghdl chromium)
 	$(CARGO) test --workspace $(if $(PHAZE_DATA),-- --include-ignored)
 
-# Naming a test gives the extension the dependencies that `test` has built.
 test-python: setup $(VENV)/installed
-	$(CARGO) build --workspace --lib --test cli
+	$(CARGO) build --profile test --workspace --lib
 	install $(or $(CARGO_TARGET_DIR),target)/debug/lib_native.so python/phaze/_native.abi3.so
 	PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python -m pytest
 
