@@ -113,7 +113,7 @@ impl Publish {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Classifier {
-    /// The trained classifier, as ONNX or QONNX
+    /// The trained model, as ONNX or QONNX
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
     /// Any other model's logits or probabilities on the events; such a trigger cannot be certified

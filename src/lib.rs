@@ -16,7 +16,7 @@ use commands::Command;
 pub use commands::text;
 use terminal::Terminal;
 
-/// Compiles a trained classifier into a certified FPGA trigger.
+/// Compiles a trained model into a certified FPGA trigger.
 ///
 /// Exit status: 0 if all is well, 1 if a check failed, 2 for bad input or usage.
 #[derive(Parser)]

@@ -86,6 +86,7 @@ fn trigger(trigger: &Trigger) -> Result<Value> {
         "name": manifest.config.name,
         "classes": manifest.classes,
         "rule": manifest.rule,
+        "decision_rule": crate::certify::describe_rule(&manifest.rule),
         "events": votes.events(),
         "entries": votes.tallies().len(),
         "map": manifest.layout,

@@ -68,7 +68,7 @@ pub enum Error {
     Faulty(String),
     /// The device holds another build.
     #[error(
-        "the device holds build {found}, but this trigger is build {expected}; program it with this trigger's bitstream"
+        "the device has the identity {found}, but this trigger has {expected}; program it with this trigger's bitstream"
     )]
     Identity {
         /// The trigger's identity.

@@ -131,7 +131,7 @@ pub fn verdict_summary(verdict: &Verdict) -> String {
 /// A verdict, line by line.
 pub fn describe(verdict: &Verdict) -> Vec<(&'static str, String)> {
     let state = if verdict.valid {
-        format!("valid: {} events give {}", verdict.events, counted(verdict.entries, "entry"))
+        format!("valid: {} events voted in {}", verdict.events, counted(verdict.entries, "entry"))
     } else {
         "NOT VALID".into()
     };

@@ -38,6 +38,9 @@ fn text(found: &Value) -> String {
                 tables += &format!("\n{key}\n{}", columns([head].into_iter().chain(rows)));
             }
             Some(notes) if key == "notes" => lines.extend(notes.iter().map(|note| ("note".to_owned(), inline(note)))),
+            Some(bits) if key == "decision rule" => lines.extend(bits.iter().map(|bit| (key.clone(), inline(bit)))),
+            // `decision_rule` says it in words.
+            _ if key == "rule" => (),
             _ => lines.push((key, inline(value))),
         }
     }

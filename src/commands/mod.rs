@@ -37,9 +37,9 @@ pub mod text {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Compile a classifier into a trigger: integer models, map, Verilog and report
+    /// Compile a model into a trigger: integer models, map, Verilog and report
     Build(build::Build),
-    /// Give a trigger new working points, on the same Verilog
+    /// Give a trigger new working points on the same Verilog, or another clock
     Retune(build::Retune),
     /// Tabulate and plot triggers over exit depth and code size
     Sweep(sweep::Sweep),
@@ -53,7 +53,7 @@ pub enum Command {
     Sim(sim::Sim),
     /// Write a bitstream, and report routed timing
     Synth(synth::Synth),
-    /// Certify a trigger's map with STARK proofs
+    /// Certify a trigger's map with zero-knowledge proofs
     Prove(certify::Prove),
     /// Check a certificate
     Verify(certify::Verify),

@@ -54,7 +54,7 @@ pub fn summary(ran: &phaze_flow::Ran) -> String {
 
 #[derive(Args)]
 pub struct Infer {
-    /// The trained classifier, as ONNX or QONNX
+    /// The trained model, as ONNX or QONNX
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
     #[command(flatten)]

@@ -22,7 +22,7 @@ pub struct Update {
     dir: PathBuf,
     #[command(flatten)]
     events: OptionalEvents,
-    /// A retrained classifier, which judges every stored event again
+    /// A retrained model, which judges every stored event again
     #[arg(long, value_name = "FILE", conflicts_with = "scores")]
     model: Option<PathBuf>,
     /// The events' scores, if the trigger was built from scores

@@ -204,7 +204,7 @@ fn the_shards_together_answer_as_the_whole_map() {
     assert!(
         desk.exits(1, "device load other --uncertified --device sim:proved")["problems"][0]
             .to_string()
-            .contains("holds build")
+            .contains("has the identity")
     );
     desk.edit("split/shard-2/trigger.json", |text| text.replace("\"tag_bits\": 12", "\"tag_bits\": 9"));
     desk.refuses(&format!("{load} --split split"), &["shard-2", "restore it"]);

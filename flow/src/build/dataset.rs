@@ -134,7 +134,15 @@ impl Dataset {
         }
         let point = |bit: &BitConfig| {
             let own = self.background(bit, config, progress).with_context(|| format!("trigger bit {:?}", bit.name))?;
-            Ok(WorkingPoint::new(bit, config, (&self.features, &self.classes), &self.sample, own)?)
+            let point = WorkingPoint::new(bit, config, (&self.features, &self.classes), &self.sample, own)?;
+            let takes_all = point.requested.is_some() && point.own.is_none() && bit.background.is_none();
+            if takes_all && self.sample.labels.is_some() {
+                progress.note(&format!(
+                    "the rate of trigger bit {:?} counts every event, its signal too; `background` selects classes",
+                    bit.name
+                ));
+            }
+            Ok(point)
         };
         config.bits.iter().map(point).collect()
     }

@@ -33,7 +33,8 @@ fn describe_bit(index: usize, bit: &TriggerBit) -> String {
     };
     let vote = match grading {
         Grading::Ramp(knots) => {
-            format!("an event's vote grows from none to a whole one as {score} crosses {}", knots.iter().join(", "))
+            let knots = knots.iter().map(|&knot| knot as f32).join(", ");
+            format!("an event's vote grows from none to a whole one as {score} passes through {knots}")
         }
         Grading::Float | Grading::Step => format!("an event votes for it if {score} >= {threshold}"),
     };

@@ -136,13 +136,14 @@ fn at_rate(scores: &Spectrum, requested: f64) -> Result<(f64, Option<f64>), Erro
         return Ok((if requested == 0.0 { f64::MAX } else { f64::MIN }, Some(requested)));
     }
     let threshold = scores.cut(requested, scores.values()).unwrap_or(f64::INFINITY);
-    let (passing, least) = (scores.events_from(threshold), LEAST_PASSING as f64);
+    let passing = scores.events_from(threshold);
+    let expected = (requested * scores.len().max(1) as f64).min(passing.max(1) as f64);
     require!(
         passing >= LEAST_PASSING,
         "{passing} of the {} different background events that are not held out pass at this rate, and it takes \
-         {LEAST_PASSING} to set one; give {:.0} or more, or ask for a higher rate",
+         {LEAST_PASSING} to set one; give {} times as many events or more, or ask for a higher rate",
         scores.len(),
-        (least / requested).max(scores.len() as f64 * least / passing.max(1) as f64)
+        (LEAST_PASSING as f64 / expected).ceil()
     );
     Ok((threshold, Some(requested)))
 }

@@ -36,7 +36,7 @@ pub fn load(loaded: &Loaded, terminal: &Terminal) -> Result<bool> {
 pub fn status(status: &Status, terminal: &Terminal) -> Result<bool> {
     let (info, counters) = (&status.info, &status.counters);
     let state = [
-        ("Build", info.identity.to_string()),
+        ("Identity", info.identity.to_string()),
         ("Latency", format!("{} at {} MHz", counted(info.latency_cycles, "cycle"), info.clock_mhz)),
         ("Capacity", format!("{} slots, in {}", info.layout.slots(), counted(info.layout.copies(), "copy"))),
         ("Map", if status.map_enabled { "answering" } else { "none: every event is a miss" }.into()),
