@@ -50,11 +50,19 @@ impl Pair {
 }
 
 struct Sum {
+    /// In the order of their values.
     terms: Vec<Term>,
     /// The constant, as a positive term. A sum with no other positive term has one even if it is zero.
     constant: Option<Term>,
     /// 2^L, for the depth L that it may not exceed.
     capacity: u64,
+}
+
+impl Sum {
+    fn terms_of(&self, value: usize) -> &[Term] {
+        let rest = &self.terms[self.terms.partition_point(|term| term.value < value)..];
+        &rest[..rest.iter().take_while(|term| term.value == value).count()]
+    }
 }
 
 /// Several sums on their way to adders.
@@ -158,10 +166,10 @@ impl AdderGraph {
     fn places(&self, index: usize, pair: Pair) -> Vec<(usize, Term, Term)> {
         let sum = &self.sums[index];
         let mut places: Vec<(usize, Term, Term)> = Vec::new();
-        for &low in sum.terms.iter().filter(|term| term.value == pair.low) {
+        for &low in sum.terms_of(pair.low) {
             let high = Term { shift: low.shift + pair.shift, value: pair.high, negative: low.negative ^ pair.subtract };
             let free = |term: &Term| places.iter().all(|(_, a, b)| term != a && term != b);
-            if !(sum.terms.contains(&high) && free(&low) && free(&high)) {
+            if !(sum.terms_of(pair.high).contains(&high) && free(&low) && free(&high)) {
                 continue;
             }
             let load = self.load(sum) + (places.len() as u64 + 1) * self.imbalance(pair.low, pair.high);
